@@ -1,0 +1,1 @@
+"""The `tidqn` command: arguments in, text out."""

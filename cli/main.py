@@ -1,0 +1,27 @@
+"""The entry point: gathers the commands, and turns a user's mistake into exit status 2."""
+
+import sys
+
+import typer
+
+from tidqn.errors import UserError
+
+app = typer.Typer(
+    help="Teach a DQN with a small task graph, and measure whether the teaching helped.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="tidqn")
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        where = f": {error.filename}" if error.filename else ""
+        print(f"Error: {error.strerror or error}{where}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Keras networks, and the small weights that ship with them."""

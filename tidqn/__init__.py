@@ -1,0 +1,72 @@
+"""Teach a DQN with a small task graph, and measure whether the teaching helped.
+
+The names in `__all__` and the module `tidqn.backend` are the public API. They load on first use, so
+`import tidqn` does not wait for TensorFlow.
+"""
+
+import pkgutil
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__path__ = pkgutil.extend_path(__path__, __name__)
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from tidqn.agent import DQNAgent, OptionHeadsAgent
+    from tidqn.config import configure
+    from tidqn.design import AgentDesign, AuxiliaryLoss, SideInput
+    from tidqn.envs.interface import Step
+    from tidqn.errors import UserError, suggest
+    from tidqn.files import atomic_write
+    from tidqn.hooks import Context, GameTrace, Moment, Plugin, PluginSettings, Training, hookimpl
+    from tidqn.player import load_player
+    from tidqn.processor import PluginProcessor
+    from tidqn.training import resume, train
+
+_HOMES = {
+    "agent": ["DQNAgent", "OptionHeadsAgent"],
+    "config": ["configure"],
+    "design": ["AgentDesign", "AuxiliaryLoss", "SideInput"],
+    "envs.interface": ["Step"],
+    "errors": ["UserError", "suggest"],
+    "files": ["atomic_write"],
+    "hooks": ["Context", "GameTrace", "Moment", "Plugin", "PluginSettings", "Training", "hookimpl"],
+    "player": ["load_player"],
+    "processor": ["PluginProcessor"],
+    "training": ["resume", "train"],
+}
+
+__all__ = [
+    "AgentDesign",
+    "AuxiliaryLoss",
+    "Context",
+    "DQNAgent",
+    "GameTrace",
+    "Moment",
+    "OptionHeadsAgent",
+    "Plugin",
+    "PluginProcessor",
+    "PluginSettings",
+    "SideInput",
+    "Step",
+    "Training",
+    "UserError",
+    "atomic_write",
+    "configure",
+    "hookimpl",
+    "load_player",
+    "resume",
+    "suggest",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"tidqn.{module}"), name)
+    raise AttributeError(f"module 'tidqn' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,49 @@
+"""What plugins may change about an agent before it is built."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from tidqn.network import QNetwork
+    from tidqn.replay import Batch
+
+
+@dataclass(frozen=True)
+class SideInput:
+    """A vector that joins the network beside the observation. `side_inputs` supplies its values."""
+
+    name: str
+    join: Literal["hidden", "output", "values"]
+    """Concatenated to the input of each head's hidden layer or of its output layer; or mapped linearly
+    and added to the Q-values."""
+    layers: tuple[int, ...] = ()
+    """Widths of a sub-network that it passes through first."""
+
+
+class AuxiliaryLoss(Protocol):
+    """A term added to the temporal-difference loss."""
+
+    def prepare(self, batch: "Batch") -> Mapping[str, np.ndarray]:
+        """The data for one update, in NumPy. Keys, shapes and types must be the same on every call."""
+
+    def __call__(self, network: "QNetwork", inputs: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
+        """A scalar, written in `keras.ops`, from the batch's inputs and `prepare`'s data. It is compiled."""
+
+
+@dataclass
+class AgentDesign:
+    """A plain DQN, until plugins edit it in `design_agent`."""
+
+    side_inputs: list[SideInput] = field(default_factory=list)
+    heads: tuple[str, ...] = ()
+    """Names of option heads. `choose_head` picks among them."""
+    supervisor: bool = False
+    """Train a classifier to imitate `choose_head`, and let it choose the head outside training."""
+    mask_by_product: bool = False
+    """Multiply Q-values by the mask in the greedy choice, and use the mask nowhere else."""
+    env_reward: bool = True
+    """Whether the agent learns from the environment's own reward."""
+    losses: list[AuxiliaryLoss] = field(default_factory=list)

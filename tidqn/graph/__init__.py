@@ -1,0 +1,1 @@
+"""The task graph: its file format, its expressions and its evaluation."""
