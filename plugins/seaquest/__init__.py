@@ -1,0 +1,1 @@
+"""Seaquest: facts and objects read from the screen, metrics read from RAM, and the game's task graphs."""
