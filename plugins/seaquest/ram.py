@@ -86,7 +86,7 @@ def enemy_moves_left(ram: np.ndarray) -> np.ndarray:
 def divers(ram: np.ndarray) -> Sprites:
     """The diver of each lane, [..., 4]."""
     x = _lanes(ram, DIVER_OR_MISSILE_X)
-    visible = (x > 0) & (x < geometry.WIDTH) & ~enemy_is_submarine(ram)
+    visible = _on_screen(x) & ~enemy_is_submarine(ram)
     y = _lane_rows(x) + geometry.DIVER_TOP
     return Sprites(x, y, visible, geometry.SPRITE_WIDTH, geometry.DIVER_HEIGHT)
 
@@ -94,19 +94,20 @@ def divers(ram: np.ndarray) -> Sprites:
 def missiles(ram: np.ndarray) -> Sprites:
     """The enemy missile of each lane, [..., 4]."""
     x = _lanes(ram, DIVER_OR_MISSILE_X)
-    visible = (x > 0) & (x < geometry.WIDTH) & enemy_is_submarine(ram)
-    return Sprites(x, _lane_rows(x) + 4, visible, geometry.SPRITE_WIDTH, 1)
+    visible = _on_screen(x) & enemy_is_submarine(ram)
+    return Sprites(
+        x, _lane_rows(x) + geometry.MISSILE_TOP, visible, geometry.SPRITE_WIDTH, geometry.MISSILE_HEIGHT
+    )
 
 
 def enemies(ram: np.ndarray) -> Sprites:
     """Each lane's three slots from left to right, [..., 4, 3]. Sharks bob a few rows about the given row."""
     slot = np.arange(geometry.SLOTS)
     first = _lanes(ram, ENEMY_X)
-    margin = geometry.SPRITE_WIDTH
-    x = (first[..., None] + slot * geometry.SLOT_SPACING + margin) % 256 - margin
+    x = (first[..., None] + slot * geometry.SLOT_SPACING) % 256
     alive = _lanes(ram, ENEMY_SLOTS)[..., None] & (4 >> slot) > 0
     y = np.broadcast_to(_lane_rows(first)[..., None], x.shape)
-    return Sprites(x, y, alive & (x > -margin) & (x < geometry.WIDTH), geometry.SPRITE_WIDTH, 8)
+    return Sprites(x, y, alive & _on_screen(x), geometry.SPRITE_WIDTH, 8)
 
 
 def start_at_level(ale: Any, level: int) -> None:
@@ -126,3 +127,7 @@ def _lanes(ram: np.ndarray, address: int) -> np.ndarray:
 def _lane_rows(like: np.ndarray) -> np.ndarray:
     rows = geometry.BOTTOM_LANE_ROW - geometry.LANE_SPACING * np.arange(geometry.LANES)
     return np.broadcast_to(rows, like.shape)
+
+
+def _on_screen(x: np.ndarray) -> np.ndarray:
+    return (x + geometry.SPRITE_WIDTH > geometry.FIRST_COLUMN) & (x < geometry.WIDTH)

@@ -1,0 +1,54 @@
+"""Seaquest's hooks."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import numpy as np
+
+from tidqn import GameTrace, Plugin, Step, hookimpl
+from tidqn.plugins.seaquest.columns import FACTS, INPUTS
+from tidqn.plugins.seaquest.metrics import measure
+
+if TYPE_CHECKING:
+    from tidqn.plugins.seaquest.reader import Reader
+
+
+class Seaquest(Plugin):
+    """Reads Seaquest's screen: divers, oxygen, objects and events. Loads by itself for that game."""
+
+    supplies = FACTS
+    environments = ("ALE/Seaquest-v*", "Seaquest*-v*")
+    graphs: ClassVar[Mapping[str, Path]] = {
+        name: Path(__file__).with_name(f"{name}.yaml") for name in ("seaquest", "seaquest-thesis")
+    }
+    tallies: ClassVar[Mapping[str, tuple[Literal["sum", "max"], str]]] = {
+        "max_divers": ("max", "divers"),
+        "total_divers": ("sum", "pickup"),
+        "rescues": ("sum", "rescue"),
+    }
+    object_names = INPUTS
+    """The columns of `extract_objects`."""
+
+    _reader: "Reader | None" = None
+
+    @hookimpl
+    def extract_facts(self, step: Step) -> Mapping[str, np.ndarray]:
+        if self._reader is None or self._reader.size != len(step.first):
+            # numba is slow to import, and listing plugins or refusing a run must not wait for it.
+            from tidqn.plugins.seaquest.reader import Reader
+
+            self._reader = Reader(len(step.first))
+        return self._reader.read(step.observation, step.first)
+
+    @hookimpl
+    def extract_objects(self) -> np.ndarray:
+        if self._reader is None:
+            raise RuntimeError(
+                "extract_objects encodes the step that extract_facts has read: call that first."
+            )
+        return self._reader.encode()
+
+    @hookimpl
+    def measure_game(self, trace: GameTrace) -> Mapping[str, float] | None:
+        return None if trace.ram is None else measure(trace.ram)

@@ -1,0 +1,34 @@
+"""Facts and network inputs for a batch of games, frame after frame."""
+
+import numpy as np
+
+from tidqn.plugins.seaquest import inputs, screen, tracking
+from tidqn.plugins.seaquest.columns import FACTS, INPUTS
+
+
+class Reader:
+    """Reads `size` games side by side, and remembers what each has shown so far."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.scenes = np.zeros(size, screen.SCENE)
+        self.tracks = np.zeros(size, tracking.TRACK)
+        self._opening = True
+
+    def read(self, observation: np.ndarray, first: np.ndarray) -> dict[str, np.ndarray]:
+        """Take each game's next frame, and return the facts. `first` marks the games that start afresh."""
+        frames = screen.as_frames(observation)
+        if not len(frames) == len(first) == self.size:
+            raise ValueError(f"Expected {self.size} games, not {len(frames)} frames and {len(first)} flags.")
+        first = np.logical_or(first, self._opening)
+        self._opening = False
+        facts = np.empty((len(FACTS), self.size), np.float32)
+        screen.read_scenes(frames, self.scenes)
+        tracking.advance(self.scenes, first, self.tracks, facts)
+        return dict(zip(FACTS, facts, strict=True))
+
+    def encode(self) -> np.ndarray:
+        """The network's input for the frames last read."""
+        encoded = np.zeros((self.size, len(INPUTS)), np.float32)
+        inputs.encode(self.scenes, self.tracks, encoded)
+        return encoded
