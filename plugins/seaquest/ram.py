@@ -1,7 +1,7 @@
 """Seaquest's RAM: ground truth for labels, tests and metrics, and never an input to an agent or its teaching.
 
-Each function takes uint8 [..., 128] and keeps the leading axes. Lanes count from the bottom. The screen may
-lag RAM by a frame, so a position may be a pixel off and an object may come or go a frame late.
+Each function takes uint8 [..., 128] and keeps the leading axes. Lanes count from the bottom. Positions read
+after a step are those of its last frame, but the screen may lag by a frame when an object comes or goes.
 Most addresses are those published by OCAtari (Delfosse et al., 2023).
 """
 
@@ -108,6 +108,14 @@ def enemies(ram: np.ndarray) -> Sprites:
     alive = _lanes(ram, ENEMY_SLOTS)[..., None] & (4 >> slot) > 0
     y = np.broadcast_to(_lane_rows(first)[..., None], x.shape)
     return Sprites(x, y, alive & _on_screen(x), geometry.SPRITE_WIDTH, 8)
+
+
+def patrol(ram: np.ndarray) -> Sprites:
+    """The enemy submarine at the surface, [...]. It sails from the second rescue on."""
+    x = _byte(ram, PATROL_X)
+    visible = _on_screen(x) & (_byte(ram, RESCUES) >= 2)
+    y = np.full_like(x, geometry.PATROL_TOP)
+    return Sprites(x, y, visible, geometry.SPRITE_WIDTH, geometry.PATROL_HEIGHT)
 
 
 def start_at_level(ale: Any, level: int) -> None:

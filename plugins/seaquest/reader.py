@@ -13,18 +13,14 @@ class Reader:
         self.size = size
         self.scenes = np.zeros(size, screen.SCENE)
         self.tracks = np.zeros(size, tracking.TRACK)
-        self._opening = True
+        self._unread = np.ones(size, bool)
 
     def read(self, observation: np.ndarray, first: np.ndarray) -> dict[str, np.ndarray]:
         """Take each game's next frame, and return the facts. `first` marks the games that start afresh."""
-        frames = screen.as_frames(observation)
-        if not len(frames) == len(first) == self.size:
-            raise ValueError(f"Expected {self.size} games, not {len(frames)} frames and {len(first)} flags.")
-        first = np.logical_or(first, self._opening)
-        self._opening = False
+        screen.read_scenes(observation, self.scenes)
         facts = np.empty((len(FACTS), self.size), np.float32)
-        screen.read_scenes(frames, self.scenes)
-        tracking.advance(self.scenes, first, self.tracks, facts)
+        tracking.advance(self.scenes, np.logical_or(first, self._unread), self.tracks, facts)
+        self._unread[:] = False
         return dict(zip(FACTS, facts, strict=True))
 
     def encode(self) -> np.ndarray:

@@ -49,14 +49,20 @@ _OUTLINE = np.argwhere(np.array([list(row) for row in _SUBMARINE]) == "#")
 # One of these rows crosses the tower above the waterline, or else the five rows of the hull below it.
 _PROBE_ROWS = np.array([g.SURFACE_ROW + 4, *range(g.HIDDEN_ROWS[-1] + 1, g.BOTTOM_ROW + 10, 5)])
 _TOWER_WIDTH = 4
-_MISSILE_ROWS = (g.MISSILE_TOP, g.MISSILE_TOP + g.MISSILE_HEIGHT - 1)
+# Sets of a lane's rows, as bits.
+_MISSILE_TOP_ROW = 1 << (g.MISSILE_TOP - g.LANE_TOP)
+_MISSILE_ROWS = _MISSILE_TOP_ROW | _MISSILE_TOP_ROW << (g.MISSILE_HEIGHT - 1)
+_IS_ENEMY = np.isin(np.arange(256), (g.ENEMY_SUBMARINE_RED, *g.SHARK_REDS))
+# Water has no red, so a block of 8 pixels, which is three 64-bit words, is passed over in one test.
+_BLOCK = 8
+_RED_BYTES = tuple(np.tile(np.array([255, 0, 0], np.uint8), _BLOCK).view(np.uint64))
 
 
 def find_boxes(frame: np.ndarray) -> dict[str, list[Box]]:
     """The objects in one RGB frame: `submarine`, `torpedo`, `patrol`, `sharks`, `enemy_submarines`,
     `missiles` and `divers`. The player's submarine is missing while it explodes."""
     scenes = np.zeros(1, SCENE)
-    read_scenes(as_frames(np.asarray(frame)[None]), scenes)
+    read_scenes(np.asarray(frame)[None], scenes)
     scene = scenes[0]
     x, y = int(scene["submarine_x"]), int(scene["submarine_y"])
     boxes = {
@@ -81,20 +87,22 @@ def find_boxes(frame: np.ndarray) -> dict[str, list[Box]]:
     return {kind: [box for box in found if box.x != ABSENT] for kind, found in boxes.items()}
 
 
-def as_frames(observation: np.ndarray) -> np.ndarray:
-    """A batch of frames that is safe to hand to the kernels, which do not check their indices."""
+def read_scenes(observation: np.ndarray, scenes: np.ndarray) -> None:
+    """Fill `scenes`, [N] of `SCENE`, from N frames."""
+    # The kernel does not check its indices.
     frames = np.ascontiguousarray(observation)
     if frames.shape[1:] != g.SCREEN_SHAPE or frames.dtype != np.uint8:
         raise UserError(
             f"Seaquest is read from uint8 RGB frames of shape {g.SCREEN_SHAPE}, but this one is "
             f"{frames.dtype} of shape {frames.shape[1:]}. Pass the emulator's frames with no preprocessing."
         )
-    return frames
+    if len(frames) != len(scenes):
+        raise ValueError(f"Expected {len(scenes)} frames, not {len(frames)}.")
+    _read_frames(frames, frames.reshape(*frames.shape[:2], -1).view(np.uint64), scenes)
 
 
 @njit(cache=True, nogil=True)
-def read_scenes(frames: np.ndarray, scenes: np.ndarray) -> None:
-    """Fill `scenes`, [N] of `SCENE`, from `frames`, uint8 [N, 210, 160, 3]."""
+def _read_frames(frames: np.ndarray, words: np.ndarray, scenes: np.ndarray) -> None:
     enemy_columns = np.empty(g.WIDTH, np.bool_)
     for index in range(len(frames)):
         frame, scene = frames[index], scenes[index]
@@ -103,7 +111,7 @@ def read_scenes(frames: np.ndarray, scenes: np.ndarray) -> None:
         scene["torpedo_x"] = ABSENT if x == ABSENT else _find_torpedo(frame, x, y)
         scene["patrol_x"] = _find_patrol(frame)
         for lane in range(g.LANES):
-            _read_lane(frame, lane, enemy_columns, scene)
+            _read_lane(frame, words[index], lane, enemy_columns, scene)
         _read_gauges(frame, scene)
 
 
@@ -157,33 +165,48 @@ def _find_patrol(frame: np.ndarray) -> int:
 
 
 @register_jitable
-def _read_lane(frame: np.ndarray, lane: int, enemy_columns: np.ndarray, scene: np.void) -> None:
+def _read_lane(
+    frame: np.ndarray, words: np.ndarray, lane: int, enemy_columns: np.ndarray, scene: np.void
+) -> None:
     lane_row = g.BOTTOM_LANE_ROW - lane * g.LANE_SPACING
     enemy_columns[:] = False
     top, bottom, grey = ABSENT, ABSENT, False
-    first, last, swims = g.WIDTH, ABSENT, False
-    for row in range(lane_row + g.LANE_TOP, lane_row + g.LANE_TOP + g.LANE_HEIGHT):
-        for column in range(g.FIRST_COLUMN, g.WIDTH):
-            red = frame[row, column, 0]
-            if red == 0:
+    first, last, blue_rows = g.WIDTH, ABSENT, 0
+    for band_row in range(g.LANE_HEIGHT):
+        row = lane_row + g.LANE_TOP + band_row
+        for block in range(g.FIRST_COLUMN // _BLOCK, g.WIDTH // _BLOCK):
+            if not _has_red(words, row, block):
                 continue
-            if red == g.DIVER_RED and frame[row, column, 1] == g.DIVER_GREEN:
-                first, last = min(first, column), max(last, column)
-                swims |= row - lane_row not in _MISSILE_ROWS
-            elif red == g.ENEMY_SUBMARINE_RED or red in g.SHARK_REDS:
-                enemy_columns[column] = True
-                top, bottom = row if top == ABSENT else top, row
-                grey = red == g.ENEMY_SUBMARINE_RED
+            for column in range(block * _BLOCK, (block + 1) * _BLOCK):
+                red = frame[row, column, 0]
+                if red == g.DIVER_RED and frame[row, column, 1] == g.DIVER_GREEN:
+                    first, last = min(first, column), max(last, column)
+                    blue_rows |= 1 << band_row
+                elif _IS_ENEMY[red]:
+                    enemy_columns[column] = True
+                    top, bottom = row if top == ABSENT else top, row
+                    grey = red == g.ENEMY_SUBMARINE_RED
 
     scene["enemy_top"][lane], scene["enemy_bottom"][lane] = top, bottom
     scene["enemy_is_submarine"][lane] = grey
     scene["enemies"][lane] = _split_enemies(enemy_columns, scene["enemy_x"][lane])
+    # At the screen's edge, a diver's hand and a missile's tip are the same pixel. The enemy tells which.
+    hand = first == last and blue_rows == _MISSILE_TOP_ROW and not grey
+    swims = hand or blue_rows & ~_MISSILE_ROWS != 0
     x = ABSENT
     if last != ABSENT:
         # The screen's edge or an enemy may hide the left end, and then the right end tells where it is.
         cut = first == g.FIRST_COLUMN or (enemy_columns[first - 1] and last < g.WIDTH - 1)
         x = last - g.SPRITE_WIDTH + 1 if cut else first - (0 if swims else g.MISSILE_INDENT)
     scene["diver_x"][lane], scene["missile_x"][lane] = (x, ABSENT) if swims else (ABSENT, x)
+
+
+@register_jitable
+def _has_red(words: np.ndarray, row: int, block: int) -> bool:
+    red = words[row, 3 * block] & _RED_BYTES[0]
+    red |= words[row, 3 * block + 1] & _RED_BYTES[1]
+    red |= words[row, 3 * block + 2] & _RED_BYTES[2]
+    return red != 0
 
 
 @register_jitable
