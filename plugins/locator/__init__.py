@@ -1,0 +1,1 @@
+"""The diver locator: where divers lie from Seaquest's submarine, and the tools that make and judge it."""

@@ -1,0 +1,63 @@
+"""The four classifiers behind one call: grey crops of the water in, a probability for each label out."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import cv2
+import numpy as np
+
+from tidqn.models import locator_layout as layout
+from tidqn.plugins.locator.heuristic import heuristic_scores
+from tidqn.plugins.locator.weights import Weights
+
+Classifier = Callable[[np.ndarray], np.ndarray]
+"""uint8 [N, 112, 160] to float32 [N, 5]."""
+
+LARGEST_BATCH = 64
+
+
+def network_input(classifier: str, water: np.ndarray) -> np.ndarray:
+    if classifier == "default":
+        # A cell's row is one 64-bit word. NumPy moves those far faster than XLA moves the bytes.
+        words = np.ascontiguousarray(water).view(np.uint64)
+        cells = words.reshape(-1, layout.ROWS, layout.CELL, layout.COLUMNS).swapaxes(2, 3)
+        return np.ascontiguousarray(cells).view(np.uint8)
+    side = layout.THESIS_SIDE
+    return np.stack([cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA) for crop in water])[
+        ..., None
+    ]
+
+
+@lru_cache(maxsize=4)
+def load_classifier(weights: Weights | None) -> Classifier:
+    """The network of `weights`, compiled once in a process; the heuristic for None."""
+    if weights is None:
+        return heuristic_scores
+    from tidqn.backend import compile_function, keras, to_numpy
+    from tidqn.models import locator
+
+    name = weights.classifier
+    model = locator.build(name)
+    locator.set_weights(model, weights.arrays)
+    # As constants, the weights cost nothing on each call. As variables they cost a quarter of it.
+    constants = [variable.numpy() for variable in model.trainable_variables]
+    seeds = [variable.numpy() for variable in model.non_trainable_variables]
+
+    def forward(inputs: Any) -> Any:
+        logits = model.stateless_call(constants, seeds, inputs, training=False)[0]["logits"]
+        return keras.ops.softmax(logits) if name == "single-label" else keras.ops.sigmoid(logits)
+
+    compiled = compile_function(forward)
+
+    def scores(water: np.ndarray) -> np.ndarray:
+        if len(water) <= LARGEST_BATCH:
+            return to_numpy(compiled(network_input(name, water)))
+        # The last batch overlaps the one before, as a batch of another size would compile again.
+        result = np.empty((len(water), 5), np.float32)
+        for start in range(0, len(water), LARGEST_BATCH):
+            rows = slice(min(start, len(water) - LARGEST_BATCH), start + LARGEST_BATCH)
+            result[rows] = scores(water[rows])
+        return result
+
+    return scores

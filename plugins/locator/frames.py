@@ -1,0 +1,81 @@
+"""Frames from image files and videos, and the crop of the water that the classifiers see."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tidqn import UserError
+from tidqn.models import locator_layout as layout
+from tidqn.plugins.seaquest.geometry import SCREEN_SHAPE
+
+HEIGHT, WIDTH, _ = SCREEN_SHAPE
+WATER_ROWS = slice(layout.TOP, layout.TOP + layout.HEIGHT)
+SHORTEST_SIDE = 64
+MOST_PIXELS = 40_000_000
+
+
+def crop_water(frames: np.ndarray) -> np.ndarray:
+    """RGB screens, [N, 210, 160, 3], as grey crops, [N, 112, 160]."""
+    water = np.empty((len(frames), layout.HEIGHT, layout.WIDTH), np.uint8)
+    for frame, crop in zip(frames, water, strict=True):
+        cv2.cvtColor(frame[WATER_ROWS], cv2.COLOR_RGB2GRAY, dst=crop)
+    return water
+
+
+def to_screen_size(image: np.ndarray) -> np.ndarray:
+    """Undo any scaling of a whole screen."""
+    height, width = image.shape[:2]
+    if (height, width) == (HEIGHT, WIDTH):
+        return image
+    if height >= 2 * HEIGHT and width >= 2 * WIDTH:
+        # The middle of each enlarged pixel is its true colour, however its edges were smoothed.
+        method = cv2.INTER_NEAREST_EXACT
+    else:
+        method = cv2.INTER_AREA if height >= HEIGHT and width >= WIDTH else cv2.INTER_LINEAR
+    return cv2.resize(image, (WIDTH, HEIGHT), interpolation=method)
+
+
+def read_frame(path: Path) -> np.ndarray:
+    """A picture of the whole screen, grey or colour and of any scale, as RGB [210, 160, 3]."""
+    from PIL import Image
+
+    if not path.is_file():
+        raise UserError(f"There is no image at {path}.")
+    try:
+        with Image.open(path, formats=("PNG", "JPEG", "BMP", "TIFF", "GIF", "WEBP", "PPM")) as image:
+            if min(image.size) < SHORTEST_SIDE or image.width * image.height > MOST_PIXELS:
+                raise UserError(
+                    f"{path} is {image.width}x{image.height} pixels. Give a whole screen, of at least "
+                    f"{SHORTEST_SIDE} pixels a side and at most {MOST_PIXELS:,} in all."
+                )
+            if image.mode.startswith("I"):
+                grey = (np.asarray(image) >> 8).astype(np.uint8)
+                return to_screen_size(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB))
+            return to_screen_size(np.asarray(image.convert("RGB")))
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise UserError(f"{path} cannot be read as an image ({error}). Save it as PNG.") from None
+
+
+def encode_png(frame: np.ndarray) -> bytes:
+    return cv2.imencode(".png", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_PNG_COMPRESSION, 4])[
+        1
+    ].tobytes()
+
+
+def video_frames(path: Path, rate: float) -> Iterator[np.ndarray]:
+    """`rate` frames for each second of a video, or all that it has if those are fewer."""
+    video = cv2.VideoCapture(str(path.resolve()))
+    try:
+        step = (video.get(cv2.CAP_PROP_FPS) or rate) / rate
+        index = taken = 0
+        while video.grab():
+            if index >= round(taken * step):
+                taken += 1
+                yield to_screen_size(cv2.cvtColor(video.retrieve()[1], cv2.COLOR_BGR2RGB))
+            index += 1
+        if not taken:
+            raise UserError(f"{path} cannot be read as a video. Give an MP4, AVI, MKV or GIF file.")
+    finally:
+        video.release()
