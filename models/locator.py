@@ -18,7 +18,7 @@ _SHARPNESS = 4.0
 """Of the softmax over a lane's cells, so that faint marks far away do not drag the diver's position."""
 
 
-class PointwiseConv2D(layers.Conv2D):
+class PointwiseConv2D(keras.layers.Conv2D):
     """A 1x1 convolution as one matrix product, which XLA runs faster on a CPU."""
 
     def convolution_op(self, inputs: Any, kernel: Any) -> Any:
@@ -84,13 +84,16 @@ def _marks_network(layer: Any) -> Any:
     """
     cells = keras.Input((ROWS, COLUMNS, CELL * CELL), dtype="uint8")
     submarine_marks, submarine = _find_submarine(layer, cells)
-    diver_marks, diver_columns = _find_divers(layer, cells)
+    # This is always 0. Were the two searches independent, XLA would hand one to another thread, and that
+    # costs a third more than doing them in turn.
+    wait = ops.stop_gradient(ops.minimum(submarine[:, 1, None, None, None], 0))
+    diver_marks, diver_columns = _find_divers(layer, ops.cast(cells, "float32") + wait)
 
-    # On logits, `and` is a minimum and `or` a maximum. Positions are whole pixels, hence the halves.
+    # On logits, `and` is a minimum and `or` a maximum. The submarine's own column counts as right.
     present = ops.max(diver_marks, axis=-1)
     divers = ops.sum(ops.softmax(diver_marks * _SHARPNESS) * diver_columns, axis=-1)
     left = 2 * (submarine[:, :1] - divers - 0.5)
-    up = 2 * (submarine[:, 1:] - layout.LANE_CENTRES + 0.5)
+    up = 2 * (submarine[:, 1:] - layout.LANE_CENTRES)
     quadrants = [
         ops.max(ops.minimum(present, ops.minimum(side, level)), axis=-1)
         for side in (left, -left)
@@ -137,7 +140,7 @@ def _find_divers(layer: Any, cells: Any) -> tuple[Any, Any]:
     """For each cell of each lane, [N, 4, COLUMNS]: the logit that a diver is there, and its column if so."""
 
     def nearness_to_a_divers_grey(first_row: int) -> Any:
-        grey = ops.cast(cells[:, first_row :: layout.CELLS_A_LANE], "float32")
+        grey = cells[:, first_row :: layout.CELLS_A_LANE]
         return ops.relu(1 - ops.abs(grey - layout.DIVER_GREY) * (1 / (layout.DIVER_GREY - layout.WATER_GREY)))
 
     upper, lower = (layer(nearness_to_a_divers_grey(layout.FIRST_LANE_CELL + row), None) for row in (0, 1))

@@ -11,7 +11,7 @@ ROWS, COLUMNS = HEIGHT // CELL, WIDTH // CELL
 CELL_X = (np.arange(COLUMNS, dtype=np.float32) + 0.5) * CELL
 CELL_Y = (np.arange(ROWS, dtype=np.float32) + 0.5) * CELL + TOP
 
-LANE_CENTRES = np.array([72.5, 96.5, 120.5, 144.5], np.float32)
+LANE_CENTRES = np.array([72, 96, 120, 144], np.float32)
 """The screen row of a diver's centre in each lane, from the top."""
 FIRST_LANE_CELL, CELLS_A_LANE = 3, 3
 """A lane's divers swim in its first two rows of cells."""

@@ -43,7 +43,7 @@ class Emulator:
         self._ale.setInt("random_seed", 0)
         self._ale.setInt("frame_skip", 4)
         self._ale.setFloat("repeat_action_probability", 0.0)
-        self._ale.loadROM(roms.get_rom_path("seaquest"))
+        self._ale.loadROM(str(roms.get_rom_path("seaquest")))
         self._opening = self._ale.cloneState()
 
     def play(self, level: int, policy: Policy) -> Iterator[tuple[int, View]]:

@@ -17,11 +17,10 @@ _LARGEST_DEVIATION = 30
 _FEWEST_ROWS = 4
 """A missile has a diver's colour, and is at most two rows high."""
 _BRIGHT, _DARK = 120, 10
-_BLANK_COLUMNS = 8
 _WAVES = 16
 """Rows of the crop with the surface, where black stripes could pass for a submarine that has been hit."""
 
-_LANE_ROWS = (LANE_CENTRES[:, None] - layout.TOP + np.arange(-7.5, 7.5)).astype(int)
+_LANE_ROWS = (LANE_CENTRES[:, None] - layout.TOP + np.arange(-7, 8)).astype(int)
 
 
 def heuristic_scores(water: np.ndarray) -> np.ndarray:
@@ -45,7 +44,7 @@ def _divers(crop: np.ndarray) -> list[float]:
 def _submarine(crop: np.ndarray) -> tuple[float, float]:
     """The centre of the hull-sized box with most bright or black pixels: nothing else is as solid."""
     solid = crop > _BRIGHT
-    solid[_WAVES:, _BLANK_COLUMNS:] |= crop[_WAVES:, _BLANK_COLUMNS:] < _DARK
+    solid[_WAVES:, geometry.FIRST_COLUMN:] |= crop[_WAVES:, geometry.FIRST_COLUMN:] < _DARK
     hull = cv2.boxFilter(solid.view(np.uint8), -1, (geometry.SUBMARINE_WIDTH, 5), normalize=False)
     column, row = cv2.minMaxLoc(hull)[3]
     # The hull's middle is two rows below that of the sprite, which has a tower.

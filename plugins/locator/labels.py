@@ -30,7 +30,7 @@ class Positions(NamedTuple):
     """[..., 4]: the column of each lane's diver."""
 
     def labels(self) -> np.ndarray:
-        """bool [..., 5]. A diver level with the submarine is up, and one in its column is right."""
+        """bool [..., 5]. A diver in the submarine's own column is right. None is ever level with it."""
         labels = np.eye(len(LABELS), dtype=bool)[self._classes_of_lanes()].any(axis=-2)
         labels[..., 0] = ~labels[..., 1:].any(axis=-1)
         return labels

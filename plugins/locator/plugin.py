@@ -27,6 +27,7 @@ class Locator(Plugin):
     Settings = LocatorSettings
     supplies = LABELS
 
+    settings: LocatorSettings
     _weights: Weights | None = None
     _classifier: "Classifier | None" = None
 

@@ -11,6 +11,7 @@ from tidqn.plugins.locator import frames
 from tidqn.plugins.locator.classifiers import network_input
 from tidqn.plugins.locator.labels import LABELS, MIRRORED
 from tidqn.plugins.locator.weights import Weights
+from tidqn.plugins.seaquest.geometry import FIRST_COLUMN
 
 BATCH = 32
 LEARNING_RATES = {"default": 8e-3, "single-label": 1e-3, "multi-label": 1e-3}
@@ -19,7 +20,6 @@ FINE_TUNING = 1 / 8
 CORRECTED_SHARE = 1 / 8
 """Corrected frames make up at least this much of what is drawn, however few they are."""
 DEGRADED_SHARE = 1 / 4
-_BLANK_COLUMNS = 8
 
 
 class Examples(NamedTuple):
@@ -107,11 +107,11 @@ class Trainer:
 def _augment(batch: Examples, rng: np.random.Generator) -> Examples:
     """Mirror half of the frames, and degrade some as scaling and video do. It edits `batch`."""
     half = slice(BATCH // 2)
-    batch.water[half, :, _BLANK_COLUMNS:] = batch.water[half, :, : _BLANK_COLUMNS - 1 : -1]
+    batch.water[half, :, FIRST_COLUMN:] = batch.water[half, :, : FIRST_COLUMN - 1 : -1]
     batch.labels[half] = batch.labels[half, MIRRORED]
     batch.nearest[half] = np.take(MIRRORED, batch.nearest[half])
     for columns in (batch.submarine[half, 0], batch.divers[half]):
-        columns[...] = layout.WIDTH + _BLANK_COLUMNS - columns
+        columns[...] = layout.WIDTH + FIRST_COLUMN - columns
     for row in np.flatnonzero(rng.random(BATCH) < DEGRADED_SHARE):
         batch.water[row] = _degrade(batch.water[row], rng)
     return batch
