@@ -1,0 +1,84 @@
+"""Ties a graph to the facts that a run has: refuses cycles and unknown names, and drops what is off."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import networkx as nx
+
+from tidqn.errors import UserError, suggest
+from tidqn.graph.expressions import Expression
+from tidqn.graph.nodes import TaskGraph, reading_order
+from tidqn.graph.syntax import parse_graph
+from tidqn.graph.tracker import BUILT_IN_FACTS
+
+
+def load_graph(
+    text: str,
+    source: str,
+    *,
+    action_names: Sequence[str] | None = None,
+    supplied: Collection[str] = (),
+    off: Mapping[str, str] | None = None,
+) -> TaskGraph:
+    """Read a graph. Running extractors have `supplied` facts; `off` maps other facts to their plugins."""
+    graph = parse_graph(text, source, action_names)
+    definitions = graph.definitions
+    for name in supplied:
+        if name in definitions:
+            raise UserError(
+                f"{definitions[name].where}: a plugin already supplies '{name}'. Rename this one."
+            )
+    available = {*BUILT_IN_FACTS, *supplied, *definitions}
+    missing = {fact: plugin for fact, plugin in (off or {}).items() if fact not in available}
+    for expression in graph.expressions():
+        for name in sorted(expression.names - available):
+            if name in graph.tasks:
+                raise UserError(f"{expression.where}: '{name}' is a task, which stands alone under 'needs'.")
+            if name not in missing:
+                near = suggest(name, [*available, *missing, *graph.tasks])
+                raise UserError(f"{expression.where}: unknown fact or condition '{name}'. {near}")
+
+    order = reading_order(definitions)
+    _refuse_cycle(order, {name: expression.where for name, expression in definitions.items()})
+    _refuse_cycle(graph.dag, {name: task.where for name, task in graph.tasks.items()})
+    for name in nx.topological_sort(order):
+        if lacking := definitions[name].names & missing.keys():
+            missing[name] = missing[min(lacking)]
+    return _without(graph, missing)
+
+
+def _refuse_cycle(graph: nx.DiGraph, places: Mapping[str, str]) -> None:
+    if nx.is_directed_acyclic_graph(graph):
+        return
+    names = [edge[0] for edge in nx.find_cycle(graph)]
+    raise UserError(f"{places[names[0]]}: a cycle: {' -> '.join([*names, names[0]])}. Remove one link.")
+
+
+def _without(graph: TaskGraph, missing: Mapping[str, str]) -> TaskGraph:
+    def readable(expression: Expression | None) -> bool:
+        return expression is None or not expression.names & missing.keys()
+
+    dropped = {name for name, node in graph.conditions.items() if node.auxiliary and name in missing}
+    kept = replace(
+        graph,
+        facts={name: fact for name, fact in graph.facts.items() if name not in missing},
+        conditions={name: node for name, node in graph.conditions.items() if name not in dropped},
+        tasks={
+            name: replace(
+                task,
+                needs=tuple(need for need in task.needs if need.name not in dropped),
+                prefer=tuple(rule for rule in task.prefer if readable(rule.when)),
+            )
+            for name, task in graph.tasks.items()
+        },
+        completion=tuple(name for name in graph.completion if name not in dropped),
+        dropped=tuple(sorted(dropped)),
+    )
+    for expression in kept.expressions():
+        if not readable(expression):
+            name = min(expression.names & missing.keys())
+            raise UserError(
+                f"{expression.where}: '{name}' needs the plugin '{missing[name]}', which is off. "
+                "Add it to --plugins, or read the fact only in auxiliary conditions and prefer rules."
+            )
+    return kept

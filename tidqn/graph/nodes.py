@@ -1,0 +1,129 @@
+"""The task graph: the thesis's Representation of Tasks."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import networkx as nx
+
+from tidqn.graph.expressions import Expression
+
+
+@dataclass(frozen=True)
+class Condition:
+    name: str
+    when: Expression
+    auxiliary: bool = False
+
+
+@dataclass(frozen=True)
+class Need:
+    """A condition that must hold, or a task that must have been completed."""
+
+    name: str
+    negated: bool = False
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Actions to prefer or to forbid while a task is eligible and `when` holds."""
+
+    actions: tuple[int, ...]
+    when: Expression | None = None
+    reward: float = 0.0
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    where: str
+    head: str
+    """The name of its option head. Tasks may share one."""
+    needs: tuple[Need, ...] = ()
+    done: Expression | None = None
+    reward: Expression | None = None
+    progress: Expression | None = None
+    forbid: tuple[Rule, ...] = ()
+    prefer: tuple[Rule, ...] = ()
+    effects: tuple[str, ...] = ()
+    priority: float = 0.0
+    parent: str | None = None
+    """The task whose sub-graph holds this one."""
+
+
+@dataclass(frozen=True)
+class Constraint:
+    name: str
+    never: Expression
+    penalty: Expression | None = None
+    hard: bool = False
+
+
+@dataclass(frozen=True)
+class TaskGraph:
+    """Nodes in the order of their file. Columns of a `GraphState` have the same order."""
+
+    facts: Mapping[str, Expression] = field(default_factory=dict)
+    conditions: Mapping[str, Condition] = field(default_factory=dict)
+    tasks: Mapping[str, Task] = field(default_factory=dict)
+    constraints: Mapping[str, Constraint] = field(default_factory=dict)
+    completion: tuple[str, ...] = ()
+    """The conditions and tasks that make up the completion vector."""
+    action_names: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+    """Auxiliary nodes that are left out because their extractor is off."""
+
+    @cached_property
+    def dag(self) -> nx.DiGraph:
+        """Nodes have a `kind` (task, condition, auxiliary, constraint or effect) and a `label`.
+        Edges have a `kind` (needs, holds or causes) and `negated`."""
+        dag = nx.DiGraph()
+        for name, condition in self.conditions.items():
+            dag.add_node(name, kind="auxiliary" if condition.auxiliary else "condition", label=name)
+        dag.add_nodes_from((name, {"kind": "task", "label": name}) for name in self.tasks)
+        dag.add_nodes_from((name, {"kind": "constraint", "label": name}) for name in self.constraints)
+        for name, task in self.tasks.items():
+            for need in task.needs:
+                dag.add_edge(need.name, name, kind="needs", negated=need.negated)
+            if task.parent is not None:
+                dag.add_edge(task.parent, name, kind="holds", negated=False)
+            cause: object = name
+            for number, effect in enumerate(task.effects):
+                dag.add_node((name, number), kind="effect", label=effect)
+                dag.add_edge(cause, (name, number), kind="causes", negated=False)
+                cause = (name, number)
+        return dag
+
+    @cached_property
+    def definitions(self) -> Mapping[str, Expression]:
+        """The expression of each fact and condition."""
+        return {**self.facts, **{name: condition.when for name, condition in self.conditions.items()}}
+
+    @cached_property
+    def prefer_rules(self) -> tuple[tuple[Task, Rule], ...]:
+        return tuple((task, rule) for task in self.tasks.values() for rule in task.prefer)
+
+    @cached_property
+    def forbid_rules(self) -> tuple[tuple[Task, Rule], ...]:
+        return tuple((task, rule) for task in self.tasks.values() for rule in task.forbid)
+
+    @cached_property
+    def heads(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(task.head for task in self.tasks.values()))
+
+    def expressions(self) -> Iterator[Expression]:
+        yield from self.definitions.values()
+        for task in self.tasks.values():
+            rules = (rule.when for rule in task.forbid + task.prefer)
+            yield from filter(None, (task.done, task.reward, task.progress, *rules))
+        for constraint in self.constraints.values():
+            yield from filter(None, (constraint.never, constraint.penalty))
+
+
+def reading_order(definitions: Mapping[str, Expression]) -> nx.DiGraph:
+    """An edge leads from each fact or condition to those that read it."""
+    order = nx.DiGraph()
+    order.add_nodes_from(definitions)
+    for name, expression in definitions.items():
+        order.add_edges_from((read, name) for read in sorted(expression.names) if read in definitions)
+    return order

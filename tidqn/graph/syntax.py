@@ -1,0 +1,252 @@
+"""From a graph file's text to its nodes. `linking` then checks the names that they use."""
+
+import fnmatch
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import yaml
+
+from tidqn.documents import compose, line_of
+from tidqn.errors import UserError, suggest
+from tidqn.graph.expressions import Expression, parse_expression
+from tidqn.graph.nodes import Condition, Constraint, Need, Rule, Task, TaskGraph
+
+FORMAT = 1
+MAX_NODES = 2000
+MAX_EXPRESSION_TEXT = 200_000
+"""Characters in all expressions together, with aliases expanded."""
+
+_SECTIONS = ("facts", "conditions", "tasks", "constraints")
+_TASK_KEYS = ("needs", "done", "reward", "progress", "forbid", "prefer", "effects", "priority", "head")
+_NEGATION = re.compile(r"not\s+(.+)", re.IGNORECASE)
+
+Node = yaml.Node | None
+
+
+def parse_graph(text: str, source: str, action_names: Sequence[str] | None) -> TaskGraph:
+    """With no `action_names` (the environment is unknown), actions are not checked."""
+    return _Parser(source, action_names).graph(compose(text, source))
+
+
+def _is_empty(node: Node) -> bool:
+    return node is None or node.tag == "tag:yaml.org,2002:null"
+
+
+class _Parser:
+    def __init__(self, source: str, action_names: Sequence[str] | None) -> None:
+        self.source = source
+        self.action_names = action_names
+        self.facts: dict[str, Expression] = {}
+        self.conditions: dict[str, Condition] = {}
+        self.tasks: dict[str, Task] = {}
+        self.constraints: dict[str, Constraint] = {}
+        self.lines: dict[str, int] = {}
+        self.needs: dict[str, Node] = {}
+        self.characters = 0
+
+    def graph(self, root: Node) -> TaskGraph:
+        top = self.fields(root, "a graph", ("format", "actions", *_SECTIONS, "completion"))
+        if "format" in top and self.text(top["format"]) != str(FORMAT):
+            raise self.fault(top["format"], f"this tidqn reads graph format {FORMAT}. Upgrade tidqn.")
+        if "actions" in top:
+            self.name_actions(top["actions"])
+        self.sections(top, parent=None)
+        if not self.tasks:
+            raise self.fault(root, "a graph needs at least one task, under 'tasks:'.")
+        for name, node in self.needs.items():
+            self.tasks[name] = replace(self.tasks[name], needs=tuple(map(self.need, self.items(node))))
+        bits = [self.known(node, "completion") for node in self.items(top.get("completion"))]
+        completion = tuple(bits or self.conditions)
+        names = tuple(self.action_names or ())
+        return TaskGraph(self.facts, self.conditions, self.tasks, self.constraints, completion, names)
+
+    def sections(self, fields: dict[str, yaml.Node], parent: str | None) -> None:
+        for name, _, node in self.named(fields.get("facts"), "facts"):
+            self.facts[name] = self.expression(node)
+        for name, _, node in self.named(fields.get("conditions"), "conditions"):
+            parts = self.shorthand(node, "a condition", ("when", "auxiliary"))
+            self.conditions[name] = Condition(
+                name, self.expression(parts["when"]), self.flag(parts.get("auxiliary"))
+            )
+        for name, key, node in self.named(fields.get("tasks"), "tasks"):
+            self.task(name, key, node, parent)
+        for name, _, node in self.named(fields.get("constraints"), "constraints"):
+            parts = self.shorthand(node, "a constraint", ("never", "penalty", "hard"))
+            hard = self.flag(parts.get("hard"))
+            if not hard and "penalty" not in parts:
+                raise self.fault(node, f"constraint '{name}' needs a 'penalty', or 'hard: true'.")
+            penalty = self.optional(parts.get("penalty"))
+            if penalty and re.fullmatch(r"-\s*[\d.]+", penalty.text):
+                raise self.fault(parts["penalty"], "a penalty is subtracted, so write it without the minus.")
+            self.constraints[name] = Constraint(name, self.expression(parts["never"]), penalty, hard)
+
+    def task(self, name: str, key: yaml.Node, node: Node, parent: str | None) -> None:
+        parts = self.fields(node, "a task", (*_TASK_KEYS, "facts", "conditions", "tasks"))
+        if "reward" in parts and "done" not in parts and "tasks" not in parts:
+            raise self.fault(parts["reward"], f"task '{name}' has a reward but no 'done' to pay it on.")
+        inherited = self.tasks[parent].priority if parent else 0.0
+        self.tasks[name] = Task(
+            name,
+            self.where(key),
+            head=self.text(parts["head"]) if "head" in parts else name,
+            done=self.optional(parts.get("done")),
+            reward=self.optional(parts.get("reward")),
+            progress=self.optional(parts.get("progress")),
+            forbid=self.rules(parts.get("forbid"), ("actions", "when")),
+            prefer=self.rules(parts.get("prefer"), ("actions", "when", "reward")),
+            effects=tuple(map(self.text, self.items(parts.get("effects")))),
+            priority=self.number(parts["priority"]) if "priority" in parts else inherited,
+            parent=parent,
+        )
+        self.needs[name] = parts.get("needs")
+        self.sections(parts, parent=name)
+
+    def need(self, node: yaml.Node) -> Need:
+        """A node's name, perhaps after `not`; or an expression, which becomes a condition of its own."""
+        text = self.text(node)
+        nodes = self.conditions.keys() | self.tasks.keys()
+        negation = _NEGATION.fullmatch(text)
+        if text not in nodes and negation and negation[1] in nodes:
+            return Need(negation[1], negated=True)
+        if text in nodes:
+            return Need(text)
+        if re.fullmatch(r"\w+( \w+)+", negation[1] if negation else text) and not re.search(
+            r"\b(and|or|if)\b", text, re.IGNORECASE
+        ):
+            self.known(node, "needs")
+        # The brackets keep the condition apart from a fact of the same name.
+        name = f"({text})"
+        self.conditions.setdefault(name, Condition(name, self.expression(node)))
+        return Need(name)
+
+    def known(self, node: yaml.Node, key: str) -> str:
+        name, nodes = self.text(node), [*self.conditions, *self.tasks]
+        if name not in nodes:
+            raise self.fault(node, f"unknown condition or task '{name}' in '{key}'. {suggest(name, nodes)}")
+        return name
+
+    def rules(self, node: Node, keys: tuple[str, ...]) -> tuple[Rule, ...]:
+        items = self.items(node)
+        plain = [item for item in items if not isinstance(item, yaml.MappingNode)]
+        rules = [Rule(self.actions(plain))] if plain else []
+        for item in items:
+            if isinstance(item, yaml.MappingNode):
+                parts = self.shorthand(item, "a rule", keys)
+                reward = self.number(parts["reward"]) if "reward" in parts else 0.0
+                actions = self.actions(self.items(parts["actions"]))
+                rules.append(Rule(actions, self.optional(parts.get("when")), reward))
+        return tuple(rules)
+
+    def name_actions(self, node: yaml.Node) -> None:
+        names = [self.text(item) for item in self.items(node)]
+        if self.action_names is not None and len(names) != len(self.action_names):
+            raise self.fault(
+                node, f"'actions' names {len(names)}, but the environment has {len(self.action_names)}."
+            )
+        self.action_names = names
+
+    def actions(self, nodes: list[yaml.Node]) -> tuple[int, ...]:
+        chosen: set[int] = set()
+        for node in nodes:
+            text, names = self.text(node), self.action_names
+            if re.fullmatch(r"[0-9]{1,6}", text):
+                if names is not None and int(text) >= len(names):
+                    raise self.fault(node, f"unknown action {text}: they run from 0 to {len(names) - 1}.")
+                chosen.add(int(text))
+            elif names is not None:
+                pattern = text.casefold()
+                found = {i for i, name in enumerate(names) if fnmatch.fnmatchcase(name.casefold(), pattern)}
+                if not found:
+                    raise self.fault(node, f"unknown action '{text}'. {suggest(text, names)}")
+                chosen |= found
+        return tuple(sorted(chosen))
+
+    def named(self, node: Node, section: str) -> Iterator[tuple[str, yaml.Node, yaml.Node]]:
+        for key, value in self.pairs(node, f"'{section}'"):
+            name = self.text(key)
+            if name in self.lines:
+                raise self.fault(key, f"duplicate name '{name}', first given on line {self.lines[name]}.")
+            if name in ("obs", "info"):
+                raise self.fault(key, f"the name '{name}' is taken by the environment's own values.")
+            if len(self.lines) >= MAX_NODES:
+                raise self.fault(key, f"more than the limit of {MAX_NODES} facts and nodes.")
+            self.lines[name] = line_of(key)
+            yield name, key, value
+
+    def shorthand(self, node: yaml.Node, what: str, keys: tuple[str, ...]) -> dict[str, yaml.Node]:
+        """Fields of which the first is required, and may stand alone in place of the mapping."""
+        if isinstance(node, yaml.ScalarNode):
+            return {keys[0]: node}
+        parts = self.fields(node, what, keys)
+        if keys[0] not in parts:
+            raise self.fault(node, f"{what} needs '{keys[0]}'.")
+        return parts
+
+    def fields(self, node: Node, what: str, keys: Sequence[str]) -> dict[str, yaml.Node]:
+        found: dict[str, yaml.Node] = {}
+        for key, value in self.pairs(node, what):
+            name = self.text(key).lower()
+            if name not in keys:
+                raise self.fault(key, f"unknown key '{key.value}' in {what}. {suggest(name, keys)}")
+            if name in found:
+                raise self.fault(key, f"duplicate key '{key.value}'.")
+            found[name] = value
+        return {name: value for name, value in found.items() if not _is_empty(value)}
+
+    def pairs(self, node: Node, what: str) -> list[tuple[yaml.Node, yaml.Node]]:
+        if _is_empty(node):
+            return []
+        if not isinstance(node, yaml.MappingNode):
+            raise self.fault(node, f"{what} must be made of 'key: value' lines.")
+        return node.value
+
+    def items(self, node: Node) -> list[yaml.Node]:
+        """A list. One item may stand alone."""
+        if node is None:
+            return []
+        items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        return [item for item in items if not _is_empty(item)]
+
+    def text(self, node: yaml.Node) -> str:
+        if not isinstance(node, yaml.ScalarNode):
+            raise self.fault(node, "expected one value here, not a list or a mapping.")
+        if not node.value.strip():
+            raise self.fault(node, "a value is missing.")
+        return " ".join(node.value.split())
+
+    def expression(self, node: yaml.Node) -> Expression:
+        text = self.text(node)
+        self.characters += len(text)
+        if self.characters > MAX_EXPRESSION_TEXT:
+            raise self.fault(node, f"the expressions pass the limit of {MAX_EXPRESSION_TEXT:,} characters.")
+        if re.fullmatch(r"-?\d+,\d+", text):
+            raise self.fault(node, f"'{text}' has a comma. Write decimals with a point.")
+        return parse_expression(text, self.where(node))
+
+    def optional(self, node: Node) -> Expression | None:
+        return None if node is None else self.expression(node)
+
+    def number(self, node: yaml.Node) -> float:
+        text = self.text(node)
+        try:
+            if math.isfinite(float(text)):
+                return float(text)
+        except ValueError:
+            pass
+        raise self.fault(node, f"'{text}' must be a number, such as 0.5.")
+
+    def flag(self, node: Node) -> bool:
+        if node is None:
+            return False
+        value = yaml.SafeLoader.bool_values.get(self.text(node).lower())
+        if value is None:
+            raise self.fault(node, f"'{node.value}' must be true or false.")
+        return value
+
+    def where(self, node: Node) -> str:
+        return f"{self.source}, line {1 if node is None else line_of(node)}"
+
+    def fault(self, node: Node, message: str) -> UserError:
+        return UserError(f"{self.where(node)}: {message}")
