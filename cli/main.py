@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from tidqn.cli import listings, train
 from tidqn.errors import UserError
 
 app = typer.Typer(
@@ -13,6 +14,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (train.train, listings.plugins, listings.settings, listings.trust):
+    app.command()(command)
 
 
 def main() -> None:

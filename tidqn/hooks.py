@@ -51,11 +51,13 @@ class Plugin:
     """Patterns such as `ALE/Pong-v*`. A game's plugin loads by itself for the ids that match."""
     graphs: ClassVar[Mapping[str, Path]] = {}
     """Graph files that `--graph` knows by name. The first is the default."""
+    agents: ClassVar[Mapping[str, Path]] = {}
+    """Folders of trained runs, which work by name wherever a run does."""
     tallies: ClassVar[Mapping[str, tuple[Literal["sum", "max"], str]]] = {}
     """Columns for the training log, each the sum or the maximum of a fact over an episode."""
 
     def __init__(self, settings: Any = None) -> None:
-        self.settings = self.Settings() if settings is None else settings
+        self.settings: Any = self.Settings() if settings is None else settings
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ class Context:
     graph: "TaskGraph"
     """Empty when the run has none."""
     plugins: tuple[str, ...]
+    restored: bool = False
+    """True when the run has a checkpoint, so that `set_state` follows."""
 
 
 @dataclass
@@ -168,7 +172,7 @@ class Hooks:
 
     @hookspec
     def get_state(self) -> Mapping[str, Any] | None:
-        """What the plugin keeps across episodes, for a checkpoint: arrays and JSON values, in nested dicts."""
+        """What the plugin keeps across episodes, for a checkpoint: nested dicts of arrays and JSON."""
 
     @hookspec
     def set_state(self, state: Mapping[str, Any]) -> None:

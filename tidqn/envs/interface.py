@@ -34,6 +34,8 @@ class EnvSpec:
     action_names: tuple[str, ...]
     game: str | None = None
     """The name of the Atari ROM, such as `seaquest`. None for any other environment."""
+    first_action: int = 0
+    """The `start` of the action space. Inside tidqn, actions count from 0."""
 
 
 class Environments(Protocol):

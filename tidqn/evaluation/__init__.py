@@ -1,0 +1,1 @@
+"""Playing runs against test seeds."""

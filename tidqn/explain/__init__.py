@@ -1,0 +1,1 @@
+"""The page that shows why an agent did what it did."""

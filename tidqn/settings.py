@@ -1,0 +1,156 @@
+"""Every setting of a run, and the two presets."""
+
+import os
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+
+
+class Settings(BaseModel):
+    """A stored run that lacks a setting gets the default here. So a new setting's default is the behaviour
+    from before it existed, and better values go into the presets."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+    env: str = "ALE/Seaquest-v5"
+    """A Gymnasium id, or module:Env-v0."""
+    env_options: dict[str, Any] = Field(default_factory=dict)
+    """Keyword arguments for gymnasium.make."""
+    preset: Literal["fast", "thesis"] = "fast"
+    """Where the defaults come from."""
+    variant: str | None = None
+    """The run's name in reports."""
+    plugins: tuple[str, ...] = ()
+    """Plugins by name, or by the path of a Python file."""
+    graph: str | None = None
+    """A graph file, or the name of a graph that a plugin ships."""
+    init_from: str | None = None
+    """The run whose weights this one starts from."""
+    steps: Count = 500_000
+    """Agent steps over all environments."""
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    """Seeds the weights, the environments, exploration and replay."""
+
+    envs: Annotated[int, Field(ge=1, le=1024)] = 16
+    """Environments that are played at once."""
+    observe: Literal["objects", "pixels", "vector"] = "objects"
+    """The network's input: what a plugin extracts, an 84x84 picture, or the observation's numbers."""
+    frame_stack: Annotated[int, Field(ge=1, le=64)] = 1
+    """Steps of input that the network sees."""
+    sticky_actions: Share = 0.25
+    """On Atari, the chance that a frame repeats the last action."""
+    max_episode_steps: Annotated[int, Field(ge=1, le=10**8)] | None = None
+    """A time limit in place of the environment's own, or of 27,000 where it has none."""
+    clip_rewards: bool = True
+    """Learn from the environment's reward clipped to [-1, 1]."""
+    death_ends_return: bool = False
+    """Bootstrap nothing past the fact `death`, or with no such fact past a fall in lives."""
+
+    network: str = "mlp"
+    """mlp, nature, or an installed architecture."""
+    hidden: Annotated[
+        tuple[Annotated[int, Field(ge=1, le=16_384)], ...], Field(min_length=1, max_length=32)
+    ] = (
+        192,
+        192,
+    )
+    """Widths of the dense layers. Each option head has its own copy of the last."""
+    layer_norm: bool = True
+    """Normalise each dense layer."""
+    dueling: bool = True
+    """Split Q into a value and advantages."""
+    double: bool = True
+    """Let the online network choose the action that the target network values."""
+    n_step: Annotated[int, Field(ge=1, le=1000)] = 5
+    """Rewards in a target before it bootstraps."""
+    gamma: Share = 0.993
+    """The discount."""
+    learning_rate: Annotated[float, Field(ge=0)] = 5e-4
+    """Adam's step size."""
+    final_learning_rate: Annotated[float, Field(ge=0)] | None = None
+    """If given, the step size falls to this in a line over decay_steps."""
+    decay_steps: Count | None = None
+    """Steps over which the step size falls; by default the whole run."""
+    adam_epsilon: Annotated[float, Field(gt=0)] = 1e-7
+    """The constant in Adam's denominator."""
+    huber_delta: Annotated[float, Field(gt=0)] = 1.0
+    """The error at which the loss turns from square to linear."""
+    batch_size: Annotated[int, Field(ge=1, le=65_536)] = 128
+    """Transitions in one update."""
+    update_every: Count = 16
+    """Steps for each update."""
+    target_every: Count = 4000
+    """Steps between copies to the target network."""
+    replay_size: Count = 500_000
+    """Steps that replay holds."""
+    warmup: Annotated[int, Field(ge=0)] = 10_000
+    """Steps before the first update."""
+    epsilon_start: Share = 1.0
+    """The first chance of a random action."""
+    epsilon_end: Share = 0.01
+    """The last chance of a random action."""
+    epsilon_steps: Count | None = None
+    """Steps from the one to the other; by default the whole run."""
+
+    checkpoint_seconds: Annotated[float, Field(gt=0)] = 30.0
+    """Seconds between checkpoints."""
+    threads: Annotated[int, Field(ge=0, le=1024)] = 0
+    """Cores to use; 0 for all."""
+
+    @property
+    def cores(self) -> int:
+        if self.threads:
+            return self.threads
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+TRANSFER_EPSILON = 0.1
+"""Where epsilon starts under `init_from`: random play would wash out what was carried over."""
+
+_FAST_ATARI: dict[str, Any] = {"death_ends_return": True, "epsilon_steps": 150_000}
+
+_FAST_ELSEWHERE: dict[str, Any] = {
+    "steps": 100_000,
+    "envs": 8,
+    "clip_rewards": False,
+    "hidden": (128, 128),
+    "n_step": 3,
+    "gamma": 0.99,
+    "learning_rate": 1e-3,
+    "final_learning_rate": 5e-5,
+    "update_every": 8,
+    "target_every": 500,
+    "replay_size": 100_000,
+    "warmup": 1000,
+    "epsilon_steps": 20_000,
+}
+
+_THESIS: dict[str, Any] = {
+    "steps": 5_000_000,
+    "sticky_actions": 0.0,
+    "hidden": (512,),
+    "layer_norm": False,
+    "dueling": False,
+    "double": False,
+    "n_step": 1,
+    "gamma": 0.99,
+    "learning_rate": 2.5e-4,
+    "batch_size": 32,
+    "update_every": 4,
+    "target_every": 10_000,
+    "replay_size": 1_000_000,
+    "warmup": 50_000,
+    "epsilon_end": 0.1,
+    "checkpoint_seconds": 120.0,
+}
+
+
+def preset_values(preset: str, observe: str, atari: bool) -> dict[str, Any]:
+    """What a preset changes from the defaults of `Settings`."""
+    values = dict(_THESIS if preset == "thesis" else _FAST_ATARI if atari else _FAST_ELSEWHERE)
+    if observe == "pixels":
+        values |= {"network": "nature", "hidden": (512,), "frame_stack": 4 if atari else 2}
+    return values | {"observe": observe}
