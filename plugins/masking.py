@@ -1,0 +1,72 @@
+"""Action masks from the task graph."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from tidqn import AgentDesign, Context, Moment, Plugin, PluginSettings, UserError, hookimpl
+
+
+class MaskingSettings(PluginSettings):
+    forbid: bool = True
+    """Take away the actions that an eligible task forbids."""
+    prefer: bool = False
+    """While any prefer rule applies, allow only the preferred actions."""
+    own_head: bool = False
+    """Apply a task's rules only while its own option head acts."""
+    form: Literal["exclude", "product"] = "exclude"
+    """product is the thesis's equation 4.1: Q times the mask, in the greedy choice alone."""
+
+    @model_validator(mode="after")
+    def _masks_something(self) -> Self:
+        if not (self.forbid or self.prefer):
+            raise ValueError("with forbid and prefer both off, nothing is masked.")
+        return self
+
+
+class Masking(Plugin):
+    """Limits the agent to the actions that the graph allows: when greedy, when exploring, and in targets."""
+
+    Settings = MaskingSettings
+    needs = ("graph",)
+
+    @hookimpl
+    def setup(self, context: Context) -> None:
+        graph, settings = context.graph, self.settings
+        if settings.own_head and "options" not in context.plugins:
+            raise UserError("masking.own_head needs option heads. Add 'options' to --plugins.")
+        if settings.prefer and not settings.forbid and not graph.prefer_rules:
+            raise UserError(
+                "masking has nothing to mask: the graph has no prefer rule, or the plugin whose facts they "
+                "read is not in --plugins."
+            )
+        self._forbid = _Rules(graph.forbid_rules, context)
+        self._prefer = _Rules(graph.prefer_rules, context)
+
+    @hookimpl
+    def design_agent(self, design: AgentDesign) -> None:
+        design.mask_by_product |= self.settings.form == "product"
+
+    @hookimpl
+    def mask_actions(self, moment: Moment) -> np.ndarray:
+        head = moment.head if self.settings.own_head else None
+        allowed = ~self._forbid.actions(moment.graph.forbidding & self.settings.forbid, head)
+        if not self.settings.prefer:
+            return allowed
+        # Forbidding outranks preferring.
+        preferred = allowed & self._prefer.actions(moment.graph.preferring, head)
+        return np.where(preferred.any(axis=1, keepdims=True), preferred, allowed)
+
+
+class _Rules:
+    def __init__(self, rules: Sequence[tuple[Any, Any]], context: Context) -> None:
+        self._heads = np.array([context.graph.heads.index(task.head) for task, _ in rules], int)
+        self._table = np.zeros((len(rules), len(context.env.action_names)), bool)
+        for row, (_, rule) in enumerate(rules):
+            self._table[row, list(rule.actions)] = True
+
+    def actions(self, applying: np.ndarray, head: np.ndarray | None) -> np.ndarray:
+        """[N, A]: the actions that any applying rule names."""
+        return (applying if head is None else applying & (head[:, None] == self._heads)) @ self._table
