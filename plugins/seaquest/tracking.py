@@ -141,7 +141,7 @@ def _follow_player(scene: np.void, track: np.void) -> tuple[int, bool, bool, boo
     pickup = gained if 0 < gained <= _MOST_PICKUPS else 0
 
     # Surfacing with a full tank pays nothing, and the patrol can strike on arrival. The payout is certain
-    # once the tank drains faster than it does under water, or stays below full for a second step.
+    # once the tank drains faster than it does under water, or drains at all on a second step there.
     drained = track["oxygen_bar"] - scene["oxygen_bar"]
     stayed = track["y"] == g.SURFACE_ROW and drained > 0
     emptied = track["y"] == g.SURFACE_ROW and gained < 0
