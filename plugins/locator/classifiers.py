@@ -1,14 +1,17 @@
 """The four classifiers behind one call: grey crops of the water in, a probability for each label out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
 from tidqn.models import locator_layout as layout
+from tidqn.plugins.locator.frames import crop_water, read_frame
 from tidqn.plugins.locator.heuristic import heuristic_scores
+from tidqn.plugins.locator.labels import decide
 from tidqn.plugins.locator.weights import Weights
 
 Classifier = Callable[[np.ndarray], np.ndarray]
@@ -61,3 +64,9 @@ def load_classifier(weights: Weights | None) -> Classifier:
         return result
 
     return scores
+
+
+def predict_files(paths: Sequence[Path], weights: Weights | None) -> np.ndarray:
+    """The labels of pictures of the whole screen, bool [N, 5]."""
+    water = np.concatenate([crop_water(read_frame(path)[None]) for path in paths])
+    return decide(load_classifier(weights)(water))

@@ -64,8 +64,8 @@ class Emulator:
 
 def load_player(name: str) -> Player:
     """`random`, `scripted`, or the agent of a run."""
-    if name in _BUILT_IN:
-        return _BUILT_IN[name]
+    if name in BUILT_IN:
+        return BUILT_IN[name]
     import tidqn
 
     agent = tidqn.load_player(name)
@@ -136,4 +136,4 @@ def _move(across: float, down: float) -> int:
     return int(_FIRE[row, column])
 
 
-_BUILT_IN: dict[str, Player] = {"random": _random, "scripted": _scripted}
+BUILT_IN: dict[str, Player] = {"random": _random, "scripted": _scripted}

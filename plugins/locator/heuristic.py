@@ -44,7 +44,7 @@ def _divers(crop: np.ndarray) -> list[float]:
 def _submarine(crop: np.ndarray) -> tuple[float, float]:
     """The centre of the hull-sized box with most bright or black pixels: nothing else is as solid."""
     solid = crop > _BRIGHT
-    solid[_WAVES:, geometry.FIRST_COLUMN:] |= crop[_WAVES:, geometry.FIRST_COLUMN:] < _DARK
+    solid[_WAVES:, geometry.FIRST_COLUMN :] |= crop[_WAVES:, geometry.FIRST_COLUMN :] < _DARK
     hull = cv2.boxFilter(solid.view(np.uint8), -1, (geometry.SUBMARINE_WIDTH, 5), normalize=False)
     column, row = cv2.minMaxLoc(hull)[3]
     # The hull's middle is two rows below that of the sprite, which has a tower.

@@ -1,7 +1,8 @@
 """Training a locator network on labelled frames."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from tidqn.models import locator_layout as layout
 from tidqn.plugins.locator import frames
 from tidqn.plugins.locator.classifiers import network_input
+from tidqn.plugins.locator.dataset import Examples
 from tidqn.plugins.locator.labels import LABELS, MIRRORED
-from tidqn.plugins.locator.weights import Weights
+from tidqn.plugins.locator.weights import Weights, load_weights
 from tidqn.plugins.seaquest.geometry import FIRST_COLUMN
 
 BATCH = 32
@@ -22,19 +24,14 @@ CORRECTED_SHARE = 1 / 8
 DEGRADED_SHARE = 1 / 4
 
 
-class Examples(NamedTuple):
-    """Labelled frames as arrays of N rows."""
-
-    water: np.ndarray
-    labels: np.ndarray
-    nearest: np.ndarray
-    submarine: np.ndarray
-    """NaN where the frame has only labels."""
-    divers: np.ndarray
-    corrected: np.ndarray
-
-    def take(self, rows: np.ndarray) -> "Examples":
-        return Examples(*(column[rows] for column in self))
+def starting_weights(classifier: str, examples: Examples, start: str = "auto") -> Weights | None:
+    """`start` is `scratch`, `shipped`, a weights file, or `auto`: scratch when most frames have positions,
+    and else the shipped weights, since five labels a frame teach too little to start from nothing."""
+    if start == "auto":
+        start = "shipped" if np.isnan(examples.submarine[:, 0]).mean() > 0.5 else "scratch"
+    if start == "scratch":
+        return None
+    return load_weights(classifier, None if start == "shipped" else Path(start))
 
 
 class Trainer:

@@ -1,0 +1,191 @@
+"""A data set: a folder with `labels.csv`, `dataset.json` and the frames as PNG files."""
+
+import csv
+import io
+import json
+import math
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path, PureWindowsPath
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tidqn import UserError, atomic_write
+from tidqn.models import locator_layout as layout
+from tidqn.plugins.locator import sheet
+from tidqn.plugins.locator.frames import crop_water, encode_png, read_frame
+from tidqn.plugins.locator.labels import LABELS, Positions
+
+FORMAT = 1
+TABLE, MANIFEST = "labels.csv", "dataset.json"
+_POSITIONS = ("submarine_x", "submarine_y", "diver_0", "diver_1", "diver_2", "diver_3")
+_COLUMNS = ("file_name", "label", *LABELS, "game", "level", "source", *_POSITIONS)
+
+
+@dataclass(frozen=True)
+class Row:
+    file_name: str
+    game: str
+    labels: tuple[bool, ...] | None = None
+    nearest: int | None = None
+    source: str = ""
+    """Who labelled it: `emulator`, `import`, or `manual` for the labelling page."""
+    level: str = ""
+    positions: tuple[float, ...] = (math.nan,) * len(_POSITIONS)
+    others: dict[str, str] = field(default_factory=dict)
+    """Columns that a user added."""
+
+
+class Examples(NamedTuple):
+    """Labelled frames, as arrays of N rows."""
+
+    water: np.ndarray
+    labels: np.ndarray
+    nearest: np.ndarray
+    submarine: np.ndarray
+    """NaN where a frame has only labels."""
+    divers: np.ndarray
+    corrected: np.ndarray
+    game: np.ndarray
+    level: np.ndarray
+    path: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Examples":
+        return Examples(*(column[rows] for column in self))
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A folder that becomes `path` only once it is whole."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise UserError(f"{path} already exists. Choose another --out, or remove it.")
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=f".{path.name}.", suffix=".partial", dir=path.parent))
+    try:
+        (scratch / "new").mkdir()
+        yield scratch / "new"
+        (scratch / "new").replace(path)
+    finally:
+        shutil.rmtree(scratch)
+
+
+def write_frame(folder: Path, file_name: str, frame: np.ndarray) -> None:
+    path = folder / file_name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(encode_png(frame))
+
+
+def write_manifest(folder: Path, games: Sequence[dict[str, Any]] = ()) -> None:
+    manifest = {"format": FORMAT, "games": list(games)}
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    path = folder / MANIFEST
+    if not path.is_file() or not (folder / TABLE).is_file():
+        raise UserError(
+            f"There is no locator data set at {folder}. Make one with `tidqn locator collect`, or with "
+            "`tidqn locator import` from your own images."
+        )
+    try:
+        manifest = json.loads(path.read_text(encoding="utf-8-sig"))
+        newer = manifest["format"] > FORMAT
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise UserError(f"{path} is damaged. `tidqn locator import {folder}` rescues the labels.") from None
+    if newer:
+        raise UserError(f"{folder} has format {manifest['format']}, from a later release. Upgrade tidqn.")
+    return manifest
+
+
+def write_rows(folder: Path, rows: Sequence[Row]) -> None:
+    others = list(dict.fromkeys(name for row in rows for name in row.others))
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*_COLUMNS, *others])
+    for row in rows:
+        writer.writerow(
+            [
+                row.file_name,
+                "" if row.nearest is None else LABELS[row.nearest],
+                *(map(int, row.labels) if row.labels else [""] * len(LABELS)),
+                *(row.game, row.level, row.source),
+                *("" if math.isnan(value) else f"{value:g}" for value in row.positions),
+                *(row.others.get(name, "") for name in others),
+            ]
+        )
+    with atomic_write(folder / TABLE) as file:
+        file.write(text.getvalue().encode())
+
+
+def read_rows(folder: Path) -> list[Row]:
+    read_manifest(folder)
+    rows, problems = [], list[tuple[int, str]]()
+    for number, file_name, labels, nearest, cells in sheet.read_sheet(folder / TABLE, problems):
+        name = PureWindowsPath(file_name)
+        if name.anchor or ".." in name.parts:
+            problems.append((number, f"{file_name} is outside the data set. Use `tidqn locator import`."))
+        try:
+            positions = tuple(float(cells.pop(name, "").replace(",", ".") or "nan") for name in _POSITIONS)
+            if any(abs(value) > 1000 for value in positions):
+                raise ValueError
+        except ValueError:
+            problems.append((number, "a position is not a number of pixels. Mend it, or clear all six."))
+            continue
+        game, level, source = (cells.pop(name, "") for name in ("game", "level", "source"))
+        rows.append(Row(name.as_posix(), game, labels, nearest, source, level, positions, cells))
+    sheet.refuse(folder / TABLE, problems)
+    if not rows:
+        raise UserError(f"{folder / TABLE} lists no frames.")
+    return rows
+
+
+def read_water(folder: Path, rows: Sequence[Row], out: np.ndarray | None = None) -> np.ndarray:
+    if rows and not (folder / "frames").exists() and read_manifest(folder).get("games"):
+        raise UserError(
+            f"{folder} has labels but not their frames. Regenerate them with "
+            f"`tidqn locator collect --replay {folder} --out FOLDER`, and use FOLDER."
+        )
+    water = np.empty((len(rows), layout.HEIGHT, layout.WIDTH), np.uint8) if out is None else out
+    for index, row in enumerate(rows):
+        water[index] = crop_water(read_frame(folder / row.file_name)[None])[0]
+    return water
+
+
+def load_examples(folders: Sequence[Path]) -> Examples:
+    """The labelled frames of some data sets.
+
+    Labels outrank positions: where the two disagree, someone has corrected the labels, and the positions
+    are dropped.
+    """
+    tables = [[row for row in read_rows(folder) if row.labels] for folder in folders]
+    rows = [row for table in tables for row in table]
+    if not rows:
+        raise UserError(f"No frame has labels yet. Give them some with `tidqn locator label {folders[0]}`.")
+    water = np.empty((len(rows), layout.HEIGHT, layout.WIDTH), np.uint8)
+    paths: list[Path] = []
+    for folder, table in zip(folders, tables, strict=True):
+        read_water(folder, table, water[len(paths) :])
+        paths += [folder / row.file_name for row in table]
+
+    labels = np.array([row.labels for row in rows])
+    positions = np.array([row.positions for row in rows], np.float32)
+    located = ~np.isnan(positions[:, :2]).any(axis=1)
+    overruled = located & (Positions(positions[:, :2], positions[:, 2:]).labels() != labels).any(axis=1)
+    positions[overruled | ~located] = np.nan
+    nearest = np.array([-1 if row.nearest is None else row.nearest for row in rows])
+    return Examples(
+        water=water,
+        labels=labels,
+        nearest=np.where(nearest < 0, labels.argmax(axis=1), nearest),
+        submarine=positions[:, :2],
+        divers=positions[:, 2:],
+        corrected=overruled | np.array([row.source == "manual" for row in rows]),
+        game=np.array([row.game for row in rows], object),
+        level=np.array([row.level for row in rows], object),
+        path=np.array(paths, object),
+    )

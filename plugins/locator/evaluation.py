@@ -1,0 +1,142 @@
+"""Judging classifiers on games that they were not trained on, by the measures of the thesis's appendix A."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tidqn import UserError
+from tidqn.plugins.locator.classifiers import load_classifier
+from tidqn.plugins.locator.dataset import Examples
+from tidqn.plugins.locator.frames import crop_water, read_frame
+from tidqn.plugins.locator.labels import LABELS, decide
+from tidqn.plugins.locator.training import Trainer
+from tidqn.plugins.locator.weights import Weights
+
+TIMED_BATCH = 32
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one classifier said of every frame."""
+
+    classifier: str
+    method: str
+    scores: np.ndarray
+    seconds_per_frame: float
+
+
+def split_by_game(games: np.ndarray, folds: int) -> list[np.ndarray]:
+    """The test rows of each fold. With fewer games than `folds`, each game is a fold."""
+    from sklearn.model_selection import GroupKFold
+
+    count = len(set(games))
+    if count == 1:
+        return [np.arange(len(games))]
+    return [test for _, test in GroupKFold(min(folds, count)).split(games, groups=games)]
+
+
+def cross_validate(
+    classifier: str,
+    examples: Examples,
+    folds: Sequence[np.ndarray],
+    updates: int,
+    seed: int = 0,
+    start: Weights | None = None,
+    advance: Callable[[], object] = lambda: None,
+) -> Outcome:
+    """Score each fold with a network that was trained on the others."""
+    if len(folds) < 2:
+        raise UserError(
+            "All frames are from one game, and cross-validation splits by game. Add games (in an imported "
+            "CSV, a `game` column), or test trained weights with --trained."
+        )
+    trainer = Trainer(classifier)
+    scores = np.empty(examples.labels.shape, np.float32)
+    for number, test in enumerate(folds):
+        others = np.setdiff1d(np.arange(len(scores)), test)
+        weights = trainer.fit(examples, updates, seed + number, start, others, advance)
+        scores[test] = load_classifier(weights)(examples.water[test])
+    origin = "trained weights" if start else "scratch"
+    method = f"{len(folds)}-fold cross-validation, {updates:,} updates a fold from {origin}, seed {seed}"
+    return Outcome(classifier, method, scores, _time(weights, examples))
+
+
+def score_trained(weights: Weights | None, examples: Examples) -> Outcome:
+    """Score every frame with trained weights, or with the heuristic for None."""
+    name, method = (
+        (weights.classifier, "trained beforehand") if weights else ("heuristic", "needs no training")
+    )
+    return Outcome(name, method, load_classifier(weights)(examples.water), _time(weights, examples))
+
+
+def measure(outcome: Outcome, examples: Examples, folds: Sequence[np.ndarray]) -> dict[str, Any]:
+    """Table A.1 pools the folds' confusion matrices, and table A.2 spreads over the folds, as in the thesis.
+
+    A rate with nothing to count is None.
+    """
+    from sklearn import metrics
+
+    truth, said = examples.labels, decide(outcome.scores)
+    right = (truth == said).all(axis=1)
+    matrices = metrics.multilabel_confusion_matrix(truth, said).tolist()
+    result = {
+        "method": outcome.method,
+        "subset_accuracy": _mean(right),
+        "accuracy_with_divers": _mean(right[~truth[:, 0]]),
+        "hamming_loss": metrics.hamming_loss(truth, said),
+        "microseconds_per_frame": outcome.seconds_per_frame * 1e6,
+        "labels": {
+            label: {
+                "true_positive_rate": _share(tp, tp + fn),
+                "true_negative_rate": _share(tn, tn + fp),
+                "f1": _share(2 * tp, 2 * tp + fp + fn),
+            }
+            for label, ((tn, fp), (fn, tp)) in zip(LABELS, matrices, strict=True)
+        },
+        "folds": {
+            "hamming_loss": _spread([metrics.hamming_loss(truth[rows], said[rows]) for rows in folds]),
+            "subset_accuracy": _spread([right[rows].mean() for rows in folds]),
+        },
+        "subset_accuracy_by_level": {
+            level: _mean(right[examples.level == level])
+            for level in sorted(set(examples.level) - {""}, key=lambda level: (len(level), level))
+        },
+    }
+    if outcome.classifier == "single-label":
+        result["nearest_diver_accuracy"] = _mean(said.argmax(axis=1) == examples.nearest)
+    return result
+
+
+def worst_mistakes(outcome: Outcome, examples: Examples, most: int) -> np.ndarray:
+    """The rows where the classifier was most wrong and most sure."""
+    wrong = np.flatnonzero((decide(outcome.scores) != examples.labels).any(axis=1))
+    distance = np.abs(outcome.scores[wrong] - examples.labels[wrong]).sum(axis=1)
+    return wrong[np.argsort(-distance, kind="stable")[:most]]
+
+
+def _time(weights: Weights | None, examples: Examples) -> float:
+    """The median time from RGB frames to labels."""
+    classifier = load_classifier(weights)
+    frames = np.stack([read_frame(path) for path in np.resize(examples.path, TIMED_BATCH)])
+    seconds = []
+    for _ in range(30):
+        start = time.perf_counter()
+        decide(classifier(crop_water(frames)))
+        seconds.append(time.perf_counter() - start)
+    return float(np.median(seconds)) / TIMED_BATCH
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+def _mean(flags: np.ndarray) -> float | None:
+    return _share(int(flags.sum()), len(flags))
+
+
+def _spread(values: Sequence[float]) -> dict[str, float]:
+    statistics: dict[str, Any] = {"mean": np.mean, "std": np.std, "min": np.min, "max": np.max}
+    return {name: float(statistic(values)) for name, statistic in statistics.items()}

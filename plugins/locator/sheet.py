@@ -1,0 +1,146 @@
+"""Reading a CSV of labels as spreadsheets and people save it."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tidqn import UserError
+from tidqn.plugins.locator.labels import LABELS
+
+MOST_BYTES = 200_000_000
+_HEADER_WITHIN = 100
+_SHOWN = 10
+_REQUIRED = ("file_name", *LABELS)
+_NAMES = {name.replace("_", ""): name for name in _REQUIRED} | {"nodivers": "no_diver", "file": "file_name"}
+# Spreadsheets write TRUE and FALSE in the language of their user.
+_TRUE = {"true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
+_FALSE = {"false", "f", "no", "n", "falsch", "faux", "falso", "onwaar"}
+
+
+class Line(NamedTuple):
+    number: int
+    file_name: str
+    labels: tuple[bool, ...] | None
+    """None where the frame has no labels yet."""
+    nearest: int | None
+    """The `label` column as an index in `LABELS`, where it names one."""
+    others: dict[str, str]
+    """The remaining columns, by their names in lower case."""
+
+
+def read_sheet(path: Path, problems: list[tuple[int, str]]) -> list[Line]:
+    """The sound lines of a file. What is wrong with each of the others is added to `problems`."""
+    if path.stat().st_size > MOST_BYTES:
+        raise UserError(f"{path} is larger than {MOST_BYTES // 10**6} MB. Split it.")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+    header, rows = _table(path, text)
+    lines = []
+    for number, cells in rows:
+        try:
+            lines.append(_line(number, header, cells))
+        except ValueError as problem:
+            problems.append((number, str(problem)))
+    return lines
+
+
+def refuse(path: Path, problems: Sequence[tuple[int, str]]) -> None:
+    """Raise one error that names the problems by line, if there are any."""
+    if problems:
+        listed = [f"{path}, line {number}: {problem}" for number, problem in sorted(problems)[:_SHOWN]]
+        more = [f"and {len(problems) - _SHOWN} more."] if len(problems) > _SHOWN else []
+        raise UserError("\n".join(listed + more))
+
+
+def label_named(text: str) -> str | None:
+    name = _NAMES.get(re.sub(r"[\W_]", "", text.casefold()))
+    return name if name in LABELS else None
+
+
+def _table(path: Path, text: str) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
+    """The header, and the rows below it with their line numbers. The header settles the separator."""
+    missing = list(_REQUIRED)
+    for start, line in enumerate(itertools.islice(io.StringIO(text), _HEADER_WITHIN)):
+        for separator in ",;\t|":
+            cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
+            header = [_column(cell) for cell in cells]
+            missing = min(missing, [name for name in _REQUIRED if name not in header], key=len)
+            if missing:
+                continue
+            if twice := [name for name in header if name and header.count(name) > 1]:
+                raise UserError(f"{path}, line {start + 1}: there are two '{twice[0]}' columns. Delete one.")
+            return header, _rows(path, text, separator, start + 1, header)
+    raise UserError(
+        f"{path} has no column {', '.join(missing)}. Its header needs file_name, {', '.join(LABELS)}."
+    )
+
+
+def _rows(
+    path: Path, text: str, separator: str, skip: int, header: list[str]
+) -> Iterator[tuple[int, list[str]]]:
+    below = itertools.islice(io.StringIO(text), skip, None)
+    reader = csv.reader(below, delimiter=separator, skipinitialspace=True)
+    name = header.index("file_name")
+    number = skip + 1
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            repeats_header = len(cells) > name and _column(cells[name]) == "file_name"
+            if any(cells) and not repeats_header:
+                yield number, cells
+            number = skip + reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(f"{path}, line {number}: {error}. Look for an unclosed quote.") from None
+
+
+def _column(cell: str) -> str:
+    name = cell.strip().casefold()
+    return _NAMES.get(re.sub(r"[\W_]", "", name), name)
+
+
+def _line(number: int, header: list[str], cells: list[str]) -> Line:
+    row = dict(zip(header, cells, strict=False))
+    if any(cells[len(header) :]) or any(name not in row for name in _REQUIRED):
+        raise ValueError(f"it has {len(cells)} cells, and the header {len(header)}. Mend or delete the row.")
+    file_name = row.pop("file_name")
+    if not file_name:
+        raise ValueError("file_name is empty. Name an image, or delete the row.")
+    values = [_truth(name, row.pop(name)) for name in LABELS]
+    named = label_named(row.pop("label", ""))
+    nearest = LABELS.index(named) if named else None
+    row.pop("", None)
+    if all(value is None for value in values):
+        labels = tuple(name == named for name in LABELS) if named else None
+        return Line(number, file_name, labels, nearest, row)
+    if None in values and False in values:
+        raise ValueError(f"{LABELS[values.index(None)]} is empty. Write 1 or 0.")
+    labels = tuple(bool(value) for value in values)
+    if problem := contradiction(labels):
+        raise ValueError(problem)
+    if nearest is not None and not labels[nearest]:
+        raise ValueError(f"label is {named}, which contradicts the {named} column. Mend one of them.")
+    return Line(number, file_name, labels, nearest, row)
+
+
+def contradiction(labels: Sequence[bool]) -> str | None:
+    if labels[0] and any(labels[1:]):
+        return f"no_diver contradicts {LABELS[list(labels).index(True, 1)]}: both are true. Clear one."
+    if not any(labels):
+        return "no_diver is false, which contradicts four false quadrants. Set one of the five."
+    return None
+
+
+def _truth(column: str, cell: str) -> bool | None:
+    if not cell:
+        return None
+    if number := re.fullmatch(r"0*([01])([.,]0*)?", cell):
+        return number[1] == "1"
+    if cell.casefold() not in _TRUE | _FALSE:
+        raise ValueError(f"{column} is {cell[:40]!r}. Write 1 or 0, or TRUE or FALSE.")
+    return cell.casefold() in _TRUE
