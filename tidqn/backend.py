@@ -10,6 +10,7 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 __all__ = ["compile_function", "keras", "limit_threads", "to_numpy", "value_and_gradients"]
@@ -24,10 +25,25 @@ def limit_threads(threads: int) -> None:
 
 def compile_function(function: Callable[..., Any], *, jit: bool = True) -> Callable[..., Any]:
     """Compile a function of (nested) arrays written in `keras.ops`, once for each set of shapes.
+    Its arguments must be nested in the same way on every call.
 
     With `jit`, XLA fuses it. Python control flow runs only while it is traced.
     """
-    return tf.function(function, jit_compile=jit, autograph=False)
+    general = tf.function(function, jit_compile=jit, autograph=False)
+    traced: dict[Any, Any] = {}
+
+    def call(*arguments: Any) -> Any:
+        arrays = tf.nest.flatten(arguments)
+        if not all(isinstance(array, np.ndarray) for array in arrays):
+            return general(*arguments)
+        # TensorFlow's own dispatch takes longer than a small network's whole update, so it runs only once.
+        key = tuple((array.shape, array.dtype) for array in arrays)
+        if key not in traced:
+            traced[key] = general.get_concrete_function(*arguments)
+        concrete = traced[key]
+        return concrete._call_flat([tf.constant(array) for array in arrays], concrete.captured_inputs)
+
+    return call
 
 
 def value_and_gradients(
