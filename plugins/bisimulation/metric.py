@@ -30,6 +30,7 @@ class _Model(NamedTuple):
     rank: np.ndarray
     """The place of a stochastic row among its action's distinct ones."""
     offset: np.ndarray
+    """[A]; -1 for an action that is deterministic in every state."""
     problem: np.ndarray
     """At `offset[a] + i * (i - 1) // 2 + j`, the transport problem of action a's ranks i > j."""
 
@@ -145,7 +146,7 @@ def _prepare(mdp: MDP, reward_weight: float) -> tuple[_Model, Couplings]:
         rows.indices.astype(np.int64),
         rows.data,
         rank,
-        np.cumsum([0, *map(len, keys)]),
+        np.where((successor < 0).any(axis=1), np.cumsum([0, *map(len, keys[:-1])]), -1),
         problem,
     )
     return model, couple(rows, *np.divmod(pairs, len(lengths)))
@@ -193,6 +194,12 @@ def _update_row(
         out[t] = 0.0
     for action in range(len(rewards)):
         mine = successor[action, s]
+        if offset[action] < 0:
+            near, reward = distance[mine], rewards[action, s]
+            for t in range(s):
+                gap = abs(reward - rewards[action, t]) + weight * near[np.uint64(successor[action, t])]
+                out[t] = gap if gap > out[t] else out[t]
+            continue
         for t in range(s):
             theirs = successor[action, t]
             if mine >= 0 and theirs >= 0:

@@ -1,0 +1,76 @@
+"""Draws a study's figures, and lists the numbers in them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, ScalarFormatter
+
+from tidqn.plugins.bisimulation.studies.evidence import Curves, Maps, interval
+
+_GROUP_COLOURS = np.array(colormaps["tab20"](np.r_[0:20:2, 1:20:2]))
+
+
+def draw(figure: Curves | Maps) -> Figure:
+    columns = min(figure.columns, len(figure.panels))
+    rows = -(-len(figure.panels) // columns)
+    width, height = (3.8, 2.9) if isinstance(figure, Curves) else (2.0, 2.1)
+    canvas = Figure(figsize=(width * columns, height * rows + 0.5), layout="constrained")
+    panels = [canvas.add_subplot(rows, columns, place + 1) for place in range(len(figure.panels))]
+    for axes, title in zip(panels, figure.panels, strict=True):
+        axes.set_title(title, fontsize=10 if isinstance(figure, Curves) else 8)
+    if isinstance(figure, Curves):
+        _draw_curves(figure, canvas, panels)
+    else:
+        for axes, (points, groups) in zip(panels, figure.panels.values(), strict=True):
+            axes.scatter(*points.T, s=9, linewidths=0, c=_GROUP_COLOURS[groups % len(_GROUP_COLOURS)])
+            axes.set(xticks=[], yticks=[])
+    return canvas
+
+
+def table(figure: Curves | Maps) -> Iterator[list[Any]]:
+    """A header, and a row for each point."""
+    if isinstance(figure, Maps):
+        yield ["panel", "x", "y", "group"]
+        for title, (points, groups) in figure.panels.items():
+            yield from (
+                [title, f"{x:.3g}", f"{y:.3g}", group] for (x, y), group in zip(points, groups, strict=True)
+            )
+        return
+    yield ["panel", "series", figure.x, "mean", "low", "high", "seeds"]
+    for title, panel in figure.panels.items():
+        for label, (positions, samples) in panel.items():
+            for x, *numbers, count in zip(positions, *interval(samples), strict=True):
+                yield [
+                    title,
+                    label,
+                    x,
+                    *(f"{n:.4g}" if np.isfinite(n) else "undefined" for n in numbers),
+                    count,
+                ]
+
+
+def _draw_curves(figure: Curves, canvas: Figure, panels: list[Any]) -> None:
+    labels = list(dict.fromkeys(label for panel in figure.panels.values() for label in panel))
+    lines = {}
+    for axes, panel in zip(panels, figure.panels.values(), strict=True):
+        for label, (positions, samples) in panel.items():
+            mean, low, high, _ = interval(samples)
+            colour, few = f"C{labels.index(label)}", len(positions) < 15
+            shown = positions > 0 if figure.log_x else slice(None)
+            (lines[label],) = axes.plot(
+                positions[shown], mean[shown], color=colour, marker="." if few else ""
+            )
+            if figure.log_y:  # An interval that reaches 0 would stretch the axis without end.
+                low = np.maximum(low, mean / 10)
+            axes.fill_between(positions[shown], low[shown], high[shown], color=colour, alpha=0.2, linewidth=0)
+        axes.set(xscale="log" if figure.log_x else "linear", yscale="log" if figure.log_y else "linear")
+        axes.xaxis.set_major_formatter(ScalarFormatter())
+        axes.xaxis.set_minor_locator(NullLocator())
+        if few:
+            axes.set_xticks(positions, list(map(str, positions)), fontsize=8)
+        axes.set(xlabel=figure.x, ylabel=figure.y)
+        axes.grid(alpha=0.3)
+    canvas.legend(lines.values(), lines, loc="outside upper center", ncols=min(len(lines), 6), frameon=False)

@@ -1,0 +1,152 @@
+"""Appendix B: the layers of a recurrent network in a partially observable domain."""
+
+import numpy as np
+from sklearn.cluster import KMeans
+
+from tidqn.plugins.bisimulation.correlation import COEFFICIENTS, Correlator, state_distances
+from tidqn.plugins.bisimulation.hallway import belief_domain, hallway
+from tidqn.plugins.bisimulation.sampled import tsne_map
+from tidqn.plugins.bisimulation.studies.drqn import RecurrentRuns, train_recurrent
+from tidqn.plugins.bisimulation.studies.evidence import Claim, Curves, Maps, Report, peak
+from tidqn.plugins.bisimulation.studies.lab import Lab, schedule
+from tidqn.plugins.bisimulation.studies.lstm import BLANK
+from tidqn.plugins.bisimulation.studies.recipes import HALLWAY, RecurrentRecipe
+
+SETTINGS = RecurrentRecipe
+WIDTHS = (8, 16, 32, 64)
+HISTORIES = 500
+_LAYERS = ("first", "LSTM", "output")
+_SHOWN = ("c_Rew", "c_d'fix", "c_K(d_fix)", "c_TV", "c_Q*")
+
+
+def study(lab: Lab) -> Report:
+    base, beliefs = lab.adjust(HALLWAY), belief_domain()
+    histories, believed = sample_histories(HISTORIES, base.history, base.max_steps, np.random.default_rng(0))
+    task, pairs = (beliefs.mdp, beliefs.features, base.gamma), np.ix_(believed, believed)
+    distances = {name: state_distances(COEFFICIENTS[name], *task)[pairs] for name in _SHOWN}
+    correlate, episodes = (
+        Correlator(distances),
+        schedule(base.episodes, 20, [base.target_update, 2 * base.target_update]),
+    )
+    tested = np.unique(np.linspace(0, len(episodes) - 1, 8).astype(int))
+    runs, curves, success = {}, {}, {}
+    for width in lab.widths:
+        runs[width] = _train(lab, lab.adjust(HALLWAY, width=width), episodes)
+        layers = (runs[width].activations(snapshot, histories) for snapshot in range(len(episodes)))
+        values = np.array(
+            [[[correlate(seed) for seed in layer] for layer in snapshot] for snapshot in layers]
+        )
+        curves[width] = dict(
+            zip(_SHOWN, values.transpose(3, 1, 2, 0), strict=True)
+        )  # Each [layers, seeds, T].
+        success[width] = np.column_stack([runs[width].success(snapshot) for snapshot in tested])
+    shown = min(lab.widths, key=lambda width: abs(width - 16))
+    panels = {
+        f"Width {width}, {layer} layer": {name: (episodes, curves[width][name][index]) for name in _SHOWN}
+        for width in lab.widths
+        for index, layer in enumerate(_LAYERS)
+    }
+    wins = {
+        "Greedy play from all 56 openings": {f"width {w}": (episodes[tested], success[w]) for w in lab.widths}
+    }
+    agreement = np.corrcoef(
+        *(distances[name][np.triu_indices(HISTORIES, 1)] for name in ("c_d'fix", "c_K(d_fix)"))
+    )
+    copied = [int(np.abs(episodes - copies * base.target_update).argmin()) for copies in (1, 2)]
+    return Report(
+        "Hallway",
+        "Does a recurrent DQN that cannot see its state pass through the same phases?",
+        _claims(curves, shown, copied),
+        [
+            Curves(
+                "layers", f"Coefficients over {HISTORIES} histories of a random walk.", "episode", "", panels
+            ),
+            Curves(
+                "success", "How often the goal is reached in time.", "episode", "share", wins, log_x=False
+            ),
+            _maps(runs[shown], histories, beliefs.features[believed].argmax(axis=1), distances["c_d'fix"]),
+        ],
+        [
+            f"Table B.1 asks for about {HALLWAY.episodes * 90:,} updates of {HALLWAY.batch_size} histories. This run "
+            f"makes at most {base.episodes * base.max_steps // base.update_every:,} of {base.batch_size}.",
+            f"Hallway has only {beliefs.mdp.states} reachable beliefs, so the exact d_fix and Q* are given beside the "
+            f"thesis's d'_fix. Over the sampled histories, d'_fix and d_fix correlate at {agreement[0, 1]:.2f}.",
+            "The network sees observations alone. A history's belief also uses the actions between them.",
+            "Coefficients are taken at about 20 snapshots. The sampled histories are the same for every seed.",
+        ],
+    )
+
+
+def sample_histories(
+    count: int, length: int, max_steps: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Histories [count, length] from many random walks, and the index of each one's belief."""
+    world, beliefs = hallway(), belief_domain().features
+    windows: list[tuple[list[int], list[int]]] = []
+    while len(windows) < 20 * count:
+        state = rng.choice(len(world.observation), p=world.domain.start)
+        seen, actions = [world.observation[state]], []
+        while True:
+            windows.append((seen[-length:], actions[max(0, len(seen) - length) :]))
+            if world.domain.terminal[state] or len(actions) == max_steps:
+                break
+            actions.append(int(rng.integers(world.domain.mdp.actions)))
+            state = world.successor[state, actions[-1]]
+            seen.append(world.observation[state])
+    histories, believed = np.full((count, length), BLANK), np.zeros(count, np.int64)
+    for row, index in enumerate(rng.choice(len(windows), count, replace=False)):
+        seen, actions = windows[index]
+        belief = world.open_belief(seen[0])
+        for action, observation in zip(actions, seen[1:], strict=True):
+            belief = world.update_belief(belief, action, observation)
+        histories[row, -len(seen) :], believed[row] = seen, np.abs(beliefs - belief).sum(axis=1).argmin()
+    return histories, believed
+
+
+def _train(lab: Lab, recipe: RecurrentRecipe, episodes: np.ndarray) -> RecurrentRuns:
+    lab.log.append({"domain": "hallway", **recipe.model_dump()})
+    return train_recurrent(
+        recipe,
+        lab.seeds,
+        episodes,
+        lambda done: lab.progress(
+            f"Run {len(lab.log)}: width {recipe.width}, episode {done:,} of {recipe.episodes:,}"
+        ),
+    )
+
+
+def _claims(curves: dict[int, dict[str, np.ndarray]], shown: int, copied: list[int]) -> list[Claim]:
+    reward, narrow, wide = curves[shown]["c_Rew"][2], min(curves), max(curves)
+    text, what = (
+        "c_Rew rises once the target has been copied.",
+        f"c_Rew at the second copy less at the first, output, width {shown}",
+    )
+    claims = [Claim("B.2.1.1", text, what, reward[:, copied[1]] - reward[:, copied[0]], 0)]
+    for name in ("c_d'fix", "c_K(d_fix)"):
+        curve, where = curves[shown][name], f"{name}, width {shown}"
+        rise, lead = peak(curve) - curve[..., 0], (curve[0] - curve[1:].max(axis=0)).mean(axis=1)
+        by_width = peak(curves[narrow][name][1]) - peak(curves[wide][name][1])
+        claims += [
+            Claim("B.2.1.2", "All three layers move towards bisimilarity.", f"Least rise to the peak of {where}", rise.min(axis=0), 0.05),
+            Claim("B.2.1.2", "The first layer stays closest to it.", f"Its mean lead over the better other layer in {where}", lead, 0),
+            Claim("B.2.1.2", "The LSTM ends closer to it than the output.", f"LSTM less output, last {where}", curve[1, :, -1] - curve[2, :, -1], 0),
+            Claim("B.2.1.3", "The LSTM falls back from its peak.", f"Peak less last {where}", peak(curve[1]) - curve[1, :, -1], 0.05),
+            Claim("B.2.1.3", "The output ends negatively correlated.", f"Last {where}", curve[2, :, -1], below=0),
+            Claim("B.2.2", "A narrower LSTM gets closer to bisimilarity.", f"Peak {name}, width {narrow} less {wide}", by_width, 0),
+        ]  # fmt: skip
+    return sorted(claims, key=lambda claim: (claim.section, claim.text))
+
+
+def _maps(runs: RecurrentRuns, histories: np.ndarray, likeliest: np.ndarray, distances: np.ndarray) -> Maps:
+    colourings = {"likeliest cell": likeliest // 4}
+    for clusters in (5, 10):
+        kmeans = KMeans(min(clusters, len(np.unique(distances, axis=0))), n_init=4, random_state=0)
+        colourings[f"{clusters} clusters"] = kmeans.fit_predict(distances)
+    maps = [tsne_map(layer[0]) for layer in runs.activations(-1, histories)]
+    panels = {
+        f"{layer}, {label}": (points, groups)
+        for label, groups in colourings.items()
+        for layer, points in zip(_LAYERS, maps, strict=True)
+    }
+    caption = f"t-SNE of seed 0 at width {runs.recipe.width} after training, coloured by the likeliest cell, or by k-means on d'_fix."
+    return Maps("tsne", caption, panels, len(_LAYERS))

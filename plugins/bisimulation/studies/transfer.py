@@ -1,0 +1,118 @@
+"""Section 5.1: transfer of a trained network to a related domain."""
+
+from itertools import product
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from tidqn.plugins.bisimulation.studies.dqn import TransferMode
+from tidqn.plugins.bisimulation.studies.evidence import Claim, Curves, Report, Series
+from tidqn.plugins.bisimulation.studies.lab import Lab, Trial
+from tidqn.plugins.bisimulation.studies.recipes import Recipe, thesis_auxiliary
+
+SETTINGS = Recipe
+WIDTHS = (3, 5, 10, 30, 65)
+_GRID, _LAKE = "gridworld-3x3", "frozenlake-4x4"
+_MODES: tuple[TransferMode, ...] = get_args(TransferMode)
+_PRETRAINING = {"no auxiliary loss": False, "auxiliary loss": True}
+
+
+class _Case(NamedTuple):
+    change: str = "t"
+    mode: TransferMode = "new-output"
+    pulled: bool = False
+    encoding: str = "OH"
+    domain: str = _GRID
+
+
+def study(lab: Lab) -> Report:
+    cases = [_Case(*case) for case in product(("t", "r", "rt"), _MODES, (False, True))]
+    cases += [_Case(encoding=encoding) for encoding in ("OH-N", "OH-FOH")]
+    cases += [
+        _Case(change, pulled=pulled, domain=_LAKE) for change in ("r", "rt") for pulled in (False, True)
+    ]
+    sources: dict[tuple[str, str, bool, int], Trial] = {}
+    trials: dict[_Case, list[Trial]] = {case: [] for case in cases}
+    for case, width in product(cases, lab.widths):
+        key = (case.domain, case.encoding, case.pulled, width)
+        if key not in sources:
+            loss = thesis_auxiliary(case.domain, width) if case.pulled else None
+            sources[key] = lab.train(case.domain, case.encoding, width=width, auxiliary=loss, snapshots=1)
+        related, start = f"{case.domain}-{case.change}", (sources[key], case.mode)
+        share = 0.25 if case.domain == _GRID else 1
+        trials[case].append(
+            lab.train(related, case.encoding, width=width, transfer=start, share=share, snapshots=30)
+        )
+    errors = {case: np.column_stack([trial.mean_error() for trial in trials[case]]) for case in cases}
+
+    def by_width(case: _Case) -> Series:
+        return np.array(lab.widths), errors[case]
+
+    def by_pretraining(case: _Case) -> dict[str, Series]:
+        return {label: by_width(case._replace(pulled=pulled)) for label, pulled in _PRETRAINING.items()}
+
+    modes = {
+        f"{c.upper()}, {mode}": by_pretraining(_Case(c, mode))
+        for c, mode in product(("t", "r", "rt"), _MODES)
+    }
+    others = {f"FrozenLake {c.upper()}": by_pretraining(_Case(c, domain=_LAKE)) for c in ("r", "rt")}
+    others["Gridworld T, no auxiliary loss"] = {
+        e: by_width(_Case(encoding=e)) for e in ("OH", "OH-N", "OH-FOH")
+    }
+    curves = {
+        f"{mode}, {label}": {
+            f"width {t.recipe.width}": (t.episodes, t.error) for t in trials[_Case("t", mode, pulled)]
+        }
+        for (label, pulled), mode in product(_PRETRAINING.items(), _MODES)
+    }
+    return Report(
+        "Transfer to related domains",
+        "Does a hidden layer that is closer to the coarsest Markov representation serve a changed task better?",
+        _claims(errors, lab.widths),
+        [
+            Curves("modes", "Gridworld 3x3 (OH), by related domain and mode.", "width", "mean L1 error", modes, log_y=True),
+            Curves("retraining", "Retraining on Gridworld T (OH).", "episode", "L1 error", curves, log_x=False, log_y=True),
+            Curves("others", "Other domains and encodings, in the mode new-output.", "width", "mean L1 error", others, log_y=True),
+        ],
+        [
+            "The modes: output-only copies both layers and retrains the output; new-output copies and freezes the "
+            "hidden layer under a fresh output; all copies and retrains both.",
+            "The error of a run is its L1 error against the related domain's Q*, averaged over retraining.",
+            "The thesis does not say how long it retrains. Gridworlds retrain for a quarter of the table's episodes "
+            "and FrozenLake for all of them, with a new replay memory and exploration from the start.",
+            "FrozenLake and the other encodings run in one mode only. The changes that make Gridworld R and T and "
+            "FrozenLake RT are our own, with the properties that the thesis states.",
+        ],
+    )  # fmt: skip
+
+
+def _claims(errors: dict[_Case, np.ndarray], widths: list[int]) -> list[Claim]:
+    small, moderate, wide = (int(np.abs(np.array(widths) - width).argmin()) for width in (5, 30, 65))
+    plain, top = errors[_Case()], f"width {widths[wide]}"
+    claims = []
+    for encoding in ("OH-N", "OH-FOH"):
+        error = errors[_Case(encoding=encoding)]
+        claims += [
+            Claim("5.1.2.1", f"With {encoding}, wide layers transfer best.", f"Error on T, width {widths[small]} less {top}", error[:, small] - error[:, wide], 0),
+            Claim("5.1.2.1", f"Wide layers transfer worse with {encoding} than with OH.", f"Error on T, {encoding} less OH, {top}", error[:, wide] - plain[:, wide], 0),
+        ]  # fmt: skip
+    kept, free = errors[_Case(mode="output-only")], errors[_Case(mode="all")]
+    others = np.maximum(errors[_Case("r")], errors[_Case("rt")])
+    claims += [
+        Claim("5.1.2.1", "With OH, a moderate layer transfers better than a wide one.", f"Error on T, {top} less width {widths[moderate]}", plain[:, wide] - plain[:, moderate], 0),
+        Claim("5.1.2.1", "With the output copied too, large enough widths do alike.", f"Error on T, output-only, {top} less width {widths[moderate]}", kept[:, wide] - kept[:, moderate], -0.01, 0.01),
+        Claim("5.1.2.1", "With the output copied, freezing a wide hidden layer changes little.", f"Error on T, output-only less all, {top}", kept[:, wide] - free[:, wide], -0.01, 0.01),
+        Claim("5.1.2.1", "Under a fresh output, T is the hardest domain.", f"Error on T less the larger on R and RT, {top}", plain[:, wide] - others[:, wide], 0),
+    ]  # fmt: skip
+    gains = {
+        case: errors[case] - errors[case._replace(pulled=True)]
+        for case in errors
+        if case._replace(pulled=True) in errors
+    }
+    for case in gains:
+        if case.mode == "new-output" and not case.pulled:
+            what = f"Error without less with, mean over widths, {case.domain}-{case.change}"
+            text = "Pretraining with the auxiliary loss improves transfer."
+            claims.append(Claim("5.1.2.2", text, what, gains[case].mean(axis=1), 0))
+    what, gain = f"That gain on T, width {widths[small]} less {top}", gains[_Case()]
+    return [*claims, Claim("5.1.2.2", "Small layers gain the most.", what, gain[:, small] - gain[:, wide], 0)]
