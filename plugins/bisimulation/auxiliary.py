@@ -1,6 +1,11 @@
 """The auxiliary loss that pulls distances between activations towards a distance between states."""
 
+from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
+
+from tidqn import Training
 
 
 def distance_loss(activations: Any, targets: Any) -> Any:
@@ -21,3 +26,38 @@ def distance_loss(activations: Any, targets: Any) -> Any:
     pushes = ops.where(apart, targets * ops.rsqrt(ops.where(apart, squares, 1.0)), 0.0) - 1
     goals = points + (ops.sum(pushes, axis=1, keepdims=True) * points - ops.matmul(pushes, points)) / 2
     return ops.mean(ops.sum(ops.square(activations - goals), axis=1))
+
+
+class BisimulationLoss:
+    """`distance_loss` on a hidden layer, as a term of the agent's loss. `start` hands it the states."""
+
+    def __init__(self, settings: Any, seed: int) -> None:
+        self._settings, self._seed = settings, seed
+        self.applications = 0
+
+    def start(self, training: Training, inputs: Mapping[str, np.ndarray], distances: np.ndarray) -> None:
+        self._training, self._inputs = training, inputs
+        layers = training.network.activations(inputs)
+        self._layer = list(layers)[-2]
+        farthest = self._settings.d_e_max or np.sqrt(128 * layers[self._layer].shape[1])
+        self._targets = (farthest * distances).astype(np.float32)
+
+    def prepare(self, batch: Any) -> Mapping[str, np.ndarray]:
+        settings, states = self._settings, np.arange(len(self._targets))
+        stopped = settings.stop_episode is not None and self._training.episodes >= settings.stop_episode
+        weight = 0 if stopped else settings.weight * settings.decay**self.applications
+        if len(states) > settings.sample:
+            states = np.random.default_rng([self._seed, self.applications]).permutation(states)[
+                : settings.sample
+            ]
+        self.applications += not stopped
+        chosen = {f"input.{name}": values[states] for name, values in self._inputs.items()}
+        return {
+            "weight": np.array(weight, np.float32),
+            "targets": self._targets[np.ix_(states, states)],
+            **chosen,
+        }
+
+    def __call__(self, network: Any, inputs: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
+        hidden = network.activations({name: data[f"input.{name}"] for name in self._inputs})[self._layer]
+        return data["weight"] * distance_loss(hidden, data["targets"])

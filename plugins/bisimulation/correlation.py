@@ -23,7 +23,9 @@ COEFFICIENTS = {
 """The thesis's name for each coefficient, and the measure that it is taken against."""
 
 
-def state_distances(measure: str, mdp: MDP, features: np.ndarray, gamma: float | None = None) -> np.ndarray:
+def state_distances(
+    measure: str, mdp: MDP, features: np.ndarray | None, gamma: float | None = None
+) -> np.ndarray:
     """The matrix [S, S] of a measure, by name."""
     if measure == "neural":
         from tidqn.plugins.bisimulation.neural import neural_metric

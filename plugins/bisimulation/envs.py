@@ -15,7 +15,8 @@ class TabularEnv(gymnasium.Env):
 
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
-        self.observation_space = gymnasium.spaces.Box(0, np.maximum(domain.features.max(axis=0), 1))
+        # Without an upper bound, a trainer that scales its inputs leaves each encoding as it is.
+        self.observation_space = gymnasium.spaces.Box(0, np.inf, domain.features.shape[1:])
         self.action_space = gymnasium.spaces.Discrete(domain.mdp.actions)
         self.state = 0
 

@@ -1,10 +1,136 @@
 """The training plugin. Importing this module registers the built-in domains with Gymnasium."""
 
-from tidqn import Plugin
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from tidqn import AgentDesign, Context, Plugin, PluginSettings, Training, UserError, hookimpl
+from tidqn.plugins.bisimulation import records
+from tidqn.plugins.bisimulation.auxiliary import BisimulationLoss
 from tidqn.plugins.bisimulation.registry import register_environments
 
 register_environments()
 
+MAX_STATES = 2000
+_GROWTH = 0.05
+
 
 class Bisimulation(Plugin):
     """Records how closely each layer follows the bisimulation metric, and can train towards it."""
+
+    class Settings(PluginSettings):
+        every: int | None = Field(None, ge=1)
+        """Episodes between records. By default, whenever their number has grown by 5%."""
+        neural_updates: int = Field(15_000, ge=0)
+        """Updates of the network behind d'_fix. With 0, c_d'fix is undefined."""
+        weight: float = Field(0, ge=0)
+        """The weight of the auxiliary loss. With 0 there is none."""
+        decay: float = Field(0.9999, gt=0, le=1)
+        """The factor on the weight after each update."""
+        stop_episode: int | None = Field(1000, ge=0)
+        """The episode at which the auxiliary loss ends; null for never."""
+        d_e_max: float | None = Field(None, gt=0)
+        """The distance between activations for a measure of 1. By default sqrt(128 x the layer's width)."""
+        measure: Literal["d_fix", "neural", "d_tv", "t_tv"] = "d_fix"
+        """What the last hidden layer is pulled towards."""
+        sample: int = Field(256, ge=2)
+        """States in the auxiliary loss. Where there are more, each update draws this many."""
+
+    def __init__(self, settings: Any = None) -> None:
+        super().__init__(settings)
+        self._records: list[np.ndarray] = []
+
+    @hookimpl
+    def setup(self, context: Context) -> None:
+        from tidqn.plugins.bisimulation.envs import HallwayEnv
+        from tidqn.plugins.bisimulation.sources import domain_of, make_env
+
+        name, self._gamma = context.env.id, context.settings.gamma
+        if context.env.game:
+            raise UserError(
+                f"bisimulation needs a known model, unlike {name}. Try --env tidqn/Gridworld3x3-v0."
+            )
+        with make_env(name, context.settings.env_options) as env:
+            if isinstance(env.unwrapped, HallwayEnv):
+                raise UserError(
+                    f"bisimulation needs to see the state, unlike {name}. Use tidqn/HallwayBelief-v0."
+                )
+            self._domain = domain_of(env)
+        self._domain.mdp.discount(self._gamma)
+        if self._domain.mdp.states > MAX_STATES:
+            raise UserError(
+                f"{name} has {self._domain.mdp.states:,} states. bisimulation records at most {MAX_STATES:,}."
+            )
+        if self.settings.weight and self.settings.measure == "neural" and not self.settings.neural_updates:
+            raise UserError("bisimulation.measure=neural needs bisimulation.neural_updates above 0.")
+        self._loss = BisimulationLoss(self.settings, context.settings.seed)
+
+    @hookimpl
+    def design_agent(self, design: AgentDesign) -> None:
+        if self.settings.weight:
+            design.losses.append(self._loss)
+
+    @hookimpl
+    def start_training(self, training: Training) -> None:
+        from tidqn.plugins.bisimulation.correlation import COEFFICIENTS, Correlator
+        from tidqn.plugins.bisimulation.measures import optimal_q
+
+        self._inputs = training.encode(self._domain.features)
+        self._optimal = optimal_q(self._domain.mdp, self._gamma)[: len(self._domain.features)]
+        measures = [COEFFICIENTS[name] for name in records.COEFFICIENTS]
+        distances = {measure: self._distances(measure) for measure in {*measures, self.settings.measure}}
+        self._correlate = Correlator({measure: distances[measure] for measure in measures})
+        if self.settings.weight:
+            self._loss.start(training, self._inputs, distances[self.settings.measure])
+        self._layers = list(training.network.activations(self._inputs))
+        # Rows from after the checkpoint are dropped, since training takes those steps again.
+        records.write_table(training.folder, self._layers, self._records)
+        self._record(training)
+
+    @hookimpl
+    def after_episodes(self, training: Training) -> None:
+        last, every = self._records[-1][0, 1], self.settings.every
+        if training.episodes // every > last // every if every else training.episodes > last * (1 + _GROWTH):
+            self._record(training)
+
+    @hookimpl
+    def finish_training(self, training: Training) -> None:
+        self._record(training)
+        records.draw_records(training.folder, self._layers, self._records)
+
+    @hookimpl
+    def get_state(self) -> Mapping[str, Any]:
+        return {"records": np.array(self._records), "applications": self._loss.applications}
+
+    @hookimpl
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self._records, self._loss.applications = list(state["records"]), int(state["applications"])
+
+    def _distances(self, measure: str) -> np.ndarray:
+        """Between the states that can be observed: a toy-text model may have an extra one for its endings."""
+        from tidqn.plugins.bisimulation.correlation import state_distances
+        from tidqn.plugins.bisimulation.neural import neural_metric
+
+        mdp, seen = self._domain.mdp, len(self._domain.features)
+        features = np.pad(self._inputs["observation"].reshape(seen, -1), ((0, mdp.states - seen), (0, 0)))
+        if measure != "neural":
+            return state_distances(measure, mdp, features, self._gamma)[:seen, :seen]
+        if updates := self.settings.neural_updates:
+            return neural_metric(mdp, self._gamma, features=features, updates=updates)[:seen, :seen]
+        return np.zeros((seen, seen))
+
+    def _record(self, training: Training) -> None:
+        from tidqn.backend import to_numpy
+        from tidqn.plugins.bisimulation.correlation import q_errors
+
+        if self._records and self._records[-1][0, 0] == training.steps:
+            return
+        layers = [to_numpy(layer) for layer in training.network.activations(self._inputs).values()]
+        errors = q_errors(layers[-1], self._optimal, self._domain.terminal[: len(self._optimal)])
+        record = np.array(
+            [[training.steps, training.episodes, *self._correlate(layer), *errors] for layer in layers]
+        )
+        self._records.append(record)
+        records.append_record(training.folder, self._layers, record)

@@ -1,0 +1,149 @@
+"""One measure of one MDP, as `tidqn bisim metric` prints and saves it."""
+
+import csv
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tidqn import UserError, atomic_write, suggest
+from tidqn.plugins.bisimulation.correlation import state_distances
+from tidqn.plugins.bisimulation.mdp import MDP
+from tidqn.plugins.bisimulation.measures import (
+    check_tolerance,
+    optimal_actions,
+    optimal_q,
+    q_distance,
+    total_variation_metric,
+)
+from tidqn.plugins.bisimulation.metric import bisimulation_metric
+from tidqn.plugins.bisimulation.partition import bisimulation_partition
+
+MEASURES = ("d_fix", "on-policy", "d_tv", "t_tv", "t_k", "reward", "q", "neural")
+DEFAULT_GAMMA = 0.9
+_WEIGHTED = MEASURES[:3]
+_PRINTED_STATES = 12
+_PIXELS = 1000
+
+
+class Outputs(NamedTuple):
+    matrix: Path
+    classes: Path
+    heat_map: Path
+
+
+def output_paths(out: Path, force: bool) -> Outputs:
+    """The three files for `out`, checked before any work is done."""
+    if out.suffix.lower() != ".npy":
+        raise UserError(f"--out names the matrix, so it must end in .npy, unlike {out}.")
+    paths = Outputs(out, out.with_suffix(".classes.csv"), out.with_suffix(".png"))
+    for path in paths:
+        if path.is_dir() or (path.exists() and not force):
+            raise UserError(
+                f"{path} exists. Choose another name{'' if path.is_dir() else ', or add --force'}."
+            )
+    return paths
+
+
+@dataclass(frozen=True)
+class Analysis:
+    mdp: MDP
+    measure: str
+    gamma: float
+    distances: np.ndarray
+    classes: np.ndarray
+
+    def describe(self) -> str:
+        names = self.mdp.state_names
+        first, second = divmod(int(self.distances.argmax()), self.mdp.states)
+        lines = [
+            f"{self.mdp.states} states, {self.mdp.actions} actions, gamma {self.gamma:g}",
+            f"{self.classes.max() + 1} classes of bisimilar states",
+            f"Largest {self.measure}: {self.distances[first, second]:.6g}, between {names[first]} and {names[second]}",
+        ]
+        if self.mdp.states <= _PRINTED_STATES:
+            pad = max(5, *map(len, names))
+            lines.append(f"{'state':<{pad}} class  distances")
+            for name, label, row in zip(names, self.classes, self.distances, strict=True):
+                lines.append(
+                    f"{name:<{pad}} {label:>5} " + "".join(f"{value:>9.5f} " for value in row).rstrip()
+                )
+        return "\n".join(lines)
+
+    def save(self, paths: Outputs) -> None:
+        paths.matrix.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(paths.matrix) as file:
+            np.save(file, self.distances)
+        text = io.StringIO()
+        # A spreadsheet would run a name that opens like a formula.
+        names = ["'" + name if name.startswith(tuple("=+-@\t\r")) else name for name in self.mdp.state_names]
+        rows = zip(range(self.mdp.states), names, self.classes, strict=True)
+        csv.writer(text, lineterminator="\n").writerows([("state", "name", "class"), *rows])
+        with atomic_write(paths.classes) as file:
+            file.write(text.getvalue().encode())
+        self._draw(paths.heat_map)
+
+    def _draw(self, path: Path) -> None:
+        from matplotlib.figure import Figure
+
+        size, stride = self.mdp.states, -(-self.mdp.states // _PIXELS)
+        figure = Figure(figsize=(7.5, 6.5), layout="constrained")
+        axes = figure.add_subplot(
+            title=f"{self.measure}, gamma {self.gamma:g}", xlabel="state", ylabel="state"
+        )
+        edges = (-0.5, size - 0.5, size - 0.5, -0.5)
+        figure.colorbar(
+            axes.imshow(self.distances[::stride, ::stride], extent=edges, vmin=0, interpolation="nearest")
+        )
+        if size <= 40:
+            labels = [name[:24] for name in self.mdp.state_names]
+            axes.set_xticks(range(size), labels, rotation=90, fontsize=8, parse_math=False)
+            axes.set_yticks(range(size), labels, fontsize=8, parse_math=False)
+        with atomic_write(path) as file:
+            figure.savefig(file, format="png", dpi=110)
+
+
+def analyse(
+    mdp: MDP,
+    measure: str,
+    gamma: float | None,
+    tolerance: float,
+    policy: str | None,
+    weights: Mapping[str, float | None],
+) -> Analysis:
+    """Under `on-policy`, the classes are those of the policy's chain."""
+    measure = measure.lower()
+    if measure not in MEASURES:
+        raise UserError(f"There is no measure '{measure}'. {suggest(measure, MEASURES)}")
+    if measure not in _WEIGHTED and any(weight is not None for weight in weights.values()):
+        raise UserError(f"The measure {measure} has no weights. They belong to {', '.join(_WEIGHTED)}.")
+    if policy is not None and measure != "on-policy":
+        raise UserError("--policy needs --measure on-policy.")
+    check_tolerance(tolerance)
+    gamma = mdp.discount(DEFAULT_GAMMA if gamma is None and mdp.gamma is None else gamma)
+    model = mdp.under_policy(_policy(mdp, policy or "optimal", gamma)) if measure == "on-policy" else mdp
+    if measure == "d_tv":
+        distances = total_variation_metric(model, gamma, **weights)
+    elif measure in _WEIGHTED:
+        distances = bisimulation_metric(model, gamma, tolerance, **weights)
+    elif measure == "q":
+        distances = q_distance(model, gamma, tolerance)
+    else:
+        distances = state_distances(measure, model, None, gamma)
+    return Analysis(mdp, measure, gamma, distances, bisimulation_partition(model))
+
+
+def _policy(mdp: MDP, policy: str, gamma: float) -> np.ndarray:
+    if policy == "optimal":
+        return optimal_actions(optimal_q(mdp, gamma)).argmax(axis=1)
+    if policy == "uniform":
+        return np.full(mdp.rewards.shape, 1 / mdp.actions)
+    try:
+        return np.load(policy, allow_pickle=False)
+    except (OSError, ValueError, EOFError):
+        raise UserError(
+            f"--policy must be optimal, uniform or a readable .npy file, not '{policy}'."
+        ) from None
