@@ -17,8 +17,19 @@ if TYPE_CHECKING:
     from tidqn.design import AgentDesign, AuxiliaryLoss, SideInput
     from tidqn.envs.interface import Step
     from tidqn.errors import UserError, suggest
+    from tidqn.evaluation.evaluator import evaluate
     from tidqn.files import atomic_write
-    from tidqn.hooks import Context, GameTrace, Moment, Plugin, PluginSettings, Training, hookimpl
+    from tidqn.hooks import (
+        Context,
+        GameTrace,
+        Moment,
+        Play,
+        Plugin,
+        PluginSettings,
+        StateMaps,
+        Training,
+        hookimpl,
+    )
     from tidqn.player import load_player
     from tidqn.processor import PluginProcessor
     from tidqn.training import resume, train
@@ -29,8 +40,19 @@ _HOMES = {
     "design": ["AgentDesign", "AuxiliaryLoss", "SideInput"],
     "envs.interface": ["Step"],
     "errors": ["UserError", "suggest"],
+    "evaluation.evaluator": ["evaluate"],
     "files": ["atomic_write"],
-    "hooks": ["Context", "GameTrace", "Moment", "Plugin", "PluginSettings", "Training", "hookimpl"],
+    "hooks": [
+        "Context",
+        "GameTrace",
+        "Moment",
+        "Play",
+        "Plugin",
+        "PluginSettings",
+        "StateMaps",
+        "Training",
+        "hookimpl",
+    ],
     "player": ["load_player"],
     "processor": ["PluginProcessor"],
     "training": ["resume", "train"],
@@ -44,15 +66,18 @@ __all__ = [
     "GameTrace",
     "Moment",
     "OptionHeadsAgent",
+    "Play",
     "Plugin",
     "PluginProcessor",
     "PluginSettings",
     "SideInput",
+    "StateMaps",
     "Step",
     "Training",
     "UserError",
     "atomic_write",
     "configure",
+    "evaluate",
     "hookimpl",
     "load_player",
     "resume",

@@ -4,7 +4,7 @@ Every array has one row for each environment. A plugin that remembers earlier st
 where `step.first` is true. Training, evaluation and a player each build their own plugin objects.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -115,6 +115,37 @@ class Training:
     episodes: int = 0
 
 
+@dataclass(frozen=True)
+class Play:
+    """The T steps that `tidqn explain` recorded, game after game. Step t leads to step t + 1, unless it is
+    `terminal` (the return ends) or `cut` (what followed is unknown)."""
+
+    states: np.ndarray
+    """Numbers that are equal where the network's inputs are."""
+    rewards: np.ndarray
+    """What each step's action earned, as the agent learns it: with clipping and shaping."""
+    terminal: np.ndarray
+    cut: np.ndarray
+    gamma: float
+    activations: Callable[[np.ndarray], dict[str, np.ndarray]]
+    """Each layer's output [K, units] at K steps."""
+
+
+@dataclass(frozen=True)
+class StateMaps:
+    """A section of the page from `tidqn explain`, which colours each point by its task."""
+
+    title: str
+    text: str
+    steps: np.ndarray
+    """The K steps of the `Play` that are drawn."""
+    points: Mapping[str, np.ndarray]
+    """[K, 2] for each map, by name."""
+    measure: str
+    scores: Mapping[str, float]
+    """The value of `measure` for each map; NaN where it has none."""
+
+
 class Hooks:
     """All hooks, in the order of their use. A plugin marks those that it implements with `@hookimpl`, and
     takes only the arguments that it needs. Plugins are called after those that they need, then by name."""
@@ -163,6 +194,17 @@ class Hooks:
         """Training starts, or resumes after `set_state`."""
 
     @hookspec
+    def choose_start(self, row: int) -> np.ndarray | None:
+        """A saved state from which this environment's next training game begins. Atari only.
+
+        A run with this hook trains on single emulators, one after another, which use one core.
+        """
+
+    @hookspec
+    def keep_starts(self, moment: Moment, save: Callable[[int], np.ndarray]) -> None:
+        """Follows each training step of a run with `choose_start`. `save(row)` gives that game's state."""
+
+    @hookspec
     def after_episodes(self, training: Training) -> None:
         """One or more training episodes have just ended."""
 
@@ -181,3 +223,11 @@ class Hooks:
     @hookspec
     def measure_game(self, trace: GameTrace) -> Mapping[str, float] | None:
         """The game's own columns of an evaluation. This is the one hook that may read emulator RAM."""
+
+    @hookspec
+    def locate_objects(self, frame: np.ndarray) -> Mapping[str, Sequence[Sequence[float]]] | None:
+        """For `tidqn explain`: what the plugin sees in a frame, as boxes (x, y, width, height) by kind."""
+
+    @hookspec
+    def map_states(self, play: Play) -> StateMaps | None:
+        """For `tidqn explain`, which also asks installed plugins that the run lacks, without `setup`."""

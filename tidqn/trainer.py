@@ -11,6 +11,7 @@ from tidqn.agent import DQNAgent, OptionHeadsAgent
 from tidqn.backend import keras, limit_threads
 from tidqn.curves import TensorBoardLog, draw_learning_curve
 from tidqn.envs.catalogue import make_batch
+from tidqn.envs.practice import practice_environments
 from tidqn.episodes import EpisodeLog
 from tidqn.hooks import Training
 from tidqn.network import InputShapes, architecture, build_q_model
@@ -64,7 +65,8 @@ class Trainer:
         limit_threads(settings.cores if architecture(settings.network).threaded else 1)
         if state is not None:
             pipeline.chain.set_state(state["plugins"])
-        self._envs = make_batch(config.env, settings, settings.envs)
+        self._practice = practice_environments(pipeline.chain, config)
+        self._envs = self._practice or make_batch(config.env, settings, settings.envs)
         opening = self._envs.reset(
             environment_seeds(settings.seed, state["steps"] if state else 0, settings.envs)
         )
@@ -104,6 +106,8 @@ class Trainer:
         with contextlib.closing(TensorBoardLog(folder / "tensorboard", rollout.steps)) as board:
             for view, counted in rollout.run(self._opening, settings.steps):
                 training.steps = self._agent.step = rollout.steps
+                if self._practice is not None:
+                    chain.call("keep_starts", moment=view.moment, save=self._practice.save)
                 if ended := self._log.record(view, counted, rollout.steps):
                     training.episodes += ended
                     chain.call("after_episodes", training=training)

@@ -1,6 +1,6 @@
 """Seaquest's hooks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
@@ -52,3 +52,9 @@ class Seaquest(Plugin):
     @hookimpl
     def measure_game(self, trace: GameTrace) -> Mapping[str, float] | None:
         return None if trace.ram is None else measure(trace.ram)
+
+    @hookimpl
+    def locate_objects(self, frame: np.ndarray) -> Mapping[str, Sequence[Sequence[float]]]:
+        from tidqn.plugins.seaquest.screen import find_boxes
+
+        return find_boxes(frame)
