@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from tidqn import AgentDesign, Context, Plugin, PluginSettings, Training, UserError, hookimpl
+from tidqn import AgentDesign, Context, Play, Plugin, PluginSettings, StateMaps, Training, UserError, hookimpl
 from tidqn.plugins.bisimulation import records
 from tidqn.plugins.bisimulation.auxiliary import BisimulationLoss
 from tidqn.plugins.bisimulation.registry import register_environments
@@ -107,6 +107,25 @@ class Bisimulation(Plugin):
     @hookimpl
     def set_state(self, state: Mapping[str, Any]) -> None:
         self._records, self._loss.applications = list(state["records"]), int(state["applications"])
+
+    @hookimpl
+    def map_states(self, play: Play) -> StateMaps:
+        from tidqn.plugins.bisimulation.correlation import distance_correlations
+        from tidqn.plugins.bisimulation.sampled import sampled_on_policy_metric, tsne_map
+
+        gamma = min(play.gamma, 0.999)  # The metric needs a discount below 1.
+        steps, distance = sampled_on_policy_metric(
+            play.states, play.rewards, play.terminal, gamma, truncated=play.cut, samples=300
+        )
+        layers = play.activations(steps)
+        text = (
+            f"A t-SNE map of each layer's activations in {len(steps)} sampled states. The on-policy "
+            "bisimulation distance of two states is how much the agent's rewards differ from there on, "
+            f"discounted by {gamma:g}. Each figure is its correlation with the distance between activations."
+        )
+        points = {name: tsne_map(layer) for name, layer in layers.items()}
+        scores = distance_correlations(layers, distance)
+        return StateMaps("Layers and bisimulation", text, steps, points, "correlation", scores)
 
     def _distances(self, measure: str) -> np.ndarray:
         """Between the states that can be observed: a toy-text model may have an extra one for its endings."""

@@ -1,0 +1,217 @@
+"""Holds what an agent did against its graph: the thesis's section 4.2."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+from typing import Any, Literal
+
+import networkx as nx
+import numpy as np
+
+from tidqn.explain.farming import find_farms
+from tidqn.explain.recording import Trace
+from tidqn.graph.checking import action_table, completable_tasks
+from tidqn.graph.layout import label_of, printable
+from tidqn.graph.nodes import Task, TaskGraph
+
+FORMAT = 1
+
+Kind = Literal["farming", "abandoned", "broken", "forbidden"]
+
+
+@dataclass(frozen=True)
+class TaskAudit:
+    """A spell is an unbroken run of steps on which the task is eligible."""
+
+    name: str
+    spells: int
+    eligible_steps: int
+    done: int | None
+    """None for a task that has no way to complete."""
+    abandoned: int | None
+    """Spells that ended with no completion. One that the recording cut short is not counted."""
+    out_of_turn: int
+    """Times that its `done` turned true while it was not eligible."""
+    median_steps: float | None
+    """To a completion, from the start of the spell or from the completion before."""
+    longest_steps: int | None
+
+
+@dataclass(frozen=True)
+class Deviation:
+    kind: Kind
+    node: str
+    game: int
+    """Counted from 1."""
+    step: int
+    """The step of that game to look at."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Audit:
+    scores: list[float]
+    steps: list[int]
+    """Of each game."""
+    tasks: list[TaskAudit]
+    deviations: list[Deviation]
+
+    @property
+    def farming(self) -> list[Deviation]:
+        return [deviation for deviation in self.deviations if deviation.kind == "farming"]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"format": FORMAT, **asdict(self)}
+
+    def summary(self) -> list[str]:
+        """Lines for a terminal."""
+        lines = [f"Played {_many(sum(self.steps), 'step')} in {_many(len(self.steps), 'game')}."]
+        lines[0] += f" Scores: {', '.join(f'{score:.6g}' for score in self.scores[:20])}."
+        for task in self.tasks:
+            line = f"{task.name}: eligible {_many(task.spells, 'time')}"
+            if task.done is not None:
+                line += f", done {task.done:,}, abandoned {task.abandoned:,}"
+            lines.append(
+                line + ("." if task.median_steps is None else f", median steps {task.median_steps:g}.")
+            )
+        if not self.tasks:
+            lines.append("The run has no graph to be audited against. Give one with --graph.")
+        if self.farming:
+            first = self.farming[0]
+            lines.append(
+                f"Reward farming, {_many(len(self.farming), 'time')}. Game {first.game}: {first.text}"
+            )
+        return [printable(line) for line in lines]
+
+
+def audit(trace: Trace, hypothetical: bool = False) -> Audit:
+    """`hypothetical`: the graph is not the one that the run was paid by."""
+    return _Auditor(trace).audit(hypothetical)
+
+
+def leading_tasks(graph: TaskGraph, eligible: np.ndarray) -> np.ndarray:
+    """[T]: the eligible task of top priority, and among equals the one furthest along; -1 with none."""
+    depth = {
+        key: row
+        for row, keys in enumerate(nx.topological_generations(graph.dag.subgraph(graph.tasks)))
+        for key in keys
+    }
+    tasks = list(graph.tasks.values())
+    order = sorted(range(len(tasks)), key=lambda index: (-tasks[index].priority, -depth[tasks[index].name]))
+    ranked = np.column_stack([eligible[:, order], np.ones(len(eligible), bool)])
+    return np.array([*order, -1])[ranked.argmax(axis=1)]
+
+
+def deaths(trace: Trace) -> np.ndarray:
+    """[T]: the fact `death`, or with no such fact a fall in lives."""
+    values = trace.state.values
+    died = values["death"] != 0 if "death" in values else values["lives"] < np.roll(values["lives"], 1)
+    return died & ~trace.first
+
+
+def runs_of(flags: np.ndarray, first: np.ndarray) -> Iterator[tuple[int, int]]:
+    """The first and the last moment of each run of true values, within a game."""
+    starts = flags & (first | ~np.roll(flags, 1))
+    stops = flags & (np.roll(first, -1) | ~np.roll(flags, -1))
+    return zip(np.flatnonzero(starts).tolist(), np.flatnonzero(stops).tolist(), strict=True)
+
+
+class _Auditor:
+    def __init__(self, trace: Trace) -> None:
+        self.trace, self.graph, self.state = trace, trace.graph, trace.state
+        self.acting = ~trace.last
+        self.died = deaths(trace)
+        self.starts = np.flatnonzero(trace.first)
+        self.completable = completable_tasks(trace.graph)
+        self.deviations: list[Deviation] = []
+
+    def audit(self, hypothetical: bool) -> Audit:
+        for farm in find_farms(self.trace, hypothetical):
+            paid = "would have paid" if hypothetical else "paid"
+            text = (
+                f"{farm.source[0].upper()}{farm.source[1:]} {paid} {farm.payments:,} times in "
+                f"{farm.stop - farm.start + 1:,} steps. Shaping rose by {farm.shaping:,.6g}, "
+                "and the score did not."
+            )
+            self.note("farming", farm.source, farm.start, text)
+        tasks = [self.task(column, task) for column, task in enumerate(self.graph.tasks.values())]
+        for name, broken in zip(self.graph.constraints, self.state.broken.T, strict=True):
+            for start, stop in runs_of(broken, self.trace.first):
+                self.note("broken", name, start, f"Broke {name}{_lasting(start, stop)}.")
+        self.forbidden_actions()
+        games = self.trace.games
+        scores = [float(self.trace.reward[game.start : game.stop].sum()) for game in games]
+        return Audit(scores, [len(game) - 1 for game in games], tasks, self.deviations)
+
+    def task(self, column: int, task: Task) -> TaskAudit:
+        eligible, completed = self.state.eligible[:, column] & self.acting, self.state.completed[:, column]
+        spells = list(runs_of(eligible, self.trace.first))
+        if task.name not in self.completable:
+            return TaskAudit(task.name, len(spells), int(eligible.sum()), None, None, 0, None, None)
+        took: list[int] = []
+        abandoned = 0
+        for start, stop in spells:
+            # An action is judged by the moment that it leads to.
+            end = stop + 1
+            completions = start + 1 + np.flatnonzero(completed[start + 1 : end + 1])
+            took += [int(later - earlier) for earlier, later in pairwise([start, *completions])]
+            if not len(completions) and (ending := self.ending(column, task, start, end)):
+                abandoned += 1
+                self.note("abandoned", task.name, *ending)
+        out_of_turn = int((self.trace.fired[:, column] & ~completed).sum())
+        timing = (float(np.median(took)), max(took)) if took else (None, None)
+        return TaskAudit(
+            task.name, len(spells), int(eligible.sum()), len(took), abandoned, out_of_turn, *timing
+        )
+
+    def ending(self, column: int, task: Task, start: int, end: int) -> tuple[int, str] | None:
+        """The moment to look at in a spell with no completion, and its story; None if it was cut short."""
+        trace, graph = self.trace, self.graph
+        needs = [f"{'not ' * need.negated}{label_of(graph, need.name)}" for need in task.needs]
+        had = f"Had {' and '.join(needs)}" if needs else "Played"
+        opening, lapse = f"{had} for {_many(end - start, 'step')}", f"without completing {task.name}."
+        if (
+            trace.last[end]
+            and self.state.eligible[end, column]
+            and not (trace.terminated[end] or trace.truncated[end])
+        ):
+            return None
+        if (died := np.flatnonzero(self.died[start + 1 : end + 1])).size:
+            return start + 1 + int(died[-1]), f"{opening}, and died {lapse}"
+        if trace.terminated[end] or trace.truncated[end]:
+            return (
+                end,
+                f"{opening}, and {'the game ended' if trace.terminated[end] else 'time ran out'} {lapse}",
+            )
+        lost = [
+            shown
+            for shown, need in zip(needs, task.needs, strict=True)
+            if need.name in graph.conditions and bool(self.state.values[need.name][end]) == need.negated
+        ]
+        return end, f"{opening}, and lost {' and '.join(lost) or 'the chance'} {lapse}"
+
+    def forbidden_actions(self) -> None:
+        graph, action = self.graph, self.trace.action
+        table = action_table(graph.forbid_rules, len(graph.action_names))
+        # Rules that leave no action at all cannot be kept.
+        fair = self.acting & ~(self.state.forbidding @ table).all(axis=1)
+        against = table.T[action] & self.state.forbidding & fair[:, None]
+        owners = np.array([task.name for task, _ in graph.forbid_rules], object)
+        for name in dict.fromkeys(owners):
+            for start, stop in runs_of(against[:, owners == name].any(axis=1), self.trace.first):
+                played = ", ".join(graph.action_names[one] for one in np.unique(action[start : stop + 1]))
+                self.note(
+                    "forbidden", name, start, f"Played {played}{_lasting(start, stop)}, which {name} forbids."
+                )
+
+    def note(self, kind: Kind, node: str, moment: int, text: str) -> None:
+        game = int(self.starts.searchsorted(moment, side="right"))
+        self.deviations.append(Deviation(kind, node, game, moment - int(self.starts[game - 1]), text))
+
+
+def _many(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _lasting(start: int, stop: int) -> str:
+    return "" if start == stop else f" for {stop - start + 1:,} steps"

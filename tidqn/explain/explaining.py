@@ -1,0 +1,90 @@
+"""`tidqn.explain_run`: play a run, audit it, and write the page."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from tidqn import preflight
+from tidqn.config import Config, configure
+from tidqn.errors import UserError
+from tidqn.explain.audit import Audit, audit
+from tidqn.explain.page import SIGNATURE, render_page
+from tidqn.explain.recording import Witness, record
+from tidqn.explain.representation import as_play, map_states
+from tidqn.files import atomic_write
+from tidqn.player import Actor
+from tidqn.runs import Run, shipped_agents
+
+PAGE, AUDIT = "explain.html", "audit.json"
+MOST_STEPS = 100_000
+
+
+def explain_run(
+    run: str | Path,
+    out: str | Path | None = None,
+    *,
+    graph: str | Path | None = None,
+    plugins: Sequence[str] = (),
+    episodes: int = 5,
+    steps: int = 10_000,
+    seed: int = 0,
+) -> tuple[Path, Audit]:
+    """Play `episodes` games, or `steps` in all if that comes first. Returns the page's path and the audit.
+
+    `graph` is audited in place of the run's own, with `plugins` for facts that the run does not extract.
+    Neither changes how the agent plays.
+    """
+    if episodes < 1:
+        raise UserError(f"--episodes must be at least 1, not {episodes}.")
+    if not 1 <= steps <= MOST_STEPS:
+        raise UserError(f"--steps must be from 1 to {MOST_STEPS:,}, not {steps}.")
+    if seed < 0:
+        raise UserError(f"--seed must be at least 0, not {seed}.")
+    stored = Run.open(run)
+    shipped = stored.folder in shipped_agents().values()
+    folder = (
+        Path(out) if out is not None else Path(f"explain-{run}") if shipped else stored.folder / "explain"
+    )
+    _refuse_to_overwrite(folder)
+    audited = _audited(stored.config, graph, plugins)
+    witness = Witness(audited, list(stored.config.plugins))
+    actor = Actor(stored, 1)
+    folder.mkdir(parents=True, exist_ok=True)
+
+    recording = record(actor, witness, episodes, steps, seed)
+    findings = audit(recording.trace, hypothetical=audited.graph_text != stored.config.graph_text)
+    play, moments = as_play(recording, actor)
+    about = {"run": stored.folder.resolve().name, "graph": audited.settings.graph, "seed": seed}
+    page = render_page(recording, findings, list(map_states(play, actor)), moments, actor, about)
+    written = {
+        PAGE: page,
+        AUDIT: json.dumps({"generator": SIGNATURE, **about, **findings.as_json()}, indent=1),
+    }
+    for name, text in written.items():
+        with atomic_write(folder / name) as file:
+            file.write(text.encode(errors="replace"))
+    return folder / PAGE, findings
+
+
+def _audited(config: Config, graph: str | Path | None, plugins: Sequence[str]) -> Config:
+    if graph is None:
+        if plugins:
+            raise UserError("--plugins supplies the facts of another graph, so it needs --graph.")
+        return config
+    settings = config.settings
+    other = configure(
+        env=settings.env, env_options=settings.env_options, graph=graph, plugins=[*settings.plugins, *plugins]
+    )
+    preflight.check_expressions(other, list(preflight.first_steps(other)))
+    return other
+
+
+def _refuse_to_overwrite(folder: Path) -> None:
+    """An earlier explanation is replaced, since it can be made again. Nothing else is."""
+    if folder.is_file():
+        raise UserError(f"--out takes a folder, and {folder} is a file.")
+    for path in (folder / PAGE, folder / AUDIT):
+        if path.exists():
+            with path.open("rb") as file:
+                if f'"{SIGNATURE}"'.encode() not in file.read(500):
+                    raise UserError(f"{path} exists, and tidqn did not write it. Choose another --out.")

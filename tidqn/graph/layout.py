@@ -1,0 +1,205 @@
+"""Places a graph's nodes in rows, so that every edge points down: the method of Sugiyama et al. (1981)."""
+
+import math
+import re
+import textwrap
+import unicodedata
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import networkx as nx
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from tidqn.graph.nodes import TaskGraph
+
+FONT_SIZE, LINE_HEIGHT, LETTER_WIDTH = 12, 15, 7.2
+LINE_LETTERS, MOST_LINES = 11, 6
+GAP, ROW_GAP, MARGIN = 16, 44, 12
+MOST_BENDS = 20_000
+"""Past this, long edges are drawn straight: steering them round the nodes takes quadratic time."""
+SWEEPS = 4
+
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Shape:
+    key: Hashable
+    """The node in `TaskGraph.dag`."""
+    kind: str
+    label: str
+    lines: tuple[str, ...]
+    width: float
+    height: float
+    x: float = 0.0
+    y: float = 0.0
+
+    @property
+    def corners(self) -> list[Point]:
+        """Of any shape but a task's circle."""
+        square, diamond = ((-1, -1), (1, -1), (1, 1), (-1, 1)), ((0, -1), (1, 0), (0, 1), (-1, 0))
+        units = diamond if self.kind == "auxiliary" else square
+        return [(self.x + across * self.width / 2, self.y + down * self.height / 2) for across, down in units]
+
+    def placed_lines(self) -> Iterator[tuple[str, float]]:
+        """Each line of the label, with the height of its baseline."""
+        for number, line in enumerate(self.lines):
+            yield line, self.y + (number - (len(self.lines) - 1) / 2) * LINE_HEIGHT + FONT_SIZE * 0.35
+
+
+@dataclass(frozen=True)
+class Link:
+    kind: str
+    negated: bool
+    points: list[Point]
+
+    @property
+    def arrowhead(self) -> list[Point]:
+        tail, tip = (complex(*point) for point in self.points[-2:])
+        along = (tip - tail) / abs(tip - tail)
+        return [
+            (corner.real, corner.imag) for corner in (tip, tip - along * (9 + 4j), tip - along * (9 - 4j))
+        ]
+
+    @property
+    def middle(self) -> Point:
+        """Of the last stretch, where a label fits between the rows."""
+        (x0, y0), (x1, y1) = self.points[-2:]
+        return (x0 + x1) / 2, (y0 + y1) / 2
+
+
+@dataclass(frozen=True)
+class Layout:
+    shapes: list[Shape]
+    links: list[Link]
+    width: float
+    height: float
+
+
+def printable(text: str) -> str:
+    """Control characters, which no drawing format can hold, become U+FFFD."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
+
+
+def label_of(graph: TaskGraph, key: Hashable) -> str:
+    """A condition that was written in `needs` is its expression, without the brackets of its name."""
+    label = graph.dag.nodes[key]["label"]
+    if key in graph.conditions and label == f"({graph.conditions[label].when.text})":
+        label = label[1:-1]
+    return printable(label)
+
+
+def wrap(label: str) -> tuple[str, ...]:
+    """Lines that break at spaces and after underscores."""
+    lines = [""]
+    for word in re.findall(r"[^ _]*[ _]?", label[: 4 * LINE_LETTERS * MOST_LINES]):
+        for piece in textwrap.wrap(word, 2 * LINE_LETTERS, drop_whitespace=False):
+            if lines[-1] and len(lines[-1] + piece.rstrip()) > LINE_LETTERS:
+                lines.append("")
+            lines[-1] += piece
+    if len(lines) > MOST_LINES:
+        lines[MOST_LINES - 1 :] = ["…"]
+    return tuple(line.strip() for line in lines)
+
+
+def lay_out(graph: TaskGraph) -> Layout:
+    dag = graph.dag
+    sized = {key: _sized(key, kind, label_of(graph, key)) for key, kind in dag.nodes(data="kind")}
+    level = _levels(dag)
+    bent = sum(level[b] - level[a] - 1 for a, b in dag.edges) <= MOST_BENDS
+    # A long edge gets a place of its own in each row that it crosses.
+    ladder, paths = nx.DiGraph(), {}
+    ladder.add_nodes_from(dag)
+    for source, target in dag.edges:
+        bends = {object(): row for row in range(level[source] + 1, level[target])} if bent else {}
+        level |= bends
+        paths[source, target] = list(bends)
+        nx.add_path(ladder, [source, *bends, target])
+    rows: list[list[Hashable]] = [[] for _ in range(max(level.values(), default=-1) + 1)]
+    for key in ladder:
+        rows[level[key]].append(key)
+
+    widths = {key: sized[key].width if key in sized else 0.0 for key in ladder}
+    x = _spread(ladder, rows, widths)
+    heights = [max((sized[key].height for key in row if key in sized), default=0.0) for row in rows]
+    tops = np.cumsum([MARGIN, *(height + ROW_GAP for height in heights)]).tolist()
+    shapes = {
+        key: Shape(**vars(shape) | {"x": x[key], "y": tops[level[key]] + heights[level[key]] / 2})
+        for key, shape in sized.items()
+    }
+    links = []
+    for (source, target), path in paths.items():
+        start, end = shapes[source], shapes[target]
+        points = [(start.x, start.y + start.height / 2), (start.x, tops[level[source] + 1] - ROW_GAP)]
+        for bend in path:
+            points += [(x[bend], tops[level[bend]]), (x[bend], tops[level[bend] + 1] - ROW_GAP)]
+        points.append(_entry(end, points[-1][0]))
+        edge = dag.edges[source, target]
+        links.append(Link(edge["kind"], edge["negated"], points))
+    right = max((x[key] + widths[key] / 2 for key in ladder), default=0.0)
+    return Layout(list(shapes.values()), links, right + MARGIN, max(tops[-1] - ROW_GAP, 0) + MARGIN)
+
+
+def _sized(key: Hashable, kind: str, label: str) -> Shape:
+    lines = wrap(label)
+    letters = max(sum(map(_letter_width, line)) for line in lines)
+    width, height = letters * LETTER_WIDTH, len(lines) * LINE_HEIGHT
+    if kind == "effect":
+        return Shape(key, kind, label, lines, max(width + 24, 2 * (height + 12)), height + 12)
+    side = {"task": math.hypot(width, height) + 10, "auxiliary": width + height + 8}.get(
+        kind, max(width, height) + 10
+    )
+    return Shape(key, kind, label, lines, max(side, 64), max(side, 64))
+
+
+def _letter_width(letter: str) -> float:
+    if unicodedata.east_asian_width(letter) in "WF":
+        return 1.7
+    return 1.6 if letter in "mwMW@%" else 1.2 if letter.isupper() else 1.0
+
+
+def _levels(dag: nx.DiGraph) -> dict[Hashable, int]:
+    """Each node goes below all that it needs; one that needs nothing sinks to just above its first use."""
+    level = {key: row for row, keys in enumerate(nx.topological_generations(dag)) for key in keys}
+    for key in dag:
+        if not dag.pred[key] and dag.succ[key]:
+            level[key] = min(level[later] for later in dag.succ[key]) - 1
+    return level
+
+
+def _spread(
+    ladder: nx.DiGraph, rows: list[list[Hashable]], widths: dict[Hashable, float]
+) -> dict[Hashable, float]:
+    """Sweep down and up, and put each node as near to the mean of its neighbours as its row has room for."""
+    x: dict[Hashable, float] = {}
+
+    def place(row: list[Hashable], wanted: dict[Hashable, float]) -> None:
+        row.sort(key=wanted.__getitem__)
+        packed = np.cumsum([0.0, *((widths[a] + widths[b]) / 2 + GAP for a, b in pairwise(row))])
+        # The nearest positions that keep the order and the gaps are an isotonic regression.
+        slack = isotonic_regression([wanted[key] for key in row] - packed).x
+        x.update(zip(row, (packed + slack).tolist(), strict=True))
+
+    linked = [kept for row in rows if (kept := [key for key in row if ladder.degree[key]])]
+    for row in linked:
+        place(row, dict.fromkeys(row, 0.0))
+    for sweep in range(2 * SWEEPS + 1):
+        neighbours = ladder.succ if sweep % 2 else ladder.pred
+        for row in reversed(linked) if sweep % 2 else linked:
+            near = {key: list(neighbours[key]) or [key] for key in row}
+            place(row, {key: sum(x[other] for other in near[key]) / len(near[key]) for key in row})
+    edge = max((x[key] + widths[key] / 2 for key in linked[0]), default=0.0) if linked else 0.0
+    for key in (key for key in ladder if not ladder.degree[key]):
+        x[key] = edge + GAP + widths[key] / 2
+        edge += GAP + widths[key]
+    left = min((x[key] - widths[key] / 2 for key in x), default=0.0)
+    return {key: value - left + MARGIN for key, value in x.items()}
+
+
+def _entry(shape: Shape, from_x: float) -> Point:
+    """Edges arrive along a node's top, each a little towards where it comes from."""
+    lean = math.tanh((from_x - shape.x) / (2 * shape.width)) * 0.7
+    rise = math.sqrt(1 - lean**2) if shape.kind == "task" else 1.0
+    return shape.x + lean * shape.width / 2, shape.y - rise * shape.height / 2
