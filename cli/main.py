@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tidqn.cli import listings, train
+from tidqn.cli import evaluate, explain, graph, listings, train
 from tidqn.errors import UserError
 
 app = typer.Typer(
@@ -14,8 +14,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train.train, listings.plugins, listings.settings, listings.trust):
+for command in (
+    train.train,
+    evaluate.evaluate,
+    explain.explain,
+    listings.plugins,
+    listings.settings,
+    listings.trust,
+):
     app.command()(command)
+app.add_typer(graph.app, name="graph")
 
 
 def main() -> None:

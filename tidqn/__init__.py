@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tidqn.envs.interface import Step
     from tidqn.errors import UserError, suggest
     from tidqn.evaluation.evaluator import evaluate
+    from tidqn.explain.explaining import explain_run
     from tidqn.files import atomic_write
     from tidqn.hooks import (
         Context,
@@ -41,6 +42,7 @@ _HOMES = {
     "envs.interface": ["Step"],
     "errors": ["UserError", "suggest"],
     "evaluation.evaluator": ["evaluate"],
+    "explain.explaining": ["explain_run"],
     "files": ["atomic_write"],
     "hooks": [
         "Context",
@@ -78,6 +80,7 @@ __all__ = [
     "atomic_write",
     "configure",
     "evaluate",
+    "explain_run",
     "hookimpl",
     "load_player",
     "resume",

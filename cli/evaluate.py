@@ -1,0 +1,65 @@
+"""`tidqn evaluate`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+TestSeeds = Annotated[
+    str | None, Option(metavar="thesis|1,2,3", help="By default the ten test seeds of the thesis.")
+]
+Episodes = Annotated[int | None, Option(metavar="N", help="Games for each run and test seed; 3 by default.")]
+ProtocolName = Annotated[
+    str | None,
+    Option(
+        metavar="default|thesis",
+        help="default: sticky actions 0.25 and epsilon 0.01. thesis: neither, and up to 100 random starts.",
+    ),
+]
+StickyActions = Annotated[
+    float | None,
+    Option(metavar="P", help="In test games on Atari, the chance that a frame repeats an action."),
+]
+Epsilon = Annotated[float | None, Option(metavar="P", help="In test games, the chance of a random action.")]
+RandomStarts = Annotated[
+    int | None, Option(metavar="N", help="Open a test game with up to N random actions.")
+]
+MaxSteps = Annotated[
+    int | None, Option(metavar="N", help="Cap on a test game: 27,000 on Atari, elsewhere as in training.")
+]
+Baseline = Annotated[str | None, Option(metavar="VARIANT", help="What the other variants are compared with.")]
+
+
+def evaluate(
+    runs: Annotated[list[str], Argument(metavar="RUN...", help="Runs' folders, or shipped agents' names.")],
+    test_seeds: TestSeeds = None,
+    episodes: Episodes = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="A new folder; by default under evaluations/.")
+    ] = None,
+    protocol: ProtocolName = None,
+    sticky_actions: StickyActions = None,
+    epsilon: Epsilon = None,
+    random_starts: RandomStarts = None,
+    max_steps: MaxSteps = None,
+    baseline: Baseline = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Processes; by default as many cores as the job is worth.")
+    ] = None,
+) -> None:
+    """Play every run against every test seed, and write a report."""
+    from tidqn.evaluation import evaluator
+
+    evaluator.evaluate(
+        runs,
+        out,
+        test_seeds="thesis" if test_seeds is None else test_seeds,
+        episodes=evaluator.DEFAULT_EPISODES if episodes is None else episodes,
+        protocol=protocol or "default",
+        sticky_actions=sticky_actions,
+        epsilon=epsilon,
+        random_starts=random_starts,
+        max_steps=max_steps,
+        baseline=baseline,
+        workers=workers,
+    )

@@ -1,0 +1,139 @@
+"""Opening the runs to be evaluated. Whatever can be refused is refused here, before TensorFlow loads."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from tidqn import archive
+from tidqn.config import Config
+from tidqn.envs.catalogue import DEFAULT_TIME_LIMIT
+from tidqn.errors import UserError
+from tidqn.evaluation.protocol import Protocol
+from tidqn.evaluation.results import Conditions, RunRecord
+from tidqn.pipeline import Pipeline
+from tidqn.runs import Run
+
+CURVE_POINTS = 50
+_PLAYING_STATE = ["steps", "inputs", "weights", "supervisor", "plugins"]
+_LONGEST_ANCESTRY = 20
+
+
+@dataclass(frozen=True)
+class Entrant:
+    record: RunRecord
+    config: Config
+    snapshot: Path
+    """A copy of what it takes to play, so that every game meets the same weights while training goes on."""
+    game_steps: float
+    """A guess at the length of a game."""
+
+
+def enter(name: str | Path, snapshot: Path) -> Entrant:
+    run = Run.open(name)
+    config = run.config
+    state = run.checkpoints.read_newest(_PLAYING_STATE)
+    Pipeline(config, 1, training=False, restored=True).chain.set_state(state["plugins"])
+    copy = Run(snapshot)
+    copy.checkpoints.folder.mkdir(parents=True)
+    copy.write_config(config)
+    archive.save(copy.checkpoints.folder / "state-0.npz", state)
+
+    settings = settings_of(config)
+    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
+    for _, weight in sorted(state["weights"].items()):
+        digest.update(weight.tobytes())
+    log = _training_log(run, state["steps"])
+    record = RunRecord(
+        variant=config.label,
+        label=config.label,
+        train_seed=config.settings.seed,
+        source=str(name),
+        digest=digest.hexdigest()[:16],
+        steps=state["steps"],
+        base_steps=_steps_behind(config),
+        settings=settings,
+        curves=_curves(log, state["steps"]),
+    )
+    lengths = log.get("steps", np.zeros(0))[-20:]
+    return Entrant(record, config, snapshot, float(lengths.mean()) if len(lengths) else 500.0)
+
+
+def settings_of(config: Config) -> dict[str, Any]:
+    """Every setting by dotted name, with a digest in place of the graph's text."""
+    settings = config.settings.model_dump(mode="json")
+    for plugin, values in config.plugin_settings.items():
+        settings |= {f"{plugin}.{key}": value for key, value in values.model_dump(mode="json").items()}
+    text = config.graph_text
+    return settings | {"graph_digest": text and hashlib.sha256(text.encode()).hexdigest()[:8]}
+
+
+def shared_conditions(configs: Sequence[tuple[str, Config]], protocol: Protocol) -> Conditions:
+    """The protocol fitted to the runs' one environment. Each config comes with its name."""
+    fitted = [(name, _conditions(config, protocol)) for name, config in configs]
+    first, conditions = fitted[0]
+    for name, other in fitted:
+        if not other.matches(conditions):
+            only_limit = other.model_copy(update={"protocol": conditions.protocol}).matches(conditions)
+            mend = "Give them one limit with --max-steps." if only_limit else "Evaluate them apart."
+            raise UserError(
+                f"{first} ({conditions}) and {name} ({other}) differ in their environment, "
+                f"so they cannot be compared. {mend}"
+            )
+    return conditions
+
+
+def _conditions(config: Config, protocol: Protocol) -> Conditions:
+    env, settings = config.env, config.settings
+    if env.game is not None:
+        fit: dict[str, Any] = {"max_steps": protocol.max_steps or DEFAULT_TIME_LIMIT}
+    else:
+        own = settings.max_episode_steps or gymnasium.spec(env.id.rpartition(":")[2]).max_episode_steps
+        fit = {"max_steps": protocol.max_steps or own or DEFAULT_TIME_LIMIT, "sticky_actions": None}
+    options = settings.model_dump(mode="json")["env_options"]
+    return Conditions(
+        env=env.id, game=env.game, env_options=options, protocol=protocol.model_copy(update=fit)
+    )
+
+
+def _training_log(run: Run, steps: int) -> Mapping[str, np.ndarray]:
+    try:
+        log = run.checkpoints.read_newest(["episodes"])["episodes"]
+    except archive.DamagedFileError:
+        return {}  # An agent can be shipped as its weights alone.
+    return {name: column[log["total_steps"] <= steps] for name, column in log.items()}
+
+
+def _curves(log: Mapping[str, np.ndarray], steps: int) -> dict[str, list[float | None]]:
+    if not len(log.get("total_steps", ())):
+        return {}
+    span = ((log["total_steps"] - 1) * CURVE_POINTS // steps).astype(int)
+    with np.errstate(invalid="ignore"):
+        means = {
+            name: np.bincount(span, column, CURVE_POINTS) / np.bincount(span, minlength=CURVE_POINTS)
+            for name, column in log.items()
+            if name not in ("episode", "total_steps", "steps", "clipped_reward", "shaping")
+        }
+    return {
+        name: [float(f"{mean:.6g}") if np.isfinite(mean) else None for mean in curve]
+        for name, curve in means.items()
+    }
+
+
+def _steps_behind(config: Config) -> int | None:
+    total = 0
+    for _ in range(_LONGEST_ANCESTRY):
+        if config.settings.init_from is None:
+            return total
+        try:
+            base = Run.open(config.settings.init_from)
+            total += base.checkpoints.read_newest(["steps"])["steps"]
+            config = base.config
+        except (UserError, OSError):
+            break
+    return None

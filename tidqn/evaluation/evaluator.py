@@ -1,0 +1,146 @@
+"""`tidqn.evaluate`: every run against every test seed."""
+
+import itertools
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tidqn.errors import UserError
+from tidqn.evaluation import storage
+from tidqn.evaluation.entrants import Entrant, enter, shared_conditions
+from tidqn.evaluation.games import Outcome
+from tidqn.evaluation.protocol import (
+    DEFAULT_EPISODES,
+    THESIS_TEST_SEEDS,
+    Seeds,
+    check_size,
+    choose_protocol,
+    parse_seeds,
+)
+from tidqn.evaluation.recordings import recording_file, save_recordings
+from tidqn.evaluation.results import (
+    Conditions,
+    Evaluation,
+    Games,
+    Played,
+    RunRecord,
+    check_baseline,
+    name_variants,
+    refuse_repeated_seeds,
+)
+from tidqn.evaluation.workers import play_all, worthwhile_workers
+from tidqn.progress import LINE_SECONDS, Progress
+
+
+def evaluate(
+    runs: str | Path | Iterable[str | Path],
+    out: str | Path | None = None,
+    *,
+    test_seeds: Seeds = "thesis",
+    episodes: int = DEFAULT_EPISODES,
+    protocol: str = "default",
+    sticky_actions: float | None = None,
+    epsilon: float | None = None,
+    random_starts: int | None = None,
+    max_steps: int | None = None,
+    baseline: str | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+) -> Path:
+    """Play `episodes` games for each run and test seed, and return the folder of results and reports.
+
+    `protocol` is `default` or `thesis`, and the four arguments after it each change one of its rules.
+    """
+    names = [runs] if isinstance(runs, str | Path) else list(runs)
+    if not names:
+        raise UserError("Name at least one run to evaluate.")
+    if workers is not None and workers < 1:
+        raise UserError(f"--workers must be at least 1, not {workers}.")
+    seeds = parse_seeds(test_seeds, THESIS_TEST_SEEDS, "--test-seeds")
+    check_size(len(names), len(seeds), episodes)
+    rules = choose_protocol(
+        protocol,
+        sticky_actions=sticky_actions,
+        epsilon=epsilon,
+        random_starts=random_starts,
+        max_steps=max_steps,
+    )
+    display = Progress(progress)
+    with tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
+        entrants, notes = _each_once([enter(name, Path(scratch, str(n))) for n, name in enumerate(names)])
+        conditions = shared_conditions([(e.record.source, e.config) for e in entrants], rules)
+        records = name_variants([entrant.record for entrant in entrants])
+        refuse_repeated_seeds(records)
+        check_baseline(baseline, [record.variant for record in records])
+        folder = storage.new_folder(out, conditions.game or conditions.env)
+        played = play_and_record(entrants, records, conditions, seeds, episodes, folder, workers, display)
+    evaluation = Evaluation(conditions, played, notes=notes, baseline=baseline)
+    storage.save(evaluation, folder)
+
+    from tidqn.reports.writer import write_report
+
+    display.say(write_report(evaluation, folder))
+    return folder
+
+
+def play_and_record(
+    entrants: Sequence[Entrant],
+    records: Sequence[RunRecord],
+    conditions: Conditions,
+    test_seeds: Sequence[int],
+    episodes: int,
+    folder: Path,
+    workers: int | None,
+    display: Progress,
+) -> list[Played]:
+    """Play the games, and store each run's actions in `folder` as soon as it has played them all."""
+    games = list(itertools.product(sorted(test_seeds), range(episodes)))
+    workers = workers or worthwhile_workers(entrants, len(games), conditions.protocol)
+    total = len(games) * len(entrants)
+    display.say(
+        f"Playing {len(entrants)} x {len(test_seeds)} x {episodes} games (runs x test seeds x episodes) "
+        f"of {conditions}."
+    )
+    pending: dict[int, list[Outcome]] = defaultdict(list)
+    finished: dict[int, Played] = {}
+    said = time.monotonic()
+    for count, (index, outcome) in enumerate(play_all(entrants, games, conditions.protocol, workers), 1):
+        pending[index].append(outcome)
+        if len(pending[index]) == len(games):
+            outcomes = sorted(pending.pop(index), key=lambda game: (game.test_seed, game.episode))
+            actions = {(game.test_seed, game.episode): game.actions for game in outcomes}
+            save_recordings(recording_file(folder, records[index].digest), actions)
+            finished[index] = Played(records[index], _columns(outcomes))
+        if time.monotonic() - said >= LINE_SECONDS:
+            said = time.monotonic()
+            display.say(f"{count:,}/{total:,} games")
+    return [finished[index] for index in range(len(entrants))]
+
+
+def _each_once(entrants: Sequence[Entrant]) -> tuple[list[Entrant], list[str]]:
+    kept: dict[str, Entrant] = {}
+    notes = []
+    for entrant in entrants:
+        if (first := kept.setdefault(entrant.record.digest, entrant)) is not entrant:
+            notes.append(
+                f"{entrant.record.source} is the same run as {first.record.source}, and counts once."
+            )
+    return list(kept.values()), notes
+
+
+def _columns(outcomes: Sequence[Outcome]) -> Games:
+    rows = [
+        {
+            "test_seed": game.test_seed,
+            "episode": game.episode,
+            **game.measures,
+            "fingerprint": game.fingerprint,
+        }
+        for game in outcomes
+    ]
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: np.array([row.get(name, np.nan) for row in rows], float) for name in names}

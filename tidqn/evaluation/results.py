@@ -1,0 +1,156 @@
+"""What an evaluation found: who played, under which rules, and a row of numbers for each game."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from tidqn.errors import UserError, suggest
+from tidqn.evaluation.protocol import Protocol
+
+KEY_COLUMNS = ("variant", "train_seed", "test_seed", "episode")
+RESERVED_COLUMNS = (*KEY_COLUMNS, "truncated", "fingerprint")
+
+_INCIDENTAL = {"seed", "variant", "env", "graph", "init_from", "steps", "threads", "checkpoint_seconds"}
+"""Settings that are names, or do not bear on what is learned."""
+
+Games = dict[str, np.ndarray]
+"""Columns of equal length, as floats. NaN is a value that a game does not have."""
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Conditions(Stored):
+    """What must be the same for games to be set side by side."""
+
+    env: str
+    game: str | None = None
+    env_options: dict[str, Any] = Field(default_factory=dict)
+    protocol: Protocol
+
+    def matches(self, other: "Conditions") -> bool:
+        """Every id of one Atari game plays alike."""
+        ours, theirs = ((c.game or c.env, c.env_options, c.protocol) for c in (self, other))
+        return ours == theirs
+
+    def __str__(self) -> str:
+        options = f" with {json.dumps(self.env_options)}" if self.env_options else ""
+        return f"{self.env}{options}; {self.protocol}"
+
+
+class RunRecord(Stored):
+    """All that a report needs of a run, so that it can be made again without the run's folder."""
+
+    variant: str
+    train_seed: int
+    label: str = ""
+    """The run's own name for its variant. `variant` adds what sets it apart from others of that name."""
+    source: str = ""
+    digest: Annotated[str, Field(pattern="^[0-9a-f]*$")] = ""
+    """Of its weights and settings."""
+    steps: int | None = None
+    base_steps: int | None = 0
+    """The steps behind the weights that it started from. None if that run was not to be found."""
+    settings: dict[str, Any] = Field(default_factory=dict)
+    curves: dict[str, list[float | None]] = Field(default_factory=dict)
+    """Means of training episodes, in equal spans of its steps."""
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """Runs with one recipe differ only in their seeds."""
+        kept = {key: value for key, value in self.settings.items() if key not in _INCIDENTAL}
+        return {"steps": self.steps, "base_steps": self.base_steps, **kept}
+
+
+@dataclass(frozen=True)
+class Played:
+    run: RunRecord
+    games: Games
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    conditions: Conditions | None
+    """None for a table of games that came with no summary."""
+    played: Sequence[Played]
+    missing: Sequence[str] = ()
+    """A sentence for each run that should be here and is not."""
+    notes: Sequence[str] = ()
+    baseline: str | None = None
+    """The variant to compare the others with, if the user chose one."""
+
+
+def differences(recipes: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The keys on which recipes disagree."""
+    keys = dict.fromkeys(key for recipe in recipes for key in recipe)
+    return [key for key in keys if any(recipe.get(key) != recipes[0].get(key) for recipe in recipes)]
+
+
+def name_variants(runs: Sequence[RunRecord]) -> list[RunRecord]:
+    """Runs of one name that were trained differently become variants of their own, and are never pooled."""
+    recipes = defaultdict(list)
+    for run in runs:
+        recipes[run.label or run.variant].append(run.recipe)
+    telling = {label: _fewest_keys(group) for label, group in recipes.items()}
+    named = []
+    for run in runs:
+        label = run.label or run.variant
+        name = qualified(label, {key: run.recipe.get(key) for key in telling[label]})
+        named.append(run.model_copy(update={"variant": name, "label": label}))
+    return named
+
+
+def qualified(label: str, values: Mapping[str, Any]) -> str:
+    """`taught (gamma=0.9)`"""
+    shown = {
+        key: "+".join(map(str, value)) if isinstance(value, list | tuple) else value
+        for key, value in values.items()
+    }
+    return f"{label} ({', '.join(f'{key}={value}' for key, value in shown.items())})" if shown else label
+
+
+def family(variant: str) -> str:
+    """A variant's name without what `qualified` added."""
+    return variant.partition(" (")[0]
+
+
+def check_baseline(baseline: str | None, variants: Sequence[str]) -> None:
+    if baseline is not None and baseline not in {*variants, *map(family, variants)}:
+        raise UserError(f"--baseline '{baseline}' is not one of the variants. {suggest(baseline, variants)}")
+
+
+def _fewest_keys(recipes: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Differing keys, less those that tell no further recipes apart."""
+    keys: list[str] = []
+    kinds = 1
+    for key in differences(recipes):
+        if (count := len({repr([recipe.get(k) for k in (*keys, key)]) for recipe in recipes})) > kinds:
+            keys, kinds = [*keys, key], count
+    return keys
+
+
+def refuse_repeated_seeds(runs: Iterable[RunRecord]) -> None:
+    seen: dict[tuple[str, int], RunRecord] = {}
+    for run in runs:
+        if (other := seen.setdefault((run.variant, run.train_seed), run)) is not run:
+            raise UserError(
+                f"{other.source} and {run.source} are both '{run.variant}' with training seed "
+                f"{run.train_seed}, so they are not independent runs. Leave one out."
+            )
+
+
+def join_games(parts: Sequence[Games]) -> Games:
+    """The parts' rows, in the order of test seed and episode, with each game once."""
+    names = dict.fromkeys(name for part in parts for name in part)
+    games = {
+        name: np.concatenate([part.get(name, np.full(len(part["episode"]), np.nan)) for part in parts])
+        for name in names
+    }
+    _, rows = np.unique(np.stack([games["test_seed"], games["episode"]], axis=1), axis=0, return_index=True)
+    return {name: column[rows] for name, column in games.items()}

@@ -1,0 +1,144 @@
+"""`episodes.csv`: written for spreadsheets, and read back as they save it."""
+
+import csv
+import io
+import itertools
+import math
+import re
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tidqn.errors import UserError
+from tidqn.evaluation.protocol import MAX_GAMES
+from tidqn.evaluation.results import KEY_COLUMNS, Games, Played, join_games
+from tidqn.files import atomic_write
+
+_REQUIRED = (*KEY_COLUMNS, "score")
+_LAST = ("truncated", "fingerprint")
+_MISSING = {"", "na", "n/a", "#n/a", "nan"}
+_LINES_ABOVE_HEADER = 50
+_FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
+
+
+def as_text(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _from_text(cell: str) -> str:
+    return (cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell).strip()
+
+
+def write_games(path: Path, played: Sequence[Played]) -> None:
+    names = dict.fromkeys(name for one in played for name in one.games)
+    columns = sorted(names, key=lambda name: name in _LAST)
+    with atomic_write(path) as file:
+        text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(["variant", "train_seed", *map(as_text, columns)])
+        for one in played:
+            absent = np.full(len(one.games.get("episode", ())), np.nan)
+            cells = [_cells(name, one.games.get(name, absent)) for name in columns]
+            start = (as_text(one.run.variant), one.run.train_seed)
+            writer.writerows((*start, *row) for row in zip(*cells, strict=True))
+        text.detach()
+
+
+def _cells(name: str, column: np.ndarray) -> Iterator[str]:
+    for value in column.tolist():
+        if math.isnan(value):
+            yield ""
+        elif name == "fingerprint":
+            yield f"g{int(value):012x}"  # The letter keeps a spreadsheet from rounding it as a number.
+        else:
+            yield str(int(value)) if value.is_integer() else repr(value)
+
+
+def read_games(path: Path) -> dict[tuple[str, int], Games]:
+    """The games of each variant and training seed."""
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            line, separator, header = _find_header(path, file)
+            numbers = _read_rows(path, csv.reader(file, delimiter=separator), line, separator, header)
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
+    except csv.Error as error:
+        raise UserError(f"{path} is not a CSV table: {error}.") from None
+    if not numbers:
+        raise UserError(f"{path} holds no games.")
+    names = [name for name in header if name not in ("", "variant")]
+    found = {}
+    for (variant, seed), values in numbers.items():
+        games = dict(zip(names, np.frombuffer(values).reshape(-1, len(names)).T, strict=True))
+        del games["train_seed"]
+        found[variant, seed] = join_games([games])
+        if len(found[variant, seed]["episode"]) < len(games["episode"]):
+            raise UserError(
+                f"{path} lists a game of '{variant}' with training seed {seed} twice: two rows have one "
+                "test_seed and episode. Drop one."
+            )
+    return found
+
+
+def _find_header(path: Path, lines: Iterator[str]) -> tuple[int, str, list[str]]:
+    nearest: list[str] = []
+    for number, line in enumerate(itertools.islice(lines, _LINES_ABOVE_HEADER), 1):
+        for separator in ",;\t|":
+            header = [_column_name(cell) for cell in next(csv.reader([line], delimiter=separator), [])]
+            if set(_REQUIRED) <= set(header):
+                named = [name for name in header if name]
+                if len(set(named)) < len(named):
+                    raise UserError(f"{path} has two columns called '{max(named, key=named.count)}'.")
+                return number, separator, header
+            nearest = max(nearest, [name for name in _REQUIRED if name in header], key=len)
+    absent = ", ".join(name for name in _REQUIRED if name not in nearest)
+    raise UserError(f"{path} lacks the columns {absent}. Its header must name them.")
+
+
+def _column_name(cell: str) -> str:
+    return re.sub(r"\s+", "_", _from_text(cell).lower())
+
+
+def _read_rows(
+    path: Path, rows: Iterator[list[str]], header_line: int, separator: str, header: list[str]
+) -> dict[tuple[str, int], array]:
+    numeric = [(place, name) for place, name in enumerate(header) if name not in ("", "variant")]
+    variant, seed = header.index("variant"), [name for _, name in numeric].index("train_seed")
+    width = max(place for place, name in enumerate(header) if name) + 1
+    numbers: dict[tuple[str, int], array] = defaultdict(lambda: array("d"))
+    for line, row in enumerate(rows, header_line + 1):
+        if not "".join(row).strip():
+            continue
+        if line > header_line + MAX_GAMES:
+            raise UserError(f"{path} has more than the limit of {MAX_GAMES:,} games.")
+        if len(row) < width or "".join(row[len(header) :]).strip():
+            raise UserError(f"{path}, line {line}: {len(row)} cells, under a header of {width}.")
+        try:
+            values = [_number(name, row[place], separator) for place, name in numeric]
+        except ValueError as error:
+            raise UserError(f"{path}, line {line}: {error}") from None
+        if not (name := _from_text(row[variant])):
+            raise UserError(f"{path}, line {line}: the variant is empty.")
+        numbers[name, int(values[seed])].extend(values)
+    return numbers
+
+
+def _number(name: str, cell: str, separator: str) -> float:
+    cell = cell.strip()
+    if name not in _REQUIRED and cell.lower() in _MISSING:
+        return math.nan
+    try:
+        if name == "fingerprint":
+            return float(int(cell[1:13], 16))
+        # Spreadsheets separate by semicolons where the comma is the decimal mark.
+        value = float(cell.replace(",", ".") if separator == ";" else cell)
+    except ValueError:
+        value = math.nan
+    if not abs(value) < 1e100 or (name in KEY_COLUMNS and not (value.is_integer() and value < 2**53)):
+        kind = "a whole number" if name in KEY_COLUMNS else "a plain number"
+        raise ValueError(f"{name} must be {kind}, not '{cell[:40]}'.")
+    return value
