@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tidqn.cli import evaluate, explain, graph, listings, train
+from tidqn.cli import bisim, evaluate, explain, graph, listings, locator, train
 from tidqn.errors import UserError
 
 app = typer.Typer(
@@ -24,6 +24,8 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(graph.app, name="graph")
+app.add_typer(locator.app, name="locator")
+app.add_typer(bisim.app, name="bisim")
 
 
 def main() -> None:

@@ -1,38 +1,66 @@
-"""The convolutions of Mnih et al. (2015)."""
+"""The convolutions of Mnih et al. (2015), arranged as CPUs run them fastest.
+
+A convolution of side 2s and stride s equals one of side 2 and stride 1 over s x s blocks of pixels.
+"""
 
 from typing import Any
 
-from tidqn.backend import keras
+from tidqn.backend import compile_function, convolve, keras, space_to_depth
 
-BLOCK = 4
+ops = keras.ops
+FIRST_STRIDE = 4
 
 
-class SpaceToDepth(keras.layers.Layer):
-    """Bytes [B, stack, H, W, C] to floats [B, H/4, W/4, 16 * stack * C] in [0, 1].
+def _frames_to_blocks(frames: Any) -> Any:
+    """Bytes [B, stack, H, W, C] to floats [B, H/4, W/4, stack * 4 * 4 * C] in [0, 1]."""
+    stack, height, width, channels = frames.shape[1:]
+    rows, columns = height // FIRST_STRIDE, width // FIRST_STRIDE
+    blocks = ops.reshape(frames, (-1, stack, rows, FIRST_STRIDE, columns, FIRST_STRIDE * channels))
+    blocks = ops.transpose(blocks, (0, 2, 4, 1, 3, 5))
+    blocks = ops.reshape(blocks, (-1, rows, columns, stack * FIRST_STRIDE**2 * channels))
+    return ops.cast(blocks, "float32") * (1 / 255)
 
-    A 2x2 convolution over the result is the 8x8 convolution of stride 4 over the frames, with the same
-    weights in another order, and CPUs run it faster.
-    """
 
-    def call(self, frames: Any) -> Any:
-        stack, height, width, channels = frames.shape[1:]
-        rows, columns = height // BLOCK, width // BLOCK
-        blocks = keras.ops.reshape(frames, (-1, stack, rows, BLOCK, columns, BLOCK * channels))
-        blocks = keras.ops.transpose(blocks, (0, 2, 4, 1, 3, 5))
-        blocks = keras.ops.reshape(blocks, (-1, rows, columns, stack * BLOCK * BLOCK * channels))
-        return keras.ops.cast(blocks, "float32") * (1 / 255)
+_fused_frames_to_blocks = compile_function(_frames_to_blocks)
+
+
+class Convolution(keras.layers.Layer):
+    """A convolution and its ReLU, with a kernel of the usual shape. It takes images, or stacked frames."""
+
+    def __init__(self, filters: int, side: int, stride: int, **options: Any) -> None:
+        super().__init__(**options)
+        self.filters, self.side, self.stride = filters, side, stride
+
+    def build(self, shape: Any) -> None:
+        channels = shape[-1] * (shape[1] if len(shape) == 5 else 1)
+        self.kernel = self.add_weight(shape=(self.side, self.side, channels, self.filters), name="kernel")
+        self.bias = self.add_weight(shape=(self.filters,), initializer="zeros", name="bias")
+
+    def compute_output_shape(self, shape: Any) -> Any:
+        return shape[0], *((length - self.side) // self.stride + 1 for length in shape[-3:-1]), self.filters
+
+    def call(self, inputs: Any) -> Any:
+        if self.stride == 1:
+            return convolve(inputs, self.kernel, self.bias)
+        stacked = len(inputs.shape) == 5
+        blocks = _fused_frames_to_blocks(inputs) if stacked else space_to_depth(inputs, self.stride)
+        kernel = ops.reshape(
+            self.kernel, (2, self.stride, 2, self.stride, -1, inputs.shape[-1] * self.filters)
+        )
+        kernel = ops.reshape(ops.transpose(kernel, (0, 2, 4, 1, 3, 5)), (2, 2, -1, self.filters))
+        return convolve(blocks, kernel, self.bias)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "filters": self.filters, "side": self.side, "stride": self.stride}
 
 
 class Nature:
     """32 filters of 8x8 at stride 4, 64 of 4x4 at stride 2, and 64 of 3x3."""
 
-    jit = True
+    jit = False
     threaded = True
 
     def __call__(self, observation: Any) -> Any:
-        features = SpaceToDepth()(observation)
-        for number, (filters, side, stride) in enumerate([(32, 2, 1), (64, 4, 2), (64, 3, 1)], start=1):
-            features = keras.layers.Conv2D(filters, side, stride, activation="relu", name=f"conv{number}")(
-                features
-            )
-        return keras.layers.Flatten()(features)
+        features = Convolution(32, 8, FIRST_STRIDE, name="conv1")(observation)
+        features = Convolution(64, 4, 2, name="conv2")(features)
+        return keras.layers.Flatten()(Convolution(64, 3, 1, name="conv3")(features))

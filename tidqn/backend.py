@@ -2,25 +2,44 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
-import keras
-import numpy as np
-import tensorflow as tf
+
+@contextlib.contextmanager
+def _native_stderr_hidden() -> Iterator[None]:
+    """TensorFlow's libraries announce themselves as they load, before they read their log level."""
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as sink:
+            os.dup2(sink.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+with _native_stderr_hidden():
+    import keras
+    import tensorflow as tf
 
 __all__ = ["compile_function", "keras", "limit_threads", "to_numpy", "value_and_gradients"]
 
 
 def limit_threads(threads: int) -> None:
-    """Cap the threads of one operation. TensorFlow fixes them at its first operation, for good."""
+    """Cap TensorFlow's threads. It fixes them at its first operation, for good.
+
+    Two operations side by side use cores better than one operation spread over them all.
+    """
     with contextlib.suppress(RuntimeError):
-        tf.config.threading.set_intra_op_parallelism_threads(threads)
-        tf.config.threading.set_inter_op_parallelism_threads(threads)
+        tf.config.threading.set_intra_op_parallelism_threads(max(1, threads // 2))
+        tf.config.threading.set_inter_op_parallelism_threads(min(2, threads))
 
 
 def compile_function(function: Callable[..., Any], *, jit: bool = True) -> Callable[..., Any]:
@@ -54,6 +73,35 @@ def value_and_gradients(
         value, extra = loss()
     sources = [variable.value for variable in variables]
     return value, extra, tape.gradient(value, sources, unconnected_gradients="zero")
+
+
+class FusedAdam(keras.optimizers.Adam):
+    """Keras's Adam in one pass over each weight, for updates that XLA does not compile."""
+
+    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
+        index, step = self._get_variable_index(variable), tf.cast(self.iterations + 1, "float32")
+        tf.raw_ops.ResourceApplyAdam(
+            var=variable.handle,
+            m=self._momentums[index].handle,
+            v=self._velocities[index].handle,
+            beta1_power=self.beta_1**step,
+            beta2_power=self.beta_2**step,
+            lr=learning_rate,
+            beta1=self.beta_1,
+            beta2=self.beta_2,
+            epsilon=self.epsilon,
+            grad=gradient,
+        )
+
+
+def convolve(images: Any, kernel: Any, bias: Any) -> Any:
+    """A convolution of stride 1, its bias and a ReLU, in the form that TensorFlow fuses into one pass."""
+    return tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(images, kernel, 1, "VALID"), bias))
+
+
+def space_to_depth(images: Any, block: int) -> Any:
+    """[B, H, W, C] to [B, H / block, W / block, block * block * C]."""
+    return tf.nn.space_to_depth(images, block)
 
 
 def to_numpy(tensor: Any) -> Any:

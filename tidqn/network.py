@@ -1,5 +1,6 @@
 """Q-networks: a torso that all option heads share, and a hidden and an output layer for each head."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -60,8 +61,11 @@ class QNetwork:
 
     @cached_property
     def _probe(self) -> tuple[list[str], Any]:
-        kinds = (keras.layers.ReLU, keras.layers.Conv2D)
-        layers = {layer.name: layer.output for layer in self.model.layers if isinstance(layer, kinds)}
+        layers = {
+            layer.name: layer.output
+            for layer in self.model.layers
+            if re.fullmatch(r"conv\d+|.*\.relu", layer.name)
+        }
         return [*layers, "q"], keras.Model(self.model.input, [*layers.values(), self.model.outputs[0]])
 
     def get_weights(self) -> dict[str, np.ndarray]:

@@ -37,17 +37,18 @@ class Actor:
 
         # Only now, so that a damaged run is refused at once.
         from tidqn.backend import compile_function, limit_threads, to_numpy
-        from tidqn.network import QNetwork, build_q_model, build_supervisor
+        from tidqn.network import QNetwork, architecture, build_q_model, build_supervisor
 
         limit_threads(1)
         self.network = QNetwork(build_q_model(self.pipeline, state["inputs"]))
         self.network.set_weights(state["weights"])
-        q_values = compile_function(self.network.__call__)
+        jit = architecture(run.config.settings.network).jit
+        q_values = compile_function(self.network.__call__, jit=jit)
         self._q_values = lambda inputs: to_numpy(q_values(inputs))
         if state["supervisor"] is not None:
             supervisor = QNetwork(build_supervisor(self.pipeline, state["inputs"]))
             supervisor.set_weights(state["supervisor"]["weights"])
-            logits = compile_function(supervisor.model.__call__)
+            logits = compile_function(supervisor.model.__call__, jit=jit)
             self.pipeline.supervisor = lambda inputs: to_numpy(logits(inputs)).argmax(axis=1)
 
     def decide(self, step: Step, last_action: np.ndarray, epsilon: float, draws: np.ndarray) -> Decision:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tidqn.agent import DQNAgent, OptionHeadsAgent
-from tidqn.backend import keras, limit_threads
+from tidqn.backend import FusedAdam, keras, limit_threads
 from tidqn.curves import TensorBoardLog, draw_learning_curve
 from tidqn.envs.catalogue import make_batch
 from tidqn.envs.practice import practice_environments
@@ -45,7 +45,8 @@ def make_agent(pipeline: Pipeline, shapes: InputShapes, replay: Replay) -> DQNAg
         target_model_update=settings.target_every,
         delta_clip=settings.huber_delta,
     )
-    agent.compile(keras.optimizers.Adam(settings.learning_rate, epsilon=settings.adam_epsilon))
+    adam = keras.optimizers.Adam if architecture(settings.network).jit else FusedAdam
+    agent.compile(adam(settings.learning_rate, epsilon=settings.adam_epsilon))
     return agent
 
 
