@@ -19,6 +19,8 @@ from tidqn.plugins.seaquest import ram
 
 LONGEST_GAME = 1000
 """In steps. Many short games differ more than a few long ones."""
+SHORTEST_GAME = 150
+"""A small data set cuts games short, to reach every level. The first diver comes after some 60 steps."""
 _LETTERS = string.ascii_uppercase[: games.ACTIONS]
 
 Advance = Callable[[], object]
@@ -45,7 +47,9 @@ def collect(
         players = [(name, games.load_player(name)) for name in sources if Path(name) not in videos]
         recipes: list[dict[str, Any]] = []
         every = max(1, round(games.STEPS_PER_SECOND / rate))
-        found = itertools.chain(_watch(videos, rate), _play(players, levels, every, seed, recipes))
+        share = frames * every // (len(levels) * max(1, len(players)))
+        steps = min(max(share, SHORTEST_GAME, every), LONGEST_GAME)
+        found = itertools.chain(_watch(videos, rate), _play(players, levels, steps, every, seed, recipes))
         rows = []
         for row, frame in itertools.islice(found, frames):
             dataset.write_frame(folder, row.file_name, frame)
@@ -111,18 +115,21 @@ def _watch(videos: Sequence[Path], rate: float) -> Iterator[tuple[Row, np.ndarra
 def _play(
     players: Sequence[tuple[str, games.Player]],
     levels: Sequence[int],
+    steps: int,
     every: int,
     seed: int,
     recipes: list[dict[str, Any]],
 ) -> Iterator[tuple[Row, np.ndarray]]:
     """Labelled frames without end. Each game's recipe is up to date whenever a frame is yielded."""
     emulator = games.Emulator()
-    for number, (level, (name, player)) in enumerate(itertools.cycle(itertools.product(levels, players))):
+    for number in itertools.count() if players else ():
+        lap, place = divmod(number, len(levels))
+        level, (name, player) = levels[place], players[(lap + place) % len(players)]
         rng = np.random.default_rng([seed, number])
         phase = rng.integers(every)
         recipe: dict[str, Any] = {"player": Path(name).name, "level": level, "actions": "", "crc32": 0}
         recipes.append(recipe)
-        played = itertools.islice(emulator.play(level, player(rng)), LONGEST_GAME)
+        played = itertools.islice(emulator.play(level, player(rng)), steps)
         for step, (action, view) in enumerate(played):
             recipe["actions"] += _LETTERS[action]
             recipe["crc32"] = zlib.crc32(view.memory.tobytes(), recipe["crc32"])

@@ -2,11 +2,12 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tidqn import UserError
+from tidqn import UserError, suggest
 from tidqn.plugins.locator.labels import LANE_CENTRES, positions_from_ram
 from tidqn.plugins.seaquest import geometry, ram
 
@@ -16,6 +17,7 @@ _FIRE = np.array([[15, 10, 14], [12, 1, 11], [17, 13, 16]])
 """The actions that fire, by vertical and then horizontal direction."""
 _EXPLORATION = 0.05
 _LONGEST_WAIT = 60
+"""An agent's games open with up to this many random steps, so that they differ."""
 
 
 class View(NamedTuple):
@@ -68,18 +70,20 @@ def load_player(name: str) -> Player:
         return BUILT_IN[name]
     import tidqn
 
-    agent = tidqn.load_player(name)
+    try:
+        agent = tidqn.load_player(name, epsilon=_EXPLORATION)
+    except UserError as error:
+        if Path(name).exists():
+            raise
+        raise UserError(f"'{name}' is no video, run or player. {suggest(name, BUILT_IN)} ({error})") from None
 
     def player(rng: np.random.Generator) -> Policy:
         agent.reset(seed=int(rng.integers(2**31)))
         steps = itertools.count(-int(rng.integers(_LONGEST_WAIT)))
 
         def policy(view: View) -> int:
-            action = int(agent.act(view.frame, reward=view.reward, info={"lives": view.lives}))
-            if not 0 <= action < ACTIONS:
-                raise UserError(f"The agent of {name} does not play Seaquest. Name a Seaquest run.")
-            wander = next(steps) < 0 or rng.random() < _EXPLORATION
-            return int(rng.integers(ACTIONS)) if wander else action
+            action = agent.act(view.frame, reward=view.reward, info={"lives": view.lives})
+            return int(rng.integers(ACTIONS)) if next(steps) < 0 else action
 
         return policy
 
