@@ -110,7 +110,11 @@ class Settings(BaseModel):
 TRANSFER_EPSILON = 0.1
 """Where epsilon starts under `init_from`: random play would wash out what was carried over."""
 
-_FAST_ATARI: dict[str, Any] = {"death_ends_return": True, "epsilon_steps": 150_000}
+_FAST_ATARI: dict[str, Any] = {
+    "death_ends_return": True,
+    "epsilon_steps": 150_000,
+    "final_learning_rate": 1e-4,
+}
 
 _FAST_ELSEWHERE: dict[str, Any] = {
     "steps": 100_000,
