@@ -33,6 +33,9 @@ if TYPE_CHECKING:
     )
     from tidqn.player import load_player
     from tidqn.processor import PluginProcessor
+    from tidqn.reports.merging import report
+    from tidqn.reports.parts import Chart, Metric, Section, Table
+    from tidqn.reports.results import Results, Variant
     from tidqn.training import resume, train
 
 _HOMES = {
@@ -57,32 +60,42 @@ _HOMES = {
     ],
     "player": ["load_player"],
     "processor": ["PluginProcessor"],
+    "reports.merging": ["report"],
+    "reports.parts": ["Chart", "Metric", "Section", "Table"],
+    "reports.results": ["Results", "Variant"],
     "training": ["resume", "train"],
 }
 
 __all__ = [
     "AgentDesign",
     "AuxiliaryLoss",
+    "Chart",
     "Context",
     "DQNAgent",
     "GameTrace",
+    "Metric",
     "Moment",
     "OptionHeadsAgent",
     "Play",
     "Plugin",
     "PluginProcessor",
     "PluginSettings",
+    "Results",
+    "Section",
     "SideInput",
     "StateMaps",
     "Step",
+    "Table",
     "Training",
     "UserError",
+    "Variant",
     "atomic_write",
     "configure",
     "evaluate",
     "explain_run",
     "hookimpl",
     "load_player",
+    "report",
     "resume",
     "suggest",
     "train",

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from tidqn.graph.nodes import TaskGraph
     from tidqn.graph.tracker import GraphState
     from tidqn.network import QNetwork
+    from tidqn.reports.parts import Metric, Section
+    from tidqn.reports.results import Results
     from tidqn.settings import Settings
 
 hookimpl = pluggy.HookimplMarker("tidqn")
@@ -55,6 +57,8 @@ class Plugin:
     """Folders of trained runs, which work by name wherever a run does."""
     tallies: ClassVar[Mapping[str, tuple[Literal["sum", "max"], str]]] = {}
     """Columns for the training log, each the sum or the maximum of a fact over an episode."""
+    metrics: ClassVar[Mapping[str, "Metric"]] = {}
+    """How reports show the columns of `measure_game`."""
 
     def __init__(self, settings: Any = None) -> None:
         self.settings: Any = self.Settings() if settings is None else settings
@@ -223,6 +227,10 @@ class Hooks:
     @hookspec
     def measure_game(self, trace: GameTrace) -> Mapping[str, float] | None:
         """The game's own columns of an evaluation. This is the one hook that may read emulator RAM."""
+
+    @hookspec
+    def report_sections(self, results: "Results") -> Sequence["Section"] | None:
+        """More sections for the report on runs that used this plugin. It is called without `setup`."""
 
     @hookspec
     def locate_objects(self, frame: np.ndarray) -> Mapping[str, Sequence[Sequence[float]]] | None:

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
-from tidqn import GameTrace, Plugin, Step, hookimpl
+from tidqn import GameTrace, Plugin, Section, Step, hookimpl
 from tidqn.plugins.seaquest.columns import FACTS, INPUTS
 from tidqn.plugins.seaquest.metrics import measure
+from tidqn.plugins.seaquest.published import METRICS, beside_the_thesis
 
 if TYPE_CHECKING:
+    from tidqn import Results
     from tidqn.plugins.seaquest.reader import Reader
 
 
@@ -27,6 +29,7 @@ class Seaquest(Plugin):
         "total_divers": ("sum", "pickup"),
         "rescues": ("sum", "rescue"),
     }
+    metrics = METRICS
     object_names = INPUTS
     """The columns of `extract_objects`."""
 
@@ -52,6 +55,10 @@ class Seaquest(Plugin):
     @hookimpl
     def measure_game(self, trace: GameTrace) -> Mapping[str, float] | None:
         return None if trace.ram is None else measure(trace.ram)
+
+    @hookimpl
+    def report_sections(self, results: "Results") -> Sequence[Section]:
+        return [beside_the_thesis(results)]
 
     @hookimpl
     def locate_objects(self, frame: np.ndarray) -> Mapping[str, Sequence[Sequence[float]]]:

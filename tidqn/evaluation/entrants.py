@@ -44,22 +44,21 @@ def enter(name: str | Path, snapshot: Path) -> Entrant:
     copy.write_config(config)
     archive.save(copy.checkpoints.folder / "state-0.npz", state)
 
-    settings = settings_of(config)
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
-    for _, weight in sorted(state["weights"].items()):
-        digest.update(weight.tobytes())
     log = _training_log(run, state["steps"])
     record = RunRecord(
         variant=config.label,
         label=config.label,
         train_seed=config.settings.seed,
         source=str(name),
-        digest=digest.hexdigest()[:16],
         steps=state["steps"],
-        base_steps=_steps_behind(config),
-        settings=settings,
+        settings=settings_of(config),
         curves=_curves(log, state["steps"]),
     )
+    identity = [record.label, record.train_seed, config.env.id, record.recipe]
+    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode())
+    for _, weight in sorted(state["weights"].items()):
+        digest.update(weight.tobytes())
+    record = record.model_copy(update={"digest": digest.hexdigest()[:16], "base_steps": steps_behind(config)})
     lengths = log.get("steps", np.zeros(0))[-20:]
     return Entrant(record, config, snapshot, float(lengths.mean()) if len(lengths) else 500.0)
 
@@ -125,7 +124,8 @@ def _curves(log: Mapping[str, np.ndarray], steps: int) -> dict[str, list[float |
     }
 
 
-def _steps_behind(config: Config) -> int | None:
+def steps_behind(config: Config) -> int | None:
+    """The training of the runs that this one was transferred from. None if one is not to be found."""
     total = 0
     for _ in range(_LONGEST_ANCESTRY):
         if config.settings.init_from is None:

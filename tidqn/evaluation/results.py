@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Annotated, Any
 
 import numpy as np
@@ -65,6 +66,8 @@ class RunRecord(Stored):
     def recipe(self) -> dict[str, Any]:
         """Runs with one recipe differ only in their seeds."""
         kept = {key: value for key, value in self.settings.items() if key not in _INCIDENTAL}
+        if isinstance(kept.get("plugins"), list):  # A plugin's file may lie elsewhere on another machine.
+            kept["plugins"] = sorted(PurePath(str(name)).name for name in kept["plugins"])
         return {"steps": self.steps, "base_steps": self.base_steps, **kept}
 
 

@@ -18,6 +18,7 @@ from tidqn.evaluation.results import KEY_COLUMNS, Games, Played, join_games
 from tidqn.files import atomic_write
 
 _REQUIRED = (*KEY_COLUMNS, "score")
+_FIRST = ("test_seed", "episode", "steps", "score", "clipped_reward")
 _LAST = ("truncated", "fingerprint")
 _MISSING = {"", "na", "n/a", "#n/a", "nan"}
 _LINES_ABOVE_HEADER = 50
@@ -34,7 +35,7 @@ def _from_text(cell: str) -> str:
 
 
 def write_games(path: Path, played: Sequence[Played]) -> None:
-    names = dict.fromkeys(name for one in played for name in one.games)
+    names = dict.fromkeys([*_FIRST, *(name for one in played for name in one.games)])
     columns = sorted(names, key=lambda name: name in _LAST)
     with atomic_write(path) as file:
         text = io.TextIOWrapper(file, encoding="utf-8", newline="")

@@ -1,0 +1,161 @@
+"""Video of an evaluated game, made on demand by playing its seed and actions again."""
+
+import contextlib
+import itertools
+import math
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import imageio_ffmpeg
+import numpy as np
+
+from tidqn import local_code, registry
+from tidqn.envs.atari import FRAME_SKIP
+from tidqn.envs.catalogue import describe
+from tidqn.errors import UserError, suggest
+from tidqn.evaluation import storage
+from tidqn.evaluation.games import make_environment
+from tidqn.evaluation.protocol import game_randomness
+from tidqn.evaluation.recordings import load_actions, recording_file
+from tidqn.evaluation.results import Conditions, RunRecord
+from tidqn.files import atomic_write
+from tidqn.settings import Settings
+
+PICKS = {"best": 1.0, "median": 0.5, "worst": 0.0}
+_ATARI_FRAMES_A_SECOND = 60
+_LEAST_HEIGHT = 400
+_GIF_PALETTE = "split[a][b];[a]palettegen[colours];[b][colours]paletteuse=dither=none"
+
+
+@dataclass(frozen=True)
+class RecordedGame:
+    folder: Path
+    conditions: Conditions
+    run: RunRecord
+    test_seed: int
+    episode: int
+    score: float
+    actions: np.ndarray
+
+    def __str__(self) -> str:
+        return (
+            f"{self.run.variant!r}, training seed {self.run.train_seed}, test seed {self.test_seed}, "
+            f"episode {self.episode}: {len(self.actions):,} steps, score {self.score:,g}"
+        )
+
+
+def find_game(
+    folder: Path,
+    variant: str | None = None,
+    train_seed: int | None = None,
+    test_seed: int | None = None,
+    episode: int | None = None,
+    pick: str = "best",
+) -> RecordedGame:
+    if pick.lower() not in PICKS:
+        raise UserError(f"Unknown --pick '{pick}'. {suggest(pick, PICKS)}")
+    evaluation = storage.load(folder)
+    played = [one for one in evaluation.played if one.games]
+    if variant is not None and variant not in (names := {one.run.variant for one in played}):
+        raise UserError(f"{folder} has no variant '{variant}'. {suggest(variant, names)}")
+    games = [
+        (float(score), number, int(seed), int(index))
+        for number, one in enumerate(played)
+        if variant in (None, one.run.variant) and train_seed in (None, one.run.train_seed)
+        for score, seed, index in zip(
+            *(one.games[key] for key in ("score", "test_seed", "episode")), strict=True
+        )
+        if test_seed in (None, seed) and episode in (None, index)
+    ]
+    if not games:
+        raise UserError(f"No game has those seeds and that episode. {folder / storage.EPISODES} lists them.")
+    score, number, seed, index = sorted(games)[int(PICKS[pick.lower()] * (len(games) - 1))]
+    run, conditions = played[number].run, evaluation.conditions
+    if conditions is None or not (path := recording_file(folder, run.digest)).exists():
+        raise UserError(
+            f"{folder} does not hold the actions of '{run.variant}'. Name the folder that `tidqn evaluate` "
+            "or `tidqn sweep` wrote."
+        )
+    actions = load_actions(path, seed, index, conditions.protocol.max_steps or 0)
+    return RecordedGame(folder, conditions, run, seed, index, score, actions)
+
+
+def replay(game: RecordedGame, **options: Any) -> Iterator[Any]:
+    """Yields the environment at the opening and after each step. Raises if the game goes another way."""
+    conditions = game.conditions
+    local_code.require_trust(local_code.code_named(conditions.env, []), game.folder)
+    registry.discover()
+    spec = describe(conditions.env, conditions.env_options)
+    if (game.actions >= len(spec.action_names)).any():
+        raise UserError(f"This game's recording is damaged: it has actions that {spec.id} lacks.")
+    settings = Settings(env=conditions.env, env_options=conditions.env_options)
+    with contextlib.closing(make_environment(spec, settings, conditions.protocol, **options)) as env:
+        env.reset(seed=game_randomness(game.test_seed, game.episode)[0])
+        yield env
+        rewards, over = [], False
+        for action in game.actions.tolist():
+            _, reward, terminated, truncated, _ = env.step(action)
+            rewards.append(float(np.asarray(reward).item()))
+            yield env
+            if over := terminated or truncated:
+                break
+    score = math.fsum(rewards)
+    if not (over and len(rewards) == len(game.actions) and math.isclose(score, game.score, abs_tol=1e-9)):
+        raise UserError(
+            f"The replay scored {score:g} in {len(rewards):,} steps, and so is not the recorded game. "
+            f"{conditions.env} has changed since, or draws random numbers that its seed does not set."
+        )
+
+
+def film(game: RecordedGame, out: Path | None = None) -> Path:
+    name = re.sub(
+        r"\W+", "-", f"{game.run.variant[:60]} {game.run.train_seed} {game.test_seed} {game.episode}"
+    )
+    path = out or game.folder / "videos" / f"{name.strip('-')}-{game.run.digest[:6]}.mp4"
+    suffix = path.suffix.lower()
+    if suffix not in (".mp4", ".gif"):
+        raise UserError(f"--out must end in .mp4 or .gif, and {path} does not.")
+    if out is not None and out.exists():
+        raise UserError(f"{out} already exists, and is never overwritten. Choose another --out.")
+    with tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
+        try:
+            _encode(game, Path(scratch, f"video{suffix}"))
+        except gymnasium.error.DependencyNotInstalled as error:
+            raise UserError(f"{game.conditions.env} cannot draw itself: {error}") from None
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(path) as file:
+            file.write(Path(scratch, f"video{suffix}").read_bytes())
+    return path
+
+
+def _encode(game: RecordedGame, path: Path) -> None:
+    atari = game.conditions.game is not None
+    steps = replay(game, **({} if atari else {"render_mode": "rgb_array"}))
+    env = next(steps)
+    if not atari and "rgb_array" not in env.metadata.get("render_modes", ()):
+        raise UserError(f"{game.conditions.env} cannot be filmed: it has no render mode 'rgb_array'.")
+    height, width, _ = env.render().shape
+    gif = path.suffix == ".gif"
+    # Players blur a small picture, and H.264 needs even sides.
+    scale = 1 if gif else math.ceil(_LEAST_HEIGHT / height)
+    enlarge = f"scale=iw*{scale}:ih*{scale}:flags=neighbor,pad=ceil(iw/2)*2:ceil(ih/2)*2"
+    writer = imageio_ffmpeg.write_frames(
+        path,
+        (width, height),
+        fps=_ATARI_FRAMES_A_SECOND / FRAME_SKIP if atari else env.metadata.get("render_fps") or 10,
+        codec="gif" if gif else "libx264",
+        pix_fmt_out="pal8" if gif else "yuv420p",
+        quality=None,
+        macro_block_size=1,
+        ffmpeg_log_level="error",
+        output_params=["-vf", _GIF_PALETTE] if gif else ["-vf", enlarge, "-preset", "veryfast"],
+    )
+    with contextlib.closing(writer):
+        writer.send(None)
+        for shown in itertools.chain([env], steps):
+            writer.send(np.ascontiguousarray(shown.render(), np.uint8))

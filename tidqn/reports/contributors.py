@@ -1,0 +1,48 @@
+"""The plugins that have a say in a report: the game's own, and those that any of its runs used."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from tidqn import local_code, registry
+from tidqn.errors import UserError
+from tidqn.evaluation.results import Evaluation
+from tidqn.hooks import Plugin
+from tidqn.reports.parts import Metric, Section
+from tidqn.reports.results import Results
+from tidqn.variants import split_names
+
+
+class Contributors:
+    def __init__(self, evaluation: Evaluation, folder: Path) -> None:
+        self.plugins: dict[str, Plugin] = {}
+        self.notes: list[str] = []
+        users: dict[str, dict] = {}
+        for one in evaluation.played:
+            for name in split_names(one.run.settings.get("plugins")):
+                users.setdefault(name, one.run.settings)
+        if evaluation.conditions is not None:
+            users = {name: {} for name in registry.for_environment(evaluation.conditions.env)} | users
+        for given, settings in users.items():
+            name = registry.plugin_name(given)
+            prefix = f"{name}."
+            own = {key.removeprefix(prefix): v for key, v in settings.items() if key.startswith(prefix)}
+            try:
+                # A stranger's summary.json must not choose the code that runs.
+                local_code.require_trust(local_code.code_named("", [given]), folder)
+                plugin = registry.find(given)
+                self.plugins[name] = plugin(plugin.Settings.model_validate(own))
+            except (UserError, ValidationError):
+                self.notes.append(
+                    f"The plugin '{given}' is not installed or trusted here, so its sections are left out."
+                )
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        return {name: metric for plugin in self.plugins.values() for name, metric in plugin.metrics.items()}
+
+    def sections(self, results: Results) -> list[Section]:
+        hooks = registry.new_hook_registry()
+        for name, plugin in reversed(self.plugins.items()):  # pluggy calls the last one first.
+            hooks.register(plugin, name)
+        return [section for given in hooks.hook.report_sections(results=results) for section in given]

@@ -1,0 +1,139 @@
+"""Tables and text in each format. Whatever a user named stays text."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Sequence
+from numbers import Integral, Real
+
+from tidqn.evaluation.sheets import as_text
+from tidqn.reports.parts import Cell, Table
+
+MISSING = "n/a"
+
+_LATEX = {
+    **{letter: f"\\{letter}" for letter in "&%$#_{}"},
+    # After the `\\` that ends a row, LaTeX would take `[` and `*` for that command's own.
+    **{letter: f"{{{letter}}}" for letter in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+}
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+
+
+def one_line(text: str) -> str:
+    """Without line breaks or control characters, which would end a row or command a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def latex_text(text: str) -> str:
+    return one_line(text).translate(str.maketrans(_LATEX))
+
+
+def markdown_text(text: str) -> str:
+    escaped = re.sub(
+        r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+](?!\d)", r"\\\g<0>", one_line(text).strip()
+    )
+    return escaped.translate(str.maketrans(_ENTITIES))
+
+
+def is_missing(cell: Cell) -> bool:
+    return cell is None or (not isinstance(cell, str) and math.isnan(cell))
+
+
+def number(value: float, decimals: int | None = None) -> str:
+    if math.isnan(value):
+        return MISSING
+    decimals = _decimals([value]) if decimals is None else decimals
+    return f"{value:.1e}" if 0 < abs(value) < 10**-decimals / 2 else f"{value + 0.0:,.{decimals}f}"
+
+
+def _decimals(values: Sequence[float]) -> int:
+    largest = max((abs(value) for value in values if not math.isnan(value)), default=0)
+    return 1 if largest >= 100 else 2 if largest >= 10 else 3
+
+
+def numeric_columns(table: Table) -> list[bool]:
+    return [
+        not any(isinstance(row[n], str) and row[n] for row in table.rows) for n in range(len(table.header))
+    ]
+
+
+def shown_cells(table: Table) -> list[list[str]]:
+    """Each cell as people read it."""
+    fractions = [
+        [float(cell) for cell in column if isinstance(cell, Real) and not isinstance(cell, Integral)]
+        for column in zip(*table.rows, strict=True)
+    ]
+    places = [_decimals(column) if table.decimals is None else table.decimals for column in fractions]
+
+    def show(cell: Cell, decimals: int) -> str:
+        if cell is None or isinstance(cell, str):
+            return MISSING if cell is None else one_line(cell)
+        return f"{cell:,}" if isinstance(cell, Integral) else number(cell, decimals)
+
+    return [list(map(show, row, places)) for row in table.rows]
+
+
+def _marked(table: Table, escape: Callable[[str], str], italic: str) -> list[list[str]]:
+    return [
+        [
+            italic % escape(cell) if (r, c) in table.italics and cell else escape(cell)
+            for c, cell in enumerate(row)
+        ]
+        for r, row in enumerate(shown_cells(table))
+    ]
+
+
+def as_csv(table: Table) -> str:
+    """Numbers in full, and an empty cell for what is missing."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [
+            "" if is_missing(cell) else as_text(one_line(cell)) if isinstance(cell, str) else cell
+            for cell in row
+        ]
+        for row in (table.header, *table.rows)
+    )
+    return text.getvalue()
+
+
+def as_markdown(table: Table) -> str:
+    rule = ["---:" if numeric else "---" for numeric in numeric_columns(table)]
+    rows = [list(map(markdown_text, table.header)), rule, *_marked(table, markdown_text, "*%s*")]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def as_latex(table: Table, label: str) -> str:
+    """A float for `\\input`. It needs the package booktabs."""
+    header, *body = (
+        " & ".join(row) + r" \\"
+        for row in (list(map(latex_text, table.header)), *_marked(table, latex_text, r"\textit{%s}"))
+    )
+    alignment = "".join("r" if numeric else "l" for numeric in numeric_columns(table))
+    lines = [
+        r"\begin{table}",
+        r"\centering\small",
+        rf"\caption{{{latex_text(f'{table.title}. {table.note}'.strip())}}}",
+        rf"\label{{tab:{label}}}",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        *[r"\toprule", header, r"\midrule", *body, r"\bottomrule"],
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def as_plain(table: Table) -> str:
+    """For a terminal."""
+    rows = [list(table.header), *shown_cells(table)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    fits = [str.rjust if numeric else str.ljust for numeric in numeric_columns(table)]
+    lines = ([fit(cell, width) for fit, cell, width in zip(fits, row, widths, strict=True)] for row in rows)
+    return "\n".join("  ".join(line).rstrip() for line in lines)
