@@ -118,14 +118,14 @@ _FAST_ATARI: dict[str, Any] = {
 
 _FAST_ELSEWHERE: dict[str, Any] = {
     "steps": 100_000,
-    "envs": 8,
+    "envs": 16,
     "clip_rewards": False,
-    "hidden": (128, 128),
-    "n_step": 3,
+    "hidden": (64, 64),
+    "n_step": 5,
     "gamma": 0.99,
-    "learning_rate": 1e-3,
+    "learning_rate": 2e-3,
     "final_learning_rate": 5e-5,
-    "update_every": 8,
+    "update_every": 16,
     "target_every": 500,
     "replay_size": 100_000,
     "warmup": 1000,
@@ -157,4 +157,6 @@ def preset_values(preset: str, observe: str, atari: bool) -> dict[str, Any]:
     values = dict(_THESIS if preset == "thesis" else _FAST_ATARI if atari else _FAST_ELSEWHERE)
     if observe == "pixels":
         values |= {"network": "nature", "hidden": (512,), "frame_stack": 4 if atari else 2}
+        # The step size that suits a small network with LayerNorm is too large for convolutions with none.
+        values["learning_rate"] = min(values.get("learning_rate", 5e-4), 5e-4)
     return values | {"observe": observe}
