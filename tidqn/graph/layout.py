@@ -5,8 +5,8 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 
 import networkx as nx
 import numpy as np
@@ -15,8 +15,8 @@ from scipy.optimize import isotonic_regression
 from tidqn.graph.nodes import TaskGraph
 
 FONT_SIZE, LINE_HEIGHT, LETTER_WIDTH = 12, 15, 7.2
-LINE_LETTERS, MOST_LINES = 11, 6
-GAP, ROW_GAP, MARGIN = 16, 44, 12
+LINE_LETTERS, MOST_LINES = 9, 8
+GAP, ROW_GAP, MARGIN = 16, 48, 12
 MOST_BENDS = 20_000
 """Past this, long edges are drawn straight: steering them round the nodes takes quadratic time."""
 SWEEPS = 4
@@ -91,12 +91,12 @@ def label_of(graph: TaskGraph, key: Hashable) -> str:
     return printable(label)
 
 
-def wrap(label: str) -> tuple[str, ...]:
+def wrap(label: str, letters: int) -> tuple[str, ...]:
     """Lines that break at spaces and after underscores."""
     lines = [""]
-    for word in re.findall(r"[^ _]*[ _]?", label[: 4 * LINE_LETTERS * MOST_LINES]):
+    for word in re.findall(r"[^ _]*[ _]?", label[: 4 * letters * MOST_LINES]):
         for piece in textwrap.wrap(word, 2 * LINE_LETTERS, drop_whitespace=False):
-            if lines[-1] and len(lines[-1] + piece.rstrip()) > LINE_LETTERS:
+            if lines[-1] and len(lines[-1] + piece.rstrip()) > letters:
                 lines.append("")
             lines[-1] += piece
     if len(lines) > MOST_LINES:
@@ -105,30 +105,30 @@ def wrap(label: str) -> tuple[str, ...]:
 
 
 def lay_out(graph: TaskGraph) -> Layout:
-    dag = graph.dag
-    sized = {key: _sized(key, kind, label_of(graph, key)) for key, kind in dag.nodes(data="kind")}
+    """Linked parts stand side by side, and nodes with no link fill a grid to their right."""
+    sized = {key: _sized(key, kind, label_of(graph, key)) for key, kind in graph.dag.nodes(data="kind")}
+    loose = list(nx.isolates(graph.dag))
+    dag = graph.dag.copy()
+    dag.remove_nodes_from(loose)
     level = _levels(dag)
     bent = sum(level[b] - level[a] - 1 for a, b in dag.edges) <= MOST_BENDS
     # A long edge gets a place of its own in each row that it crosses.
     ladder, paths = nx.DiGraph(), {}
     ladder.add_nodes_from(dag)
     for source, target in dag.edges:
-        bends = {object(): row for row in range(level[source] + 1, level[target])} if bent else {}
+        crossed = range(level[source] + 1, level[target]) if bent else ()
+        bends: dict[Hashable, int] = {object(): row for row in crossed}
         level |= bends
         paths[source, target] = list(bends)
         nx.add_path(ladder, [source, *bends, target])
-    rows: list[list[Hashable]] = [[] for _ in range(max(level.values(), default=-1) + 1)]
-    for key in ladder:
-        rows[level[key]].append(key)
 
     widths = {key: sized[key].width if key in sized else 0.0 for key in ladder}
-    x = _spread(ladder, rows, widths)
-    heights = [max((sized[key].height for key in row if key in sized), default=0.0) for row in rows]
+    x, right = _side_by_side(ladder, level, widths)
+    heights = [0.0] * (max(level.values(), default=-1) + 1)
+    for key in dag:
+        heights[level[key]] = max(heights[level[key]], sized[key].height)
     tops = np.cumsum([MARGIN, *(height + ROW_GAP for height in heights)]).tolist()
-    shapes = {
-        key: Shape(**vars(shape) | {"x": x[key], "y": tops[level[key]] + heights[level[key]] / 2})
-        for key, shape in sized.items()
-    }
+    shapes = {key: replace(sized[key], x=x[key], y=tops[level[key]] + heights[level[key]] / 2) for key in dag}
     links = []
     for (source, target), path in paths.items():
         start, end = shapes[source], shapes[target]
@@ -138,12 +138,21 @@ def lay_out(graph: TaskGraph) -> Layout:
         points.append(_entry(end, points[-1][0]))
         edge = dag.edges[source, target]
         links.append(Link(edge["kind"], edge["negated"], points))
-    right = max((x[key] + widths[key] / 2 for key in ladder), default=0.0)
-    return Layout(list(shapes.values()), links, right + MARGIN, max(tops[-1] - ROW_GAP, 0) + MARGIN)
+
+    cell = max((sized[key].width for key in loose), default=0.0) + GAP
+    down = max(int(tops[-1] // cell), math.isqrt(len(loose)), 1)
+    for number, key in enumerate(loose):
+        column, row = divmod(number, down)
+        shapes[key] = replace(
+            sized[key], x=right + (column + 0.5) * cell, y=MARGIN + (row + 0.5) * cell - GAP / 2
+        )
+    width = max((shape.x + shape.width / 2 for shape in shapes.values()), default=0.0)
+    height = max((shape.y + shape.height / 2 for shape in shapes.values()), default=0.0)
+    return Layout([shapes[key] for key in graph.dag], links, max(width + MARGIN, right), height + MARGIN)
 
 
 def _sized(key: Hashable, kind: str, label: str) -> Shape:
-    lines = wrap(label)
+    lines = wrap(label, 2 * LINE_LETTERS if kind == "effect" else LINE_LETTERS)
     letters = max(sum(map(_letter_width, line)) for line in lines)
     width, height = letters * LETTER_WIDTH, len(lines) * LINE_HEIGHT
     if kind == "effect":
@@ -169,6 +178,22 @@ def _levels(dag: nx.DiGraph) -> dict[Hashable, int]:
     return level
 
 
+def _side_by_side(
+    ladder: nx.DiGraph, level: dict[Hashable, int], widths: dict[Hashable, float]
+) -> tuple[dict[Hashable, float], float]:
+    """Where each node stands, and where the free room begins."""
+    number = {key: index for index, key in enumerate(ladder)}
+    x: dict[Hashable, float] = {}
+    right = float(MARGIN)
+    for part in nx.weakly_connected_components(ladder):
+        keys = sorted(part, key=lambda key: (level[key], number[key]))
+        spread = _spread(ladder, [list(row) for _, row in groupby(keys, level.get)], widths)
+        shift = right - min(spread[key] - widths[key] / 2 for key in keys)
+        x |= {key: spread[key] + shift for key in keys}
+        right = max(x[key] + widths[key] / 2 for key in keys) + GAP
+    return x, right
+
+
 def _spread(
     ladder: nx.DiGraph, rows: list[list[Hashable]], widths: dict[Hashable, float]
 ) -> dict[Hashable, float]:
@@ -182,20 +207,14 @@ def _spread(
         slack = isotonic_regression([wanted[key] for key in row] - packed).x
         x.update(zip(row, (packed + slack).tolist(), strict=True))
 
-    linked = [kept for row in rows if (kept := [key for key in row if ladder.degree[key]])]
-    for row in linked:
+    for row in rows:
         place(row, dict.fromkeys(row, 0.0))
     for sweep in range(2 * SWEEPS + 1):
         neighbours = ladder.succ if sweep % 2 else ladder.pred
-        for row in reversed(linked) if sweep % 2 else linked:
+        for row in reversed(rows) if sweep % 2 else rows:
             near = {key: list(neighbours[key]) or [key] for key in row}
             place(row, {key: sum(x[other] for other in near[key]) / len(near[key]) for key in row})
-    edge = max((x[key] + widths[key] / 2 for key in linked[0]), default=0.0) if linked else 0.0
-    for key in (key for key in ladder if not ladder.degree[key]):
-        x[key] = edge + GAP + widths[key] / 2
-        edge += GAP + widths[key]
-    left = min((x[key] - widths[key] / 2 for key in x), default=0.0)
-    return {key: value - left + MARGIN for key, value in x.items()}
+    return x
 
 
 def _entry(shape: Shape, from_x: float) -> Point:

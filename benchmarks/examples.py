@@ -1,0 +1,133 @@
+"""Taught against untaught, on the worked examples and on the classic control tasks.
+
+    python benchmarks/examples.py mountain-car taxi freeway
+    python benchmarks/examples.py cartpole acrobot
+
+Each writes `results/.../NAME.csv`, with a row for each run, and prints it. Finished runs stay in `--runs`
+and are used again, so delete them after a change to the code.
+"""
+
+import argparse
+import csv
+import shutil
+import tempfile
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import tidqn
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "examples"
+FREEWAY = EXAMPLES / "freeway"
+
+
+@dataclass(frozen=True)
+class Case:
+    results: str
+    settings: dict[str, Any]
+    teaching: list[str]
+    goal: float
+    window: int
+    """The goal is reached when this many training episodes in a row average it."""
+    test_games: int = 16
+    extractors: list[str] = field(default_factory=list)
+
+
+def case(name: str, env: str, results: str, *rest: Any) -> dict[str, Case]:
+    return {name: Case(results, {"env": env, "graph": EXAMPLES / name / "graph.yaml"}, *rest)}
+
+
+CASES = {
+    **case("cartpole", "CartPole-v1", "classic-control", ["shaping", "masking"], 400, 20),
+    **case("acrobot", "Acrobot-v1", "classic-control", ["shaping", "masking"], -150, 20),
+    **case("mountain-car", "MountainCar-v0", "examples", ["shaping"], -150, 20),
+    **case("taxi", "Taxi-v4", "examples", ["shaping", "masking"], 0, 100),
+    "freeway": Case(
+        "examples",
+        {"config": FREEWAY / "settings.yaml"},
+        ["shaping"],
+        goal=20,
+        window=2,
+        test_games=2,
+        extractors=[str(FREEWAY / "tidqn_freeway/freeway.py")],
+    ),
+}
+
+
+def read_column(path: Path, name: str) -> np.ndarray:
+    with path.open(encoding="utf-8", newline="") as file:
+        return np.array([float(row[name]) for row in csv.DictReader(file)])
+
+
+def steps_to_goal(run: Path, goal: float, window: int) -> int | None:
+    scores, steps = (read_column(run / "episodes.csv", name) for name in ("score", "total_steps"))
+    reached = np.flatnonzero(np.convolve(scores, np.ones(window), "valid") >= goal * window)
+    return int(steps[reached[0] + window - 1]) if len(reached) else None
+
+
+def train(one: Case, variant: str, seed: int, folder: Path) -> tuple[Path, int]:
+    settings = {**one.settings, "plugins": one.extractors + one.teaching * (variant == "taught")}
+    if variant == "untaught":
+        settings.pop("graph", None)
+    config = tidqn.configure(**settings, seed=seed, threads=1)
+    config = replace(config, settings=config.settings.model_copy(update={"variant": variant}))
+    if not (folder / "learning_curve.png").exists():
+        # Begun again, since a resumed run differs from an unbroken one.
+        shutil.rmtree(folder, ignore_errors=True)
+        tidqn.train(config, folder, progress=False)
+    return folder, config.settings.steps
+
+
+def measure(name: str, seeds: list[int], runs: Path) -> None:
+    one = CASES[name]
+    plan = [(variant, seed) for seed in seeds for variant in ("taught", "untaught")]
+    trained = [train(one, variant, seed, runs / f"{name}-{variant}-{seed}") for variant, seed in plan]
+    with tempfile.TemporaryDirectory() as scratch:
+        test = {"test_seeds": 1000, "episodes": one.test_games, "workers": 1, "progress": False}
+        games = tidqn.evaluate([run for run, _ in trained], Path(scratch, "test"), **test) / "episodes.csv"
+        with games.open(encoding="utf-8", newline="") as file:
+            played = list(csv.DictReader(file))
+    rows = []
+    for (variant, seed), (run, steps) in zip(plan, trained, strict=True):
+        scores = [
+            float(game["score"])
+            for game in played
+            if int(game["train_seed"]) == seed and game["variant"] == variant
+        ]
+        rows.append(
+            {
+                "variant": variant,
+                "seed": seed,
+                "steps": steps,
+                "goal": one.goal,
+                "steps_to_goal": steps_to_goal(run, one.goal, one.window),
+                "test_games": len(scores),
+                "test_score": round(float(np.mean(scores)), 2),
+            }
+        )
+    path = ROOT / "results" / one.results / f"{name}.csv"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+    print(f"{name}\n{path.read_text(encoding='utf-8')}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("names", nargs="+", choices=list(CASES))
+    parser.add_argument("--seeds", type=int, default=5, help="Train from the seeds 1 to this.")
+    parser.add_argument("--runs", type=Path, default=ROOT / "runs/examples")
+    arguments = parser.parse_args()
+    for name in arguments.names:
+        measure(name, list(range(1, arguments.seeds + 1)), arguments.runs)
+
+
+if __name__ == "__main__":
+    main()

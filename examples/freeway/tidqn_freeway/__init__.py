@@ -1,0 +1,1 @@
+"""An example tidqn plugin for Atari Freeway."""
