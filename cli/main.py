@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tidqn.cli import bisim, evaluate, explain, graph, listings, locator, report, train, video
+from tidqn.cli import bisim, evaluate, explain, graph, listings, locator, report, sweep, train, video
 from tidqn.errors import UserError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 for command in (
     train.train,
     evaluate.evaluate,
+    sweep.sweep,
     report.report,
     video.video,
     explain.explain,

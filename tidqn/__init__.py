@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from tidqn.reports.merging import report
     from tidqn.reports.parts import Chart, Metric, Section, Table
     from tidqn.reports.results import Results, Variant
+    from tidqn.sweeps.sweeper import sweep
     from tidqn.training import resume, train
 
 _HOMES = {
@@ -63,6 +64,7 @@ _HOMES = {
     "reports.merging": ["report"],
     "reports.parts": ["Chart", "Metric", "Section", "Table"],
     "reports.results": ["Results", "Variant"],
+    "sweeps.sweeper": ["sweep"],
     "training": ["resume", "train"],
 }
 
@@ -98,6 +100,7 @@ __all__ = [
     "report",
     "resume",
     "suggest",
+    "sweep",
     "train",
 ]
 

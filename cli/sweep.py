@@ -1,0 +1,108 @@
+"""`tidqn sweep`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Exit, Option
+
+from tidqn.cli import evaluate as shared
+from tidqn.cli.train import parse_assignments
+from tidqn.errors import UserError
+
+
+def _parse_grid(axes: list[str]) -> dict[str, Any]:
+    from tidqn import documents
+
+    grid = {}
+    for axis in axes:
+        key, equals, text = (part.strip() for part in axis.partition("="))
+        if not equals or not key:
+            raise UserError(f"--grid takes KEY=A,B, as in --grid gamma=0.9,0.99, not '{axis}'.")
+        if key in grid:
+            raise UserError(f"--grid names '{key}' twice. Give all its values at once, with commas.")
+        grid[key] = documents.load(f"[{text}]", f"--grid {key}")
+    return grid
+
+
+def sweep(
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder, or a sweep's own to go on with it.")],
+    variants: Annotated[list[str] | None, Option(metavar="a,b", help="Variants by name or file.")] = None,
+    seeds: Annotated[
+        str | None, Option(metavar="thesis|1,2,3", help="Training seeds; 1-5 by default.")
+    ] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="Agent steps for each run.")] = None,
+    env: Annotated[str | None, Option(metavar="ID", help="As for `tidqn train`.")] = None,
+    graph: Annotated[str | None, Option(metavar="FILE", help="As for `tidqn train`.")] = None,
+    preset: Annotated[str | None, Option(metavar="fast|thesis", help="As for `tidqn train`.")] = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="Settings for every run, and these flags under `sweep:`.")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting, for every run.")
+    ] = None,
+    grid: Annotated[
+        list[str] | None, Option(metavar="KEY=A,B", help="Try each variant with each of these values.")
+    ] = None,
+    base_steps: Annotated[
+        int | None, Option(metavar="N", help="First train one untaught run, and start all others from it.")
+    ] = None,
+    test_seeds: shared.TestSeeds = None,
+    episodes: shared.Episodes = None,
+    protocol: shared.ProtocolName = None,
+    sticky_actions: shared.StickyActions = None,
+    epsilon: shared.Epsilon = None,
+    random_starts: shared.RandomStarts = None,
+    max_steps: shared.MaxSteps = None,
+    baseline: shared.Baseline = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Jobs at a time; by default as many as cores and memory allow.")
+    ] = None,
+    cpus: Annotated[int | None, Option(metavar="N", help="Cores for each job.")] = None,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the jobs on the Ray cluster at HOST:PORT, or auto.")
+    ] = None,
+    gpus: Annotated[
+        float | None, Option(metavar="N", help="GPUs for each job on Ray; 0.5 shares one.")
+    ] = None,
+    retries: Annotated[
+        int | None, Option(metavar="N", help="New tries for a job whose Ray node is lost; 3 by default.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List the jobs with their time, memory and disk, and do nothing.")
+    ] = False,
+) -> None:
+    """Train variants with several seeds each, evaluate them, and report. Run it again to go on."""
+    from tidqn.sweeps import sweeper
+
+    flags = {"env": env, "graph": graph, "preset": preset, "steps": steps}
+    settings = parse_assignments(assignments) | {
+        key: value for key, value in flags.items() if value is not None
+    }
+    try:
+        sweeper.sweep(
+            out,
+            config=config,
+            settings=settings,
+            ray=ray,
+            dry_run=dry_run,
+            variants=",".join(variants) if variants else None,
+            seeds=seeds,
+            grid=_parse_grid(grid) if grid else None,
+            base_steps=base_steps,
+            test_seeds=test_seeds,
+            episodes=episodes,
+            protocol=protocol,
+            sticky_actions=sticky_actions,
+            epsilon=epsilon,
+            random_starts=random_starts,
+            max_steps=max_steps,
+            baseline=baseline,
+            workers=workers,
+            cpus=cpus,
+            gpus=gpus,
+            retries=retries,
+        )
+    except sweeper.FailedJobsError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise Exit(1) from None

@@ -1,0 +1,127 @@
+"""Jobs on a Ray cluster that is already running. tidqn never starts one."""
+
+import contextlib
+import logging
+import math
+import os
+import socket
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+from tidqn.errors import UserError
+from tidqn.sweeps import parcels
+from tidqn.sweeps.jobs import Ending, Job
+
+PRIVATE_DEFAULTS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Despite its name, on any system this keeps Ray from finding its own address by a socket aimed at a
+    # public DNS server. A driver needs none: it takes the address of the node that it joins.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+}
+"""Ray reads these as it is imported."""
+
+_SECONDS_TO_ANSWER = 10
+
+
+def check_address(address: str) -> None:
+    """Ray would start a cluster for some words, and try a dead address for minutes."""
+    if address == "auto":
+        return
+    try:
+        place = urlsplit(f"//{address}")
+        host, port = place.hostname, place.port
+    except ValueError:
+        host = port = None
+    if not host or not port:
+        raise UserError(
+            f"--ray takes a running cluster's HOST:PORT, or auto, not '{address}'. "
+            "Run the sweep on a node of the cluster."
+        )
+    try:
+        socket.create_connection((host, port), _SECONDS_TO_ANSWER).close()
+    except OSError as error:
+        raise UserError(f"No Ray cluster answers at {address}: {error.strerror or error}.") from None
+
+
+def _import_ray() -> Any:
+    for name, value in PRIVATE_DEFAULTS.items():
+        os.environ.setdefault(name, value)
+    try:
+        import ray
+    except ImportError:
+        raise UserError("--ray needs Ray. Install it with: pip install 'tidqn[ray]'") from None
+    return ray
+
+
+class RayPool:
+    """Ray places the jobs. Retries are ours, so each goes on from the newest checkpoint that came back."""
+
+    def __init__(
+        self,
+        address: str,
+        capacity: int,
+        cpus: int | None,
+        gpus: float,
+        retries: int,
+        memory: Callable[[Job], int],
+    ) -> None:
+        self.capacity, self.retries = capacity, retries
+        self._cpus, self._gpus, self._memory = cpus, gpus, memory
+        self._streams: dict[Any, Job] = {}
+        self._bases: dict[str, Any] = {}
+        check_address(address)
+        self._ray = ray = _import_ray()
+        self._joined = not ray.is_initialized()
+        if self._joined:
+            try:
+                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+            except (ConnectionError, RuntimeError, ValueError) as error:
+                raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from None
+        self._task = ray.remote(max_retries=0)(parcels.work_on)
+
+    def check_fits(self, job: Job) -> None:
+        """Ray would wait for ever for a node that is large enough."""
+        cpus, gpus, memory = self._request(job).values()
+        nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
+        if not any(
+            n.get("CPU", 0) >= cpus and n.get("GPU", 0) >= gpus and n["memory"] >= memory for n in nodes
+        ):
+            raise UserError(
+                f"'{job}' asks for {cpus} CPUs, {gpus:g} GPUs and {memory / 1e9:.1f} GB, and no node of the "
+                "cluster has that. Lower --cpus, --gpus or replay_size, or add a larger node."
+            )
+
+    def start(self, job: Job) -> None:
+        request, source = self._request(job), job.config.settings.init_from
+        if source is not None and source not in self._bases:
+            self._bases[source] = self._ray.put(parcels.pack_base(source))
+        parcel = parcels.pack(job, math.ceil(request["num_cpus"]))
+        self._streams[self._task.options(**request).remote(parcel, self._bases.get(source or "", {}))] = job
+
+    def wait(self, seconds: float) -> list[Ending]:
+        endings = []
+        for stream in self._ray.wait(list(self._streams), timeout=seconds)[0]:
+            job = self._streams[stream]
+            try:
+                news = self._ray.get(next(stream))
+            except (self._ray.exceptions.RayError, StopIteration) as error:
+                cause = getattr(error, "cause", error)
+                news = parcels.News({}, True, f"Its node or worker was lost ({cause!r:.200}).", lost=True)
+            parcels.receive(job.folder, news.files)
+            if news.ended:
+                del self._streams[stream]
+                endings.append(Ending(job, news.error, news.lost))
+        return endings
+
+    def close(self) -> None:
+        for stream in self._streams:
+            with contextlib.suppress(self._ray.exceptions.RayError):
+                self._ray.cancel(stream)
+        if self._joined:
+            self._ray.shutdown()
+        self._streams, self._joined = {}, False
+
+    def _request(self, job: Job) -> dict[str, float]:
+        cpus = job.config.settings.threads or self._cpus or 1
+        return {"num_cpus": cpus, "num_gpus": self._gpus, "memory": self._memory(job)}

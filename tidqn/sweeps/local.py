@@ -1,0 +1,107 @@
+"""Jobs in processes on this machine. A job that crashes takes down only its own process."""
+
+import contextlib
+import json
+import os
+import select
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from tidqn.sweeps.jobs import Ending, Job, Order
+
+_SECONDS_TO_SAVE = 120
+
+
+class Worker:
+    """A handle on one process of `tidqn.sweeps.worker`."""
+
+    def __init__(self, threads: int, scratch: Path | None = None) -> None:
+        """With `scratch`, it works in that folder, keeps its list of trusted code there, and deletes it."""
+        limits = {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "OPENBLAS", "MKL")}
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "tidqn.sweeps.worker", *([] if scratch is None else [str(scratch)])],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=scratch,
+            env=os.environ | limits | ({} if scratch is None else {"XDG_STATE_HOME": str(scratch)}),
+        )
+        assert self._process.stdin is not None and self._process.stdout is not None
+        self._orders, self._answers = self._process.stdin, self._process.stdout
+
+    def fileno(self) -> int:
+        return self._answers.fileno()
+
+    def send(self, order: Order) -> None:
+        with contextlib.suppress(BrokenPipeError):  # `answer` tells of a process that has died.
+            self._orders.write(json.dumps(order.model_dump(mode="json")).encode() + b"\n")
+            self._orders.flush()
+
+    def answer(self) -> tuple[str | None, bool]:
+        """What went wrong if anything did, and whether the process died."""
+        if line := self._answers.readline():
+            return json.loads(line), False
+        status = self._process.wait()
+        cause = f"signal {-status}" if status < 0 else f"exit status {status}"
+        return f"Its process ended with {cause}{', as when memory runs out' * (status == -9)}.", True
+
+    def dismiss(self) -> None:
+        with contextlib.suppress(BrokenPipeError):
+            self._orders.close()
+
+    def close(self) -> None:
+        self.dismiss()
+        try:
+            self._process.wait(_SECONDS_TO_SAVE)
+        except subprocess.TimeoutExpired:
+            pass
+        finally:
+            self._process.kill()
+            self._answers.close()
+
+
+def ready(workers: Sequence[Worker], seconds: float) -> list[Worker]:
+    """Those with an answer, once there is one or the time is up."""
+    return select.select(workers, [], [], seconds)[0]
+
+
+class LocalPool:
+    retries = 0
+    """What killed a job here would most likely kill it again."""
+
+    def __init__(self, workers: int, threads: Callable[[Job], int]) -> None:
+        self.capacity = workers
+        self._threads = threads
+        self._busy: dict[Worker, Job] = {}
+        self._kinds: dict[Worker, tuple[object, ...]] = {}
+
+    def start(self, job: Job) -> None:
+        settings = job.config.settings
+        threads = settings.threads or self._threads(job)
+        # TensorFlow fixes its threads at first use, by the network and by whether it trains or plays.
+        kind = (threads, settings.network, job.saved_steps < settings.steps) if threads > 1 else ()
+        idle = sorted(self._kinds.keys() - self._busy.keys(), key=lambda worker: self._kinds[worker] != kind)
+        if idle and self._kinds[idle[0]] != kind:
+            self._retire(idle[0])
+        worker = idle[0] if idle and idle[0] in self._kinds else Worker(threads)
+        self._busy[worker], self._kinds[worker] = job, kind
+        worker.send(Order(folder=job.folder, init_from=settings.init_from, threads=threads, test=job.test))
+
+    def wait(self, seconds: float) -> list[Ending]:
+        endings = []
+        for worker in ready(list(self._busy), seconds):
+            endings.append(Ending(self._busy.pop(worker), *worker.answer()))
+            if endings[-1].error is not None:  # A failure may have left it in any state.
+                self._retire(worker)
+        return endings
+
+    def close(self) -> None:
+        for worker in self._kinds:
+            worker.dismiss()
+        for worker in list(self._kinds):
+            self._retire(worker)
+
+    def _retire(self, worker: Worker) -> None:
+        del self._kinds[worker]
+        worker.close()

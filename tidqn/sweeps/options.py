@@ -1,0 +1,86 @@
+"""What a sweep is asked for, from its arguments and from the `sweep:` part of a config file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from tidqn.errors import UserError, suggest
+from tidqn.evaluation.protocol import DEFAULT_EPISODES
+from tidqn.variants import flatten, read_config_file, split_names
+
+Count = Annotated[int, Field(ge=1)]
+
+_SECTION = "sweep."
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    variants: list[str] = Field(default_factory=list)
+    seeds: str | list[str] = "1-5"
+    grid: dict[str, Any] = Field(default_factory=dict)
+    base_steps: Count | None = None
+
+    test_seeds: str | list[str] = "thesis"
+    episodes: int = DEFAULT_EPISODES
+    protocol: str = "default"
+    sticky_actions: float | None = None
+    epsilon: float | None = None
+    random_starts: int | None = None
+    max_steps: int | None = None
+    baseline: str | None = None
+
+    workers: Count | None = None
+    cpus: Annotated[int, Field(ge=1, le=1024)] | None = None
+    gpus: Annotated[float, Field(ge=0)] = 0
+    retries: Annotated[int, Field(ge=0)] = 3
+
+
+def read_request(
+    config: str | Path | None, settings: Mapping[str, Any], given: Mapping[str, Any]
+) -> tuple[Options, dict[str, Any]]:
+    """The sweep's options, and the settings that all its runs share. The file gives way to the arguments."""
+    from_file = {} if config is None else read_config_file(Path(config))
+    values = {key.removeprefix(_SECTION): v for key, v in from_file.items() if key.startswith(_SECTION)}
+    if config is not None and "variants" in values:
+        folder = Path(config).parent
+        names = split_names(values["variants"])
+        values["variants"] = [str(folder / name) if (folder / name).is_file() else name for name in names]
+    values |= {key: value for key, value in given.items() if value is not None}
+    values["variants"] = split_names(values.get("variants"))
+    options = _validate({key: value for key, value in values.items() if value is not None})
+
+    # A file written for `tidqn train`, or a run's own config.yaml, names one run. The sweep names its own.
+    for_one_run = ("format", "tidqn", "variant", "seed", "sweep")
+    shared = {k: v for k, v in from_file.items() if not k.startswith(_SECTION) and k not in for_one_run}
+    asked = flatten(settings, "settings")
+    grid = {key: _choices(key, choices) for key, choices in flatten(options.grid, "--grid").items()}
+    for key, flag in (("seed", "--seeds"), ("variant", "--variants")):
+        if key in asked or key in grid:
+            raise UserError(f"A sweep sets each run's {key} itself. Give {flag}.")
+    for key in asked.keys() & grid.keys():
+        raise UserError(f"'{key}' is both set and in the grid. Drop one.")
+    if "graph" in asked:
+        shared.pop("graph_text", None)
+    plugins = split_names(shared.get("plugins")) + split_names(asked.get("plugins"))
+    return options.model_copy(update={"grid": grid}), shared | asked | {"plugins": plugins}
+
+
+def _validate(values: Mapping[str, Any]) -> Options:
+    for key in values.keys() - Options.model_fields.keys():
+        raise UserError(f"Unknown sweep option '{key}'. {suggest(key, Options.model_fields)}")
+    try:
+        return Options.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        flag = str(fault["loc"][0]).replace("_", "-")
+        raise UserError(f"--{flag} cannot be {str(fault['input'])[:80]!r}. {fault['msg']}.") from None
+
+
+def _choices(key: str, choices: Any) -> list[Any]:
+    found = list(choices) if isinstance(choices, list | tuple | range) else split_names(choices)
+    if not found:
+        raise UserError(f"The grid gives '{key}' no values. Write it as in --grid gamma=0.9,0.99.")
+    return found

@@ -1,0 +1,167 @@
+"""`tidqn.sweep`: variants by training seeds, then evaluation and the report."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from tidqn import preflight
+from tidqn.errors import UserError
+from tidqn.evaluation import recordings, storage
+from tidqn.evaluation.entrants import settings_of, steps_behind
+from tidqn.evaluation.results import Evaluation, Played
+from tidqn.files import atomic_write
+from tidqn.progress import Progress
+from tidqn.settings import Settings
+from tidqn.sweeps.cluster import RayPool
+from tidqn.sweeps.costs import Cost, account, costs_of, fitting_workers
+from tidqn.sweeps.jobs import Job
+from tidqn.sweeps.local import LocalPool
+from tidqn.sweeps.options import Options, read_request
+from tidqn.sweeps.plan import plan
+from tidqn.sweeps.schedule import Pool, run_jobs
+
+FORMAT = 1
+_MARKER, _LOCK = "sweep.json", ".lock"
+
+
+class FailedJobsError(RuntimeError):
+    """Raised once every other job is done and the report is written."""
+
+
+def sweep(
+    out: str | Path,
+    *,
+    config: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    ray: str | None = None,
+    dry_run: bool = False,
+    progress: bool = True,
+    **options: Any,
+) -> Path:
+    """Train and evaluate each variant with each seed, and report. Called again, it does only what is left.
+
+    `settings` are for every run, as in `configure`. `options` are the other flags of `tidqn sweep`.
+    If jobs fail, the report names them and a `RuntimeError` follows.
+
+        sweep("car", variants=["baseline", "taught"], seeds=[1, 2, 3], settings={"steps": 100_000})
+    """
+    folder, display = Path(out), Progress(progress)
+    asked, shared = read_request(config, settings or {}, options)
+    if ray is None and options.get("gpus"):
+        raise UserError("--gpus is a request to a Ray cluster. Give --ray too, or drop it.")
+    _check_folder(folder)
+    jobs = plan(asked, shared, folder)
+    costs = costs_of(jobs)
+    workers = asked.workers or fitting_workers(costs, asked.cpus)
+    if dry_run:
+        display.say(account(costs, workers))
+        return folder
+
+    left = [job for job in jobs if not job.done]
+    with contextlib.ExitStack() as stack:
+        pool = _open_pool(stack, left, costs, asked, workers, ray) if left else None
+        stack.enter_context(_claimed(folder))
+        display.say(f"{len(jobs):,} jobs, {len(jobs) - len(left):,} already done, in {folder}")
+        failures = {}
+        if pool is not None:
+            try:
+                failures = run_jobs(jobs, pool, display)
+            except KeyboardInterrupt:
+                display.say("Stopping. The same command goes on from here.")
+                raise
+            finally:
+                pool.close()
+        evaluation = _collect(jobs, failures, folder, asked.baseline)
+        storage.save(evaluation, folder)
+
+        from tidqn.reports.writer import write_report
+
+        display.say(write_report(evaluation, folder))
+    if evaluation.missing:
+        raise FailedJobsError(
+            f"{len(evaluation.missing):,} of {len(jobs):,} jobs failed. The same command tries those again."
+        )
+    return folder
+
+
+def _open_pool(
+    stack: contextlib.ExitStack,
+    left: Sequence[Job],
+    costs: Mapping[Job, Cost],
+    asked: Options,
+    workers: int,
+    ray: str | None,
+) -> Pool:
+    one_of_each = {job.config.label: job for job in left}.values()
+    if ray is None:
+        for job in one_of_each:
+            preflight.check(job.config)
+        cores, bases = Settings().cores, {job.base for job in left}
+        # Nothing else can run beside a base run.
+        return LocalPool(workers, lambda job: asked.cpus or max(1, cores // (1 if job in bases else workers)))
+    pool = RayPool(
+        ray, asked.workers or len(left), asked.cpus, asked.gpus, asked.retries, lambda job: costs[job].memory
+    )
+    stack.callback(pool.close)
+    for job in one_of_each:
+        pool.check_fits(job)
+    return pool
+
+
+def _check_folder(folder: Path) -> None:
+    marker = folder / _MARKER
+    if not marker.exists():
+        if folder.is_file() or any(path.name[0] != "." for path in folder.glob("*")):
+            raise UserError(f"{folder} already exists and is not a sweep. Choose another --out.")
+        return
+    try:
+        version = json.loads(marker.read_bytes())["format"]
+    except (KeyError, TypeError, ValueError):
+        raise UserError(f'{marker} is damaged. It should hold {{"format": {FORMAT}}}.') from None
+    if version != FORMAT:
+        raise UserError(
+            f"{marker} has format {version}, and this tidqn reads format {FORMAT}. Upgrade tidqn."
+        )
+
+
+@contextlib.contextmanager
+def _claimed(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(folder / _LOCK, blocking=False).acquire()
+    except filelock.Timeout:
+        raise UserError(f"{folder} is in use by another sweep. Stop that one first.") from None
+    with held:
+        with atomic_write(folder / _MARKER) as file:
+            file.write(json.dumps({"format": FORMAT}).encode() + b"\n")
+        yield
+
+
+def _collect(jobs: Sequence[Job], failures: Mapping[Job, str], out: Path, baseline: str | None) -> Evaluation:
+    played, missing = [], []
+    for job in jobs:
+        if job in failures:
+            missing.append(f"{job}: {failures[job]}")
+            continue
+        try:
+            [found] = storage.load(job.evaluation).played
+            actions = recordings.recording_file(job.evaluation, found.run.digest).read_bytes()
+        except (OSError, ValueError) as error:
+            missing.append(f"{job}: {error} Delete {job.evaluation} to have it played again.")
+            continue
+        copy = recordings.recording_file(out, found.run.digest)
+        copy.parent.mkdir(exist_ok=True)
+        with atomic_write(copy) as file:
+            file.write(actions)
+        # The job knew these by their paths on the machine where it ran.
+        here = {
+            "source": job.folder.relative_to(out).as_posix(),
+            "settings": settings_of(job.config),
+            "base_steps": steps_behind(job.config),
+        }
+        played.append(Played(found.run.model_copy(update=here), found.games))
+    return Evaluation(jobs[0].test.conditions, played, missing, baseline=baseline)
