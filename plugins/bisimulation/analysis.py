@@ -62,7 +62,8 @@ class Analysis:
         lines = [
             f"{self.mdp.states} states, {self.mdp.actions} actions, gamma {self.gamma:g}",
             f"{self.classes.max() + 1} classes of bisimilar states",
-            f"Largest {self.measure}: {self.distances[first, second]:.6g}, between {names[first]} and {names[second]}",
+            f"Largest {self.measure}: {self.distances[first, second]:.6g}, "
+            f"between {names[first]} and {names[second]}",
         ]
         if self.mdp.states <= _PRINTED_STATES:
             pad = max(5, *map(len, names))

@@ -9,9 +9,9 @@ from tidqn import Training
 
 
 def distance_loss(activations: Any, targets: Any) -> Any:
-    """Equations 4.2 and 4.3 of Albers (2020), for activations [N, H] and the distances [N, N] they should have.
+    """Equations 4.2 and 4.3 of Albers (2020), for activations [N, H] and their target distances [N, N].
 
-    Each activation gets a goal that moves it by half of every pair's shortfall, along the line between the two.
+    Each activation gets a goal that moves it by half of every pair's shortfall, along their joining line.
     The loss is the mean squared distance to these goals. Activations that coincide have no line between them,
     and do not push each other.
     """

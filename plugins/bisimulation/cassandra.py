@@ -277,7 +277,7 @@ class _Reader:
         return columns, chances / total
 
     def _rewards(self, transitions: sparse.csr_array) -> np.ndarray:
-        """Rewards are kept only for transitions that can happen, and by observation only if they differ by it."""
+        """Keeps rewards only for possible transitions, and by observation only if they differ by it."""
         kinds, parsed = ["actions", "states", "states", "observations"], []
         for statement in (s for s in self.statements if s.keyword == "r"):
             fields, begin = self._fields(statement, kinds)

@@ -52,7 +52,7 @@ class Correlator:
         self._targets = np.array([_standardise(matrix.take(self._pairs)) for matrix in distances.values()])
 
     def __call__(self, activations: ArrayLike) -> np.ndarray:
-        """One coefficient for each distance. It is NaN where either side does not vary, as in a dead layer."""
+        """One coefficient for each distance: NaN where either side does not vary, as in a dead layer."""
         points = np.asarray(activations, np.float64).reshape(self.size, -1)
         if not np.isfinite(points).all():
             return np.full(len(self.names), np.nan)

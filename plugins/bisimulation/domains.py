@@ -23,7 +23,7 @@ _CORNERS_FACING_CLOCKWISE = ((0, 1), (2, 2), (8, 3), (6, 0))
 _EDGES_ONE_TURN_FROM_THE_GOAL = ((1, 1), (5, 2), (7, 3), (3, 0))
 
 _LAKE_PENALTIES = ((1, UP), (3, RIGHT), (6, UP), (8, LEFT), (9, RIGHT), (10, DOWN))
-_LAKE_DETOURS = {(0, UP): 5, (3, DOWN): 6, (4, RIGHT): 0, (8, LEFT): 12, (14, DOWN): 9}
+_LAKE_DETOURS = {(0, UP): 5, (3, DOWN): 1, (4, RIGHT): 0, (8, LEFT): 12, (14, DOWN): 9}
 
 
 @dataclass(frozen=True)

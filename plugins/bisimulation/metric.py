@@ -83,7 +83,7 @@ def _fixed_point(mdp: MDP, reward_weight: float, weight: float, tolerance: float
     """Iterate from above, so that sweeps which reuse their couplings still stay above d_fix and converge.
 
     The update is a contraction by `weight`. So after a sweep with couplings that are optimal within `slack`,
-    which changes no entry by more than `change`, the error is at most (weight * change + slack) / (1 - weight).
+    whose largest change is `change`, the error is at most (weight * change + slack) / (1 - weight).
     """
     with np.errstate(over="ignore"):
         ceiling = reward_weight * float(np.ptp(mdp.rewards, axis=0).max()) / (1 - weight)
@@ -164,12 +164,12 @@ def _sweeps(
     enough: float,
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Update every pair under fixed couplings, `most` times or until the change is at most `enough`."""
-    change = 0.0
+    change, near = 0.0, np.zeros(len(distance))
     for _ in range(most):
         transport_costs(couplings, distance, costs)
         change = 0.0
         for s in range(len(distance)):
-            _update_row(model, weight, costs, distance, s, spare[s])
+            _update_row(model, weight, costs, distance, s, near, spare[s])
             for t in range(s):
                 # Rounding must not raise an entry, or the iteration might never rest.
                 spare[s, t] = min(spare[s, t], distance[s, t])
@@ -186,18 +186,27 @@ def _sweeps(
 
 @njit(cache=True)
 def _update_row(
-    model: _Model, weight: float, costs: np.ndarray, distance: np.ndarray, s: int, out: np.ndarray
+    model: _Model,
+    weight: float,
+    costs: np.ndarray,
+    distance: np.ndarray,
+    s: int,
+    near: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """The new distances from state `s` to the states before it."""
+    """The new distances from state `s` to the states before it. `near` is working space."""
     rewards, successor, indptr, indices, chances, rank, offset, problem = model
     for t in range(s):
         out[t] = 0.0
     for action in range(len(rewards)):
         mine = successor[action, s]
         if offset[action] < 0:
-            near, reward = distance[mine], rewards[action, s]
+            # Reading the row in order first lets the cache fetch ahead of the scattered reads below.
+            source, paid, targets = distance[mine], rewards[action], successor[action]
+            for t in range(len(near)):
+                near[t] = weight * source[t]
             for t in range(s):
-                gap = abs(reward - rewards[action, t]) + weight * near[np.uint64(successor[action, t])]
+                gap = abs(paid[s] - paid[t]) + near[np.uint64(targets[t])]
                 out[t] = gap if gap > out[t] else out[t]
             continue
         for t in range(s):

@@ -24,7 +24,7 @@ def neural_metric(
 ) -> np.ndarray:
     """The matrix [S, S] of d'_fix, from Algorithm 2 of Albers (2020), times 1 - gamma to match d_fix.
 
-    The network reads `features`, [S, D], which are one-hot by default. It learns from states and actions drawn
+    The network reads `features`, [S, D], one-hot by default. It learns from states and actions drawn
     uniformly. Beta grows by `beta_increment` at each copy of the target, up to 1. The method assumes
     deterministic transitions and has no bound on its error. This function loads TensorFlow.
     """

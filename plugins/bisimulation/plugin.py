@@ -21,21 +21,21 @@ class Bisimulation(Plugin):
     """Records how closely each layer follows the bisimulation metric, and can train towards it."""
 
     class Settings(PluginSettings):
-        every: int | None = Field(None, ge=1)
+        every: int | None = Field(default=None, ge=1)
         """Episodes between records. By default, whenever their number has grown by 5%."""
-        neural_updates: int = Field(15_000, ge=0)
+        neural_updates: int = Field(default=15_000, ge=0)
         """Updates of the network behind d'_fix. With 0, c_d'fix is undefined."""
-        weight: float = Field(0, ge=0)
+        weight: float = Field(default=0, ge=0)
         """The weight of the auxiliary loss. With 0 there is none."""
-        decay: float = Field(0.9999, gt=0, le=1)
+        decay: float = Field(default=0.9999, gt=0, le=1)
         """The factor on the weight after each update."""
-        stop_episode: int | None = Field(1000, ge=0)
+        stop_episode: int | None = Field(default=1000, ge=0)
         """The episode at which the auxiliary loss ends; null for never."""
-        d_e_max: float | None = Field(None, gt=0)
+        d_e_max: float | None = Field(default=None, gt=0)
         """The distance between activations for a measure of 1. By default sqrt(128 x the layer's width)."""
         measure: Literal["d_fix", "neural", "d_tv", "t_tv"] = "d_fix"
         """What the last hidden layer is pulled towards."""
-        sample: int = Field(256, ge=2)
+        sample: int = Field(default=256, ge=2)
         """States in the auxiliary loss. Where there are more, each update draws this many."""
 
     def __init__(self, settings: Any = None) -> None:

@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +20,17 @@ from tidqn.plugins.bisimulation.mdp import MDP, check_size
 from tidqn.plugins.bisimulation.registry import DOMAINS, register_environments
 
 MAX_NPZ_BYTES = 2**31
-_HALLWAYS = {"hallway": lambda: hallway().domain, "hallway-belief": belief_domain}
+_HALLWAYS: dict[str, Callable[[], Domain]] = {
+    "hallway": lambda: hallway().domain,
+    "hallway-belief": belief_domain,
+}
 _ALIASES = {"p": "transitions", "t": "transitions", "r": "rewards", "discount": "gamma"}
 
 
 def load_mdp(source: str | Path | gymnasium.Env, **options: Any) -> MDP:
     """The MDP of an `.npz`, `.mdp` or `.pomdp` file, a built-in domain, or a Gymnasium environment or its id.
 
-    `options` go to `gymnasium.make`. A built-in domain such as `gridworld-5x5` takes `superfluous`, the number
+    `options` go to `gymnasium.make`. A domain such as `gridworld-5x5` takes `superfluous`, the number
     of values of its superfluous feature, which by default it lacks.
     """
     if isinstance(source, gymnasium.Env):
@@ -44,8 +48,9 @@ def load_mdp(source: str | Path | gymnasium.Env, **options: Any) -> MDP:
         superfluous = options.pop("superfluous", 1)
         _refuse(options, "Beside 'superfluous', a built-in domain")
         return make_domain(name, superfluous=superfluous).mdp
-    with make_env(source, options) as env:
-        return domain_of(env).mdp
+    env = make_env(source, options)
+    env.close()
+    return domain_of(env).mdp
 
 
 def make_env(name: str, options: dict[str, Any]) -> gymnasium.Env:

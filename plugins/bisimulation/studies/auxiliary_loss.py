@@ -44,9 +44,21 @@ def study(lab: Lab) -> Report:
     for period, trials in by_period.items():
         plain, pulled, where = trials[_PLAIN], trials[_EXACT], f"target copied every {period}"
         claims += [
-            Claim("4.2", "The loss makes Q converge almost twice as fast.", f"Speed-up, {where}", _speed_up(plain, pulled), 1.5),
-            Claim("A.2.2.1", "The loss leaves a lower final error.", f"Last L1 error, without less with, {where}", plain.error[:, -1] - pulled.error[:, -1], 0),
-        ]  # fmt: skip
+            Claim(
+                "4.2",
+                "The loss makes Q converge almost twice as fast.",
+                f"Speed-up, {where}",
+                _speed_up(plain, pulled),
+                1.5,
+            ),
+            Claim(
+                "A.2.2.1",
+                "The loss leaves a lower final error.",
+                f"Last L1 error, without less with, {where}",
+                plain.error[:, -1] - pulled.error[:, -1],
+                0,
+            ),
+        ]
     plain, pulled = measures[_PLAIN], measures[_EXACT]
     reached = pulled.curve("c_K(d_fix)")[:, pulled.at(_LOSS.stop_episode)]
     claims += [
@@ -98,18 +110,33 @@ def study(lab: Lab) -> Report:
         "Does a DQN learn faster when its hidden layer is pulled towards a bisimulation metric?",
         claims,
         [
-            Curves("error", f"Error against Q*, at width {wide} unless named.", "episode", "L1 error", errors, log_x=False, log_y=True),
-            Curves("closeness", "How closely the hidden layer follows d_fix.", "episode", "c_K(d_fix)", closeness, log_x=False),
+            Curves(
+                "error",
+                f"Error against Q*, at width {wide} unless named.",
+                "episode",
+                "L1 error",
+                errors,
+                log_x=False,
+                log_y=True,
+            ),
+            Curves(
+                "closeness",
+                "How closely the hidden layer follows d_fix.",
+                "episode",
+                "c_K(d_fix)",
+                closeness,
+                log_x=False,
+            ),
         ],
         [
-            f"Q has converged at the first snapshot with an L1 error below {CONVERGED}. A run that never gets there "
-            "counts as converging at its end. The speed-up is the ratio of two such episodes.",
+            f"Q has converged at the first snapshot with an L1 error below {CONVERGED}. A run that "
+            "never does counts as converging at its end. The speed-up is the ratio of two such episodes.",
             "The early gain is the mean L1 error while the loss is on, without it less with it.",
-            "On FrozenLake 4x4 (OH) the loss has weight 0.2 and stops at episode 2,000, with d_E max = sqrt(256 x "
-            "width); 128 for T_TV, and 32 for the narrower layers. Gridworld 3x3 follows table A.1.",
+            "On FrozenLake 4x4 (OH) the loss has weight 0.2 and stops at episode 2,000, with d_E max = "
+            "sqrt(256 x width); 128 for T_TV, and 32 for narrower layers. Gridworld 3x3 follows table A.1.",
             "The thesis sweeps more weights, durations and values of d_E max, and reports the best.",
         ],
-    )  # fmt: skip
+    )
 
 
 def _speed_up(slow: Trial, fast: Trial) -> np.ndarray:

@@ -75,8 +75,8 @@ def study(lab: Lab) -> Report:
             ),
         ],
         [
-            f"The thesis tries widths from 1 to 50 on four domains. We try {len(lab.widths)} on Gridworld 3x3: the "
-            "widest five with 4 layers, and the widest three with the (F) encodings.",
+            f"The thesis tries widths from 1 to 50 on four domains. We try {len(lab.widths)} on Gridworld "
+            "3x3: the widest five with 4 layers, and the widest three with the (F) encodings.",
             "Peaks are taken over 40 snapshots, not over every episode.",
             "The just-right width is the least at which a fifth of the seeds end with an optimal policy.",
             "Each seed's fixed replay is the memory that the same seed ended with in the ordinary run.",
@@ -93,13 +93,37 @@ def _width_and_depth(shallow: list[Trial], deep: list[Trial], narrowest: Trial) 
     widths = f"width {right.recipe.width} less width {wide.recipe.width}"
     scatter = [np.abs(_markov(trial) - _markov(trial).mean()) for trial in (deep[-1], wide)]
     tests = [
-        ("A just-right layer ends closer to the Q-values than a wide one.", f"Last c_Q*, {widths}", _by_value(right) - _by_value(wide)),
-        ("A just-right layer gets closer to bisimilarity than a wide one.", f"Peak c_K(d_fix), {widths}", _markov(right) - _markov(wide)),
-        ("At just-right widths, 2 layers get closer to bisimilarity than 4.", f"Peak c_K(d_fix), 2 layers of {right.recipe.width} less 4 of {deep_right.recipe.width}", _markov(right) - _markov(deep_right)),
-        ("At large widths, 4 layers get closer than 2.", f"Peak c_K(d_fix), 4 layers less 2, width {wide.recipe.width}", _markov(deep[-1]) - _markov(wide)),
-        ("More layers make the first one vary more between seeds.", "Absolute deviation of that peak, 4 layers less 2", scatter[0] - scatter[1]),
-        ("A single unit ends up grouping by immediate reward.", f"Last c_Rew less last c_Q*, width {narrowest.recipe.width} (OH)", _by_reward(narrowest) - _by_value(narrowest)),
-    ]  # fmt: skip
+        (
+            "A just-right layer ends closer to the Q-values than a wide one.",
+            f"Last c_Q*, {widths}",
+            _by_value(right) - _by_value(wide),
+        ),
+        (
+            "A just-right layer gets closer to bisimilarity than a wide one.",
+            f"Peak c_K(d_fix), {widths}",
+            _markov(right) - _markov(wide),
+        ),
+        (
+            "At just-right widths, 2 layers get closer to bisimilarity than 4.",
+            f"Peak c_K(d_fix), 2 layers of {right.recipe.width} less 4 of {deep_right.recipe.width}",
+            _markov(right) - _markov(deep_right),
+        ),
+        (
+            "At large widths, 4 layers get closer than 2.",
+            f"Peak c_K(d_fix), 4 layers less 2, width {wide.recipe.width}",
+            _markov(deep[-1]) - _markov(wide),
+        ),
+        (
+            "More layers make the first one vary more between seeds.",
+            "Absolute deviation of that peak, 4 layers less 2",
+            scatter[0] - scatter[1],
+        ),
+        (
+            "A single unit ends up grouping by immediate reward.",
+            f"Last c_Rew less last c_Q*, width {narrowest.recipe.width} (OH)",
+            _by_reward(narrowest) - _by_value(narrowest),
+        ),
+    ]
     return [Claim("3.2.2.3", *test, above=0) for test in tests]
 
 
@@ -122,10 +146,28 @@ def _encodings(sweeps: dict[str, list[Trial]]) -> list[Claim]:
     found = "Share of seeds with an optimal policy, width"
     return [
         *claims,
-        Claim("3.2.2.3", "With coordinates, the first layer mirrors its input.", "Last c_E (F)", _by_input(wide["F"]), 0.9),
-        Claim("3.2.2.3", "One-hot states need fewer than 5 units.", f"{found} {one_hot.recipe.width} (OH)", _solved(one_hot), 0.2),
-        Claim("3.2.2.3", "Coordinates need more than 20 units.", f"{found} {features.recipe.width} (F)", _solved(features), below=0.2),
-    ]  # fmt: skip
+        Claim(
+            "3.2.2.3",
+            "With coordinates, the first layer mirrors its input.",
+            "Last c_E (F)",
+            _by_input(wide["F"]),
+            0.9,
+        ),
+        Claim(
+            "3.2.2.3",
+            "One-hot states need fewer than 5 units.",
+            f"{found} {one_hot.recipe.width} (OH)",
+            _solved(one_hot),
+            0.2,
+        ),
+        Claim(
+            "3.2.2.3",
+            "Coordinates need more than 20 units.",
+            f"{found} {features.recipe.width} (F)",
+            _solved(features),
+            below=0.2,
+        ),
+    ]
 
 
 def _by_width(name: str, caption: str, sweeps: dict[str, list[Trial]]) -> Curves:

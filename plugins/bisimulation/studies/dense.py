@@ -5,6 +5,7 @@ arithmetic, and only the gradient at the output depends on what each one sampled
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -74,16 +75,14 @@ def build_network(features: np.ndarray, sizes: Sequence[int], parameters: np.nda
 
 def initial_parameters(sizes: Sequence[int], rng: np.random.Generator) -> np.ndarray:
     """Uniform within 1 / sqrt(inputs), as in PyTorch, with which the thesis trained."""
-    layers = [
-        rng.uniform(-1, 1, (n + 1) * m) / np.sqrt(n) for n, m in zip(sizes[:-1], sizes[1:], strict=True)
-    ]
+    layers = [rng.uniform(-1, 1, (n + 1) * m) / np.sqrt(n) for n, m in pairwise(sizes)]
     return np.concatenate(layers).astype(np.float32)
 
 
 def activations(parameters: np.ndarray, sizes: Sequence[int], features: np.ndarray) -> list[np.ndarray]:
     """Each layer's output [..., S, width] for parameters [..., P], ending with the Q-values."""
     outputs, begin = [features.astype(np.float32)], 0
-    for n, m in zip(sizes[:-1], sizes[1:], strict=True):
+    for n, m in pairwise(sizes):
         layer = parameters[..., begin : begin + (n + 1) * m].reshape(*parameters.shape[:-1], n + 1, m)
         output, begin = outputs[-1] @ layer[..., :-1, :] + layer[..., -1:, :], begin + (n + 1) * m
         outputs.append(output if begin == parameters.shape[-1] else np.maximum(output, 0))

@@ -19,6 +19,7 @@ from tidqn.plugins.bisimulation.studies.lanes import LANES, adam, uniform, zeros
 from tidqn.plugins.bisimulation.studies.recipes import Auxiliary, Recipe
 
 TransferMode = Literal["output-only", "new-output", "all"]
+COUNTERS = ("state", "age", "episode", "stored", "recorded")
 _STEPS_PER_CALL = 1000
 
 
@@ -116,11 +117,11 @@ def train(
         record_at=np.asarray(record_at, np.int64),
     )
     agents = _Agents(
-        np.array([rng.integers(2**63) for rng in generators], np.uint64),
-        *np.zeros((5, len(seeds)), np.int64),
-        np.zeros((len(seeds), recipe.replay_size), np.uint32),
-        np.zeros((len(seeds), mdp.states), np.float32),
-        np.zeros((len(seeds), len(record_at), parameters.shape[1]), np.float32),
+        streams=np.array([rng.integers(2**63) for rng in generators], np.uint64),
+        **{name: np.zeros(len(seeds), np.int64) for name in COUNTERS},
+        replay=np.zeros((len(seeds), recipe.replay_size), np.uint32),
+        target_values=np.zeros((len(seeds), mdp.states), np.float32),
+        snapshots=np.zeros((len(seeds), len(record_at), parameters.shape[1]), np.float32),
     )
     for seed, replay in enumerate(replays or []):
         agents.replay[seed, : len(replay)], agents.stored[seed] = replay, len(replay)

@@ -9,7 +9,7 @@ from numba import njit
 
 from tidqn.plugins.bisimulation.hallway import hallway
 from tidqn.plugins.bisimulation.studies import lstm
-from tidqn.plugins.bisimulation.studies.dqn import greedy
+from tidqn.plugins.bisimulation.studies.dqn import COUNTERS, greedy
 from tidqn.plugins.bisimulation.studies.lanes import LANES, adam, uniform, zeros
 from tidqn.plugins.bisimulation.studies.recipes import RecurrentRecipe
 
@@ -106,7 +106,7 @@ class RecurrentRuns:
 def train_recurrent(
     recipe: RecurrentRecipe, seeds: Sequence[int], record_at: np.ndarray, progress: Callable[[int], None]
 ) -> RecurrentRuns:
-    """Train until the last episode in `record_at`. `progress` hears how many episodes all seeds have played."""
+    """Train until the last episode in `record_at`. `progress` hears the slowest seed's episode."""
     world = hallway()
     shapes = lstm.layer_shapes(world.domain.features.shape[1], recipe.width, world.domain.mdp.actions)
     generators = [np.random.default_rng(seed) for seed in seeds]
@@ -118,13 +118,13 @@ def train_recurrent(
         observation=world.observation,
     )
     agents = _Agents(
-        np.array([rng.integers(2**63) for rng in generators], np.uint64),
-        *np.zeros((5, len(seeds)), np.int64),
-        np.ones(len(seeds)),
-        np.zeros((len(seeds), 1, recipe.history), np.int8),
-        np.zeros((len(seeds), recipe.replay_size, recipe.history + 2), np.int8),
-        np.zeros((len(seeds), recipe.batch_size, recipe.history + 2), np.int8),
-        np.zeros((len(seeds), len(record_at), parameters.shape[1]), np.float32),
+        streams=np.array([rng.integers(2**63) for rng in generators], np.uint64),
+        **{name: np.zeros(len(seeds), np.int64) for name in COUNTERS},
+        epsilon=np.ones(len(seeds)),
+        history=np.zeros((len(seeds), 1, recipe.history), np.int8),
+        replay=np.zeros((len(seeds), recipe.replay_size, recipe.history + 2), np.int8),
+        batch=np.zeros((len(seeds), recipe.batch_size, recipe.history + 2), np.int8),
+        snapshots=np.zeros((len(seeds), len(record_at), parameters.shape[1]), np.float32),
     )
     for first in range(0, len(seeds), LANES):
         group = _Agents(*(field[first : first + LANES] for field in agents))
@@ -134,9 +134,12 @@ def train_recurrent(
             state,
             frozen,
             np.full((1, 1, LANES), recipe.learning_rate, np.float32),
-            *(lstm.as_weights(flat, shapes) for flat in (state[0], state[1], frozen)),
-            *(lstm.build_pass(shapes, recipe.history, size) for size in (1, recipe.batch_size)),
-            np.zeros((LANES, recipe.batch_size)),
+            weights=lstm.as_weights(state[0], shapes),
+            gradients=lstm.as_weights(state[1], shapes),
+            target=lstm.as_weights(frozen, shapes),
+            acting=lstm.build_pass(shapes, recipe.history, 1),
+            learning=lstm.build_pass(shapes, recipe.history, recipe.batch_size),
+            futures=np.zeros((LANES, recipe.batch_size)),
         )
         step = 0
         while group.recorded.min() < len(record_at):
@@ -203,7 +206,7 @@ def _act(learner: _Learner, plan: _Plan, agents: _Agents, lane: int) -> None:
 
 @njit(cache=True)
 def _learn(learner: _Learner, plan: _Plan, agents: _Agents) -> None:
-    """Fill the gradients of a batch in which a history that reaches the goal is `goal_weight` times as likely."""
+    """Fill the gradients of a batch, in which a step into the goal is `goal_weight` times as likely."""
     batch, work, goal = agents.batch, learner.learning, plan.observation[-1]
     seeds, size, columns = batch.shape
     for lane in range(seeds):

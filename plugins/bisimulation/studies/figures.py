@@ -25,7 +25,9 @@ def draw(figure: Curves | Maps) -> Figure:
         _draw_curves(figure, canvas, panels)
     else:
         for axes, (points, groups) in zip(panels, figure.panels.values(), strict=True):
-            axes.scatter(*points.T, s=9, linewidths=0, c=_GROUP_COLOURS[groups % len(_GROUP_COLOURS)])
+            axes.scatter(
+                points[:, 0], points[:, 1], s=9, linewidths=0, c=_GROUP_COLOURS[groups % len(_GROUP_COLOURS)]
+            )
             axes.set(xticks=[], yticks=[])
     return canvas
 

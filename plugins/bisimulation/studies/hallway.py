@@ -67,12 +67,14 @@ def study(lab: Lab) -> Report:
             _maps(runs[shown], histories, beliefs.features[believed].argmax(axis=1), distances["c_d'fix"]),
         ],
         [
-            f"Table B.1 asks for about {HALLWAY.episodes * 90:,} updates of {HALLWAY.batch_size} histories. This run "
-            f"makes at most {base.episodes * base.max_steps // base.update_every:,} of {base.batch_size}.",
-            f"Hallway has only {beliefs.mdp.states} reachable beliefs, so the exact d_fix and Q* are given beside the "
-            f"thesis's d'_fix. Over the sampled histories, d'_fix and d_fix correlate at {agreement[0, 1]:.2f}.",
+            f"Table B.1 asks for up to {HALLWAY.episodes * HALLWAY.max_steps:,} updates of "
+            f"{HALLWAY.batch_size} histories. This run makes up to "
+            f"{base.episodes * base.max_steps // base.update_every:,} of {base.batch_size}.",
+            f"Hallway has only {beliefs.mdp.states} reachable beliefs, so the exact d_fix and Q* are "
+            "given beside the thesis's d'_fix. Over the sampled histories, the two metrics "
+            f"correlate at {agreement[0, 1]:.2f}.",
             "The network sees observations alone. A history's belief also uses the actions between them.",
-            "Coefficients are taken at about 20 snapshots. The sampled histories are the same for every seed.",
+            "Coefficients are taken at about 20 snapshots. Every seed gets the same histories.",
         ],
     )
 
@@ -85,7 +87,7 @@ def sample_histories(
     windows: list[tuple[list[int], list[int]]] = []
     while len(windows) < 20 * count:
         state = rng.choice(len(world.observation), p=world.domain.start)
-        seen, actions = [world.observation[state]], []
+        seen, actions = [world.observation[state]], list[int]()
         while True:
             windows.append((seen[-length:], actions[max(0, len(seen) - length) :]))
             if world.domain.terminal[state] or len(actions) == max_steps:
@@ -127,13 +129,45 @@ def _claims(curves: dict[int, dict[str, np.ndarray]], shown: int, copied: list[i
         rise, lead = peak(curve) - curve[..., 0], (curve[0] - curve[1:].max(axis=0)).mean(axis=1)
         by_width = peak(curves[narrow][name][1]) - peak(curves[wide][name][1])
         claims += [
-            Claim("B.2.1.2", "All three layers move towards bisimilarity.", f"Least rise to the peak of {where}", rise.min(axis=0), 0.05),
-            Claim("B.2.1.2", "The first layer stays closest to it.", f"Its mean lead over the better other layer in {where}", lead, 0),
-            Claim("B.2.1.2", "The LSTM ends closer to it than the output.", f"LSTM less output, last {where}", curve[1, :, -1] - curve[2, :, -1], 0),
-            Claim("B.2.1.3", "The LSTM falls back from its peak.", f"Peak less last {where}", peak(curve[1]) - curve[1, :, -1], 0.05),
-            Claim("B.2.1.3", "The output ends negatively correlated.", f"Last {where}", curve[2, :, -1], below=0),
-            Claim("B.2.2", "A narrower LSTM gets closer to bisimilarity.", f"Peak {name}, width {narrow} less {wide}", by_width, 0),
-        ]  # fmt: skip
+            Claim(
+                "B.2.1.2",
+                "All three layers move towards bisimilarity.",
+                f"Least rise to the peak of {where}",
+                rise.min(axis=0),
+                0.05,
+            ),
+            Claim(
+                "B.2.1.2",
+                "The first layer stays closest to it.",
+                f"Its mean lead over the better other layer in {where}",
+                lead,
+                0,
+            ),
+            Claim(
+                "B.2.1.2",
+                "The LSTM ends closer to it than the output.",
+                f"LSTM less output, last {where}",
+                curve[1, :, -1] - curve[2, :, -1],
+                0,
+            ),
+            Claim(
+                "B.2.1.3",
+                "The LSTM falls back from its peak.",
+                f"Peak less last {where}",
+                peak(curve[1]) - curve[1, :, -1],
+                0.05,
+            ),
+            Claim(
+                "B.2.1.3", "The output ends negatively correlated.", f"Last {where}", curve[2, :, -1], below=0
+            ),
+            Claim(
+                "B.2.2",
+                "A narrower LSTM gets closer to bisimilarity.",
+                f"Peak {name}, width {narrow} less {wide}",
+                by_width,
+                0,
+            ),
+        ]
     return sorted(claims, key=lambda claim: (claim.section, claim.text))
 
 
@@ -148,5 +182,8 @@ def _maps(runs: RecurrentRuns, histories: np.ndarray, likeliest: np.ndarray, dis
         for label, groups in colourings.items()
         for layer, points in zip(_LAYERS, maps, strict=True)
     }
-    caption = f"t-SNE of seed 0 at width {runs.recipe.width} after training, coloured by the likeliest cell, or by k-means on d'_fix."
+    caption = (
+        f"t-SNE of seed 0 at width {runs.recipe.width} after training, coloured by the likeliest cell, "
+        "or by k-means on d'_fix."
+    )
     return Maps("tsne", caption, panels, len(_LAYERS))

@@ -113,7 +113,7 @@ def fold(weights: Weights, work: Pass) -> None:
 
 @njit(cache=True)
 def forward(weights: Weights, work: Pass, histories: np.ndarray, skip: int) -> None:
-    """Fill `features` and `q` for the T steps of `histories` [seeds, N, steps] from `skip` on, after `fold`."""
+    """Fill `features` and `q` from T steps of `histories` [seeds, N, steps] from `skip` on, after `fold`."""
     kinds, width, (steps, size, _) = len(work.embedded), len(weights.recurrent), work.present.shape
     for t in range(steps):
         joined, gates, before, cells, after = (

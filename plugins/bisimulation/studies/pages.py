@@ -21,7 +21,7 @@ FORMAT = 1
 
 
 def write_report(name: str, report: Report, lab: Lab, out: Path) -> dict[str, Any]:
-    samples = {}
+    samples: dict[str, np.ndarray] = {}
     for figure in report.figures:
         with atomic_write(out / f"{figure.name}.png") as file:
             draw(figure).savefig(file, format="png", dpi=80)

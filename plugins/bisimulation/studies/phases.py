@@ -70,13 +70,43 @@ def _three_phases(trial: Trial) -> list[Claim]:
     for name, layer in _LAYERS.items():
         reward, fixed, variation, value = (trial.curve(coefficient, layer) for coefficient in _SHOWN)
         tests = [
-            ("3.2.1.1", "States first group by immediate reward.", "Peak c_Rew before the first target copy", peak(reward[:, : ends[0] + 1]), 0.9),
-            ("3.2.1.1", "c_Rew falls with each of the first four target copies.", "Least of the four falls", -np.diff(reward[:, ends]).max(axis=1), 0),
-            ("3.2.1.2", "The layer moves towards the coarsest Markov representation.", "Rise of c_K(d_fix) by the third target copy", fixed[:, ends[2]] - fixed[:, 0], 0),
-            ("3.2.1.2", "The layer becomes more Markov in its transitions.", "Rise of c_TV by the third target copy", variation[:, ends[2]] - variation[:, 0], 0),
+            (
+                "3.2.1.1",
+                "States first group by immediate reward.",
+                "Peak c_Rew before the first target copy",
+                peak(reward[:, : ends[0] + 1]),
+                0.9,
+            ),
+            (
+                "3.2.1.1",
+                "c_Rew falls with each of the first four target copies.",
+                "Least of the four falls",
+                -np.diff(reward[:, ends]).max(axis=1),
+                0,
+            ),
+            (
+                "3.2.1.2",
+                "The layer moves towards the coarsest Markov representation.",
+                "Rise of c_K(d_fix) by the third target copy",
+                fixed[:, ends[2]] - fixed[:, 0],
+                0,
+            ),
+            (
+                "3.2.1.2",
+                "The layer becomes more Markov in its transitions.",
+                "Rise of c_TV by the third target copy",
+                variation[:, ends[2]] - variation[:, 0],
+                0,
+            ),
             ("3.2.1.3", "States end up grouped by Q-value.", "Last c_Q*", value[:, -1], 0.9),
-            ("3.2.1.3", "The layer then moves away from that representation.", "Peak less last c_K(d_fix)", peak(fixed) - fixed[:, -1], 0.05),
-        ]  # fmt: skip
+            (
+                "3.2.1.3",
+                "The layer then moves away from that representation.",
+                "Peak less last c_K(d_fix)",
+                peak(fixed) - fixed[:, -1],
+                0.05,
+            ),
+        ]
         claims += [
             Claim(at, text, f"{what}, {name}", values, least) for at, text, what, values, least in tests
         ]

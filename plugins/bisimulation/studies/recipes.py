@@ -12,32 +12,32 @@ class _Settings(BaseModel):
 class Learning(_Settings):
     """What the DQN and the DRQN share. The target network is copied every `target_update` episodes."""
 
-    width: int = Field(50, ge=1, le=512)
-    episodes: int = Field(4000, ge=1, le=1_000_000)
-    batch_size: int = Field(128, ge=1, le=4096)
-    learning_rate: float = Field(0.005, gt=0)
-    gamma: float = Field(0.85, ge=0, lt=1)
-    target_update: int = Field(50, ge=1)
-    replay_size: int = Field(50_000, ge=4096, le=1_000_000)
-    max_steps: int = Field(100, ge=1)
-    min_epsilon: float = Field(0.1, ge=0, le=1)
+    width: int = Field(default=50, ge=1, le=512)
+    episodes: int = Field(default=4000, ge=1, le=1_000_000)
+    batch_size: int = Field(default=128, ge=1, le=4096)
+    learning_rate: float = Field(default=0.005, gt=0)
+    gamma: float = Field(default=0.85, ge=0, lt=1)
+    target_update: int = Field(default=50, ge=1)
+    replay_size: int = Field(default=50_000, ge=4096, le=1_000_000)
+    max_steps: int = Field(default=100, ge=1)
+    min_epsilon: float = Field(default=0.1, ge=0, le=1)
 
 
 class Recipe(Learning):
     """A DQN of `depth` hidden layers. The defaults are table D.2's for Gridworld 3x3 (OH)."""
 
-    depth: int = Field(1, ge=1, le=8)
-    epsilon_decay: float = Field(1e-4, ge=0)
+    depth: int = Field(default=1, ge=1, le=8)
+    epsilon_decay: float = Field(default=1e-4, ge=0)
 
 
 class RecurrentRecipe(Learning):
     """A DRQN, which learns from its last `history` observations once in `update_every` steps."""
 
-    history: int = Field(7, ge=1, le=32)
-    update_every: int = Field(1, ge=1)
-    epsilon_factor: float = Field(0.999995, gt=0, le=1)
-    learning_rate_factor: float = Field(0.99995, gt=0, le=1)
-    goal_weight: float = Field(10, ge=1, le=1000)
+    history: int = Field(default=7, ge=1, le=32)
+    update_every: int = Field(default=1, ge=1)
+    epsilon_factor: float = Field(default=0.999995, gt=0, le=1)
+    learning_rate_factor: float = Field(default=0.99995, gt=0, le=1)
+    goal_weight: float = Field(default=10, ge=1, le=1000)
 
 
 class Auxiliary(_Settings):

@@ -33,12 +33,42 @@ def study(lab: Lab) -> Report:
         )
         wider = gain[-max(1, len(gain) - 1) :].mean(axis=0)
         tests = [
-            ("5.2.2.1", "Narrow layers generalise better.", f"Share over all scales, width {narrow} less {wide}", (shares[encoding, narrow, False] - shares[encoding, wide, False]), SCALES > 0),
-            ("5.2.2.2", "The auxiliary loss helps on small and moderate intervals.", f"Share at scales 2 to 10, with less without, widths above {narrow}", wider, _MODERATE),
-            ("5.2.2.2", "The auxiliary loss hurts on large intervals.", f"Share at scales from 100, without less with, widths above {narrow}", -wider, _LARGE),
-            ("5.2.2.2", "With the loss, a wide layer does worse on large intervals.", f"Share at scales from 100, width {middle} less {wide}", shares[encoding, middle, True] - shares[encoding, wide, True], _LARGE),
-            ("5.2.2.2", "The loss hurts a very narrow layer on small intervals.", f"Share at scales 1 and 2, without less with, width {narrow}", -gain[0], _SMALL),
-        ]  # fmt: skip
+            (
+                "5.2.2.1",
+                "Narrow layers generalise better.",
+                f"Share over all scales, width {narrow} less {wide}",
+                (shares[encoding, narrow, False] - shares[encoding, wide, False]),
+                SCALES > 0,
+            ),
+            (
+                "5.2.2.2",
+                "The auxiliary loss helps on small and moderate intervals.",
+                f"Share at scales 2 to 10, with less without, widths above {narrow}",
+                wider,
+                _MODERATE,
+            ),
+            (
+                "5.2.2.2",
+                "The auxiliary loss hurts on large intervals.",
+                f"Share at scales from 100, without less with, widths above {narrow}",
+                -wider,
+                _LARGE,
+            ),
+            (
+                "5.2.2.2",
+                "With the loss, a wide layer does worse on large intervals.",
+                f"Share at scales from 100, width {middle} less {wide}",
+                shares[encoding, middle, True] - shares[encoding, wide, True],
+                _LARGE,
+            ),
+            (
+                "5.2.2.2",
+                "The loss hurts a very narrow layer on small intervals.",
+                f"Share at scales 1 and 2, without less with, width {narrow}",
+                -gain[0],
+                _SMALL,
+            ),
+        ]
         claims += [
             Claim(at, text, f"{what} ({encoding})", values[:, scales].mean(axis=1), 0)
             for at, text, what, values, scales in tests
@@ -55,12 +85,13 @@ def study(lab: Lab) -> Report:
     )
     return Report(
         "Robustness to unseen feature values",
-        "Does a DQN still act optimally when a feature that does not matter takes values far from those it saw?",
+        "Does a DQN still act optimally when a superfluous feature takes values far from those it saw?",
         claims,
         [Curves("robustness", caption, "scale", "share of optimal actions", panels, columns=len(lab.widths))],
         [
-            f"Each network is tested on its 32 non-terminal ground states with {SAMPLES:,} values at each scale.",
-            "The thesis has more widths, and 30 seeds without the loss and 10 with it. The loss follows table A.3.",
+            f"Each network is tested on 32 non-terminal ground states, with {SAMPLES:,} values a scale.",
+            "The thesis has more widths, with 30 seeds without the loss and 10 with it.",
+            "The loss follows table A.3.",
         ],
     )
 

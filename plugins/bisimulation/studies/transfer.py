@@ -67,23 +67,45 @@ def study(lab: Lab) -> Report:
     }
     return Report(
         "Transfer to related domains",
-        "Does a hidden layer that is closer to the coarsest Markov representation serve a changed task better?",
+        "Does a hidden layer closer to the coarsest Markov representation serve a changed task better?",
         _claims(errors, lab.widths),
         [
-            Curves("modes", "Gridworld 3x3 (OH), by related domain and mode.", "width", "mean L1 error", modes, log_y=True),
-            Curves("retraining", "Retraining on Gridworld T (OH).", "episode", "L1 error", curves, log_x=False, log_y=True),
-            Curves("others", "Other domains and encodings, in the mode new-output.", "width", "mean L1 error", others, log_y=True),
+            Curves(
+                "modes",
+                "Gridworld 3x3 (OH), by related domain and mode.",
+                "width",
+                "mean L1 error",
+                modes,
+                log_y=True,
+            ),
+            Curves(
+                "retraining",
+                "Retraining on Gridworld T (OH).",
+                "episode",
+                "L1 error",
+                curves,
+                log_x=False,
+                log_y=True,
+            ),
+            Curves(
+                "others",
+                "Other domains and encodings, in the mode new-output.",
+                "width",
+                "mean L1 error",
+                others,
+                log_y=True,
+            ),
         ],
         [
-            "The modes: output-only copies both layers and retrains the output; new-output copies and freezes the "
-            "hidden layer under a fresh output; all copies and retrains both.",
+            "The modes: output-only copies both layers and retrains the output; new-output copies and "
+            "freezes the hidden layer under a fresh output; all copies and retrains both.",
             "The error of a run is its L1 error against the related domain's Q*, averaged over retraining.",
-            "The thesis does not say how long it retrains. Gridworlds retrain for a quarter of the table's episodes "
-            "and FrozenLake for all of them, with a new replay memory and exploration from the start.",
-            "FrozenLake and the other encodings run in one mode only. The changes that make Gridworld R and T and "
-            "FrozenLake RT are our own, with the properties that the thesis states.",
+            "The thesis does not say how long it retrains. Gridworlds retrain for a quarter of the "
+            "table's episodes and FrozenLake for all, with a new replay memory and new exploration.",
+            "FrozenLake and the other encodings run in one mode only. The changes that make Gridworld R "
+            "and T and FrozenLake RT are our own, with the properties that the thesis states.",
         ],
-    )  # fmt: skip
+    )
 
 
 def _claims(errors: dict[_Case, np.ndarray], widths: list[int]) -> list[Claim]:
@@ -93,17 +115,55 @@ def _claims(errors: dict[_Case, np.ndarray], widths: list[int]) -> list[Claim]:
     for encoding in ("OH-N", "OH-FOH"):
         error = errors[_Case(encoding=encoding)]
         claims += [
-            Claim("5.1.2.1", f"With {encoding}, wide layers transfer best.", f"Error on T, width {widths[small]} less {top}", error[:, small] - error[:, wide], 0),
-            Claim("5.1.2.1", f"Wide layers transfer worse with {encoding} than with OH.", f"Error on T, {encoding} less OH, {top}", error[:, wide] - plain[:, wide], 0),
-        ]  # fmt: skip
+            Claim(
+                "5.1.2.1",
+                f"With {encoding}, wide layers transfer best.",
+                f"Error on T, width {widths[small]} less {top}",
+                error[:, small] - error[:, wide],
+                0,
+            ),
+            Claim(
+                "5.1.2.1",
+                f"Wide layers transfer worse with {encoding} than with OH.",
+                f"Error on T, {encoding} less OH, {top}",
+                error[:, wide] - plain[:, wide],
+                0,
+            ),
+        ]
     kept, free = errors[_Case(mode="output-only")], errors[_Case(mode="all")]
     others = np.maximum(errors[_Case("r")], errors[_Case("rt")])
     claims += [
-        Claim("5.1.2.1", "With OH, a moderate layer transfers better than a wide one.", f"Error on T, {top} less width {widths[moderate]}", plain[:, wide] - plain[:, moderate], 0),
-        Claim("5.1.2.1", "With the output copied too, large enough widths do alike.", f"Error on T, output-only, {top} less width {widths[moderate]}", kept[:, wide] - kept[:, moderate], -0.01, 0.01),
-        Claim("5.1.2.1", "With the output copied, freezing a wide hidden layer changes little.", f"Error on T, output-only less all, {top}", kept[:, wide] - free[:, wide], -0.01, 0.01),
-        Claim("5.1.2.1", "Under a fresh output, T is the hardest domain.", f"Error on T less the larger on R and RT, {top}", plain[:, wide] - others[:, wide], 0),
-    ]  # fmt: skip
+        Claim(
+            "5.1.2.1",
+            "With OH, a moderate layer transfers better than a wide one.",
+            f"Error on T, {top} less width {widths[moderate]}",
+            plain[:, wide] - plain[:, moderate],
+            0,
+        ),
+        Claim(
+            "5.1.2.1",
+            "With the output copied too, large enough widths do alike.",
+            f"Error on T, output-only, {top} less width {widths[moderate]}",
+            kept[:, wide] - kept[:, moderate],
+            -0.01,
+            0.01,
+        ),
+        Claim(
+            "5.1.2.1",
+            "With the output copied, freezing a wide hidden layer changes little.",
+            f"Error on T, output-only less all, {top}",
+            kept[:, wide] - free[:, wide],
+            -0.01,
+            0.01,
+        ),
+        Claim(
+            "5.1.2.1",
+            "Under a fresh output, T is the hardest domain.",
+            f"Error on T less the larger on R and RT, {top}",
+            plain[:, wide] - others[:, wide],
+            0,
+        ),
+    ]
     gains = {
         case: errors[case] - errors[case._replace(pulled=True)]
         for case in errors

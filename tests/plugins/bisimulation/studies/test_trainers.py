@@ -53,7 +53,11 @@ def test_updates_with_the_auxiliary_loss_match_keras(depth):
 
 
 def test_adam_matches_keras():
-    rng, state, variable = np.random.default_rng(0), lanes.zeros(4, 6), keras.Variable(np.zeros(6, np.float32))
+    rng, state, variable = (
+        np.random.default_rng(0),
+        lanes.zeros(4, 6),
+        keras.Variable(np.zeros(6, np.float32)),
+    )
     optimizer = keras.optimizers.Adam(0.01, epsilon=1e-8)
     for update in range(1, 6):
         state[1] = rng.normal(size=state[1].shape)
@@ -68,7 +72,11 @@ def test_recurrent_gradients_match_keras_with_padding():
     histories[0, :2, 0] = histories[0, 0, 1] = lstm.BLANK
     flat, slopes = (lanes.zeros(shapes.prod(axis=1).sum()) for _ in range(2))
     flat[:, 0] = 3 * lstm.initial_parameters(shapes, rng)
-    first, cell, last = keras.layers.Dense(5, "relu"), keras.layers.LSTM(5, unroll=True), keras.layers.Dense(3)
+    first, cell, last = (
+        keras.layers.Dense(5, "relu"),
+        keras.layers.LSTM(5, unroll=True),
+        keras.layers.Dense(3),
+    )
 
     def loss():
         seen = first(np.eye(4, dtype=np.float32)[histories[0]])
@@ -100,7 +108,9 @@ def test_a_seed_in_a_batch_equals_the_same_seed_alone():
 
 
 def test_a_recurrent_seed_in_a_batch_equals_the_same_seed_alone():
-    recipe = HALLWAY.model_copy(update={"width": 3, "batch_size": 4, "target_update": 2, "epsilon_factor": 0.5})
+    recipe = HALLWAY.model_copy(
+        update={"width": 3, "batch_size": 4, "target_update": 2, "epsilon_factor": 0.5}
+    )
     together, alone = (train_recurrent(recipe, seeds, [0, 5], lambda _: None) for seeds in (range(4), [2]))
     np.testing.assert_array_equal(alone.parameters[0], together.parameters[2])
     assert not np.array_equal(*alone.parameters[0])
@@ -133,7 +143,10 @@ def test_the_auxiliary_loss_pulls_the_hidden_layer_to_the_metric_until_it_stops(
 def test_transfer_modes_copy_and_freeze_what_they_say(mode, output_copied, hidden_learns):
     source = train(GRID, SHORT, [0], [5])
     related = make_domain("gridworld-3x3-r", superfluous=2)
-    before, (start, end) = source.parameters[0, 0], train(related, SHORT, [0], [0, 5], transfer=(source, mode)).parameters[0]
+    before, (start, end) = (
+        source.parameters[0, 0],
+        train(related, SHORT, [0], [0, 5], transfer=(source, mode)).parameters[0],
+    )
     hidden, output = slice(None, -12), slice(-12, None)
     np.testing.assert_array_equal(start[hidden], before[hidden])
     assert np.array_equal(start[output], before[output]) == output_copied
