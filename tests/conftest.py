@@ -4,6 +4,8 @@ import subprocess
 import sys
 import tempfile
 
+import gymnasium
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -41,3 +43,69 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=path, chromium_sandbox=os.geteuid() != 0)
         yield browser
         browser.close()
+
+
+class Corridor(gymnasium.Env):
+    """Five cells. Action 1 goes right and action 0 left; the last cell pays 1 and ends the episode."""
+
+    observation_space = gymnasium.spaces.Discrete(5)
+    action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cell = 0
+        return self.cell, {}
+
+    def step(self, action):
+        self.cell = max(0, self.cell + (1 if action else -1))
+        return self.cell, float(self.cell == 4), self.cell == 4, False, {"cell": self.cell}
+
+
+class Moods(gymnasium.Env):
+    """Pays 1 for the action that equals a hidden mood, which only `info` shows. It never really ends."""
+
+    observation_space = gymnasium.spaces.Box(0, 1, (1,))
+    action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.mood = int(self.np_random.integers(2))
+        return np.ones(1, np.float32), {"mood": self.mood}
+
+    def step(self, action):
+        reward = float(action == self.mood)
+        observation, info = self.reset()
+        return observation, reward, False, False, info
+
+
+gymnasium.register("Corridor-v0", Corridor, max_episode_steps=20)
+gymnasium.register("Moods-v0", Moods, max_episode_steps=10)
+
+TINY = {"hidden": (32,), "warmup": 100, "batch_size": 32, "target_every": 50, "envs": 4, "update_every": 4}
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    """Configures a small, quick agent. `graph` is a graph's text."""
+    import tidqn
+
+    def configure(env="Corridor-v0", graph=None, **settings):
+        if graph is not None:
+            settings["graph"] = tmp_path / "graph.yaml"
+            settings["graph"].write_text(graph)
+        return tidqn.configure(env=env, **{**TINY, "steps": 300, **settings})
+
+    return configure
+
+
+@pytest.fixture
+def step_of():
+    """Makes a `Step` of one environment."""
+    from tidqn import Step
+
+    def make(observation, reward=0.0, first=False, terminated=False, truncated=False, **info):
+        flags = (np.array([flag]) for flag in (terminated, truncated, first))
+        info = {key: np.array([value]) for key, value in info.items()}
+        return Step(np.array([observation]), np.array([reward]), *flags, info)
+
+    return make

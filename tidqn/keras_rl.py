@@ -1,5 +1,6 @@
 """All that it takes to use keras-rl2 1.0.5 on Keras 3, NumPy 2 and Gymnasium. No installed file changes."""
 
+import functools
 import importlib
 import numbers
 import types
@@ -24,9 +25,18 @@ def _import_keras_rl() -> None:
     # `rl.agents.ddpg` would turn eager execution off for the whole process.
     with mock.patch("tensorflow.compat.v1.disable_eager_execution"):
         importlib.import_module("rl.agents")
-    # The loops of `rl.core` count in int16, which wraps at 32,767, and stumble over arrays in `info`.
-    mended = {**vars(np), "int16": int, "isreal": lambda value: isinstance(value, numbers.Real | np.bool_)}
-    vars(importlib.import_module("rl.core"))["np"] = types.SimpleNamespace(**{**mended, "random": np.random})
+    core = vars(importlib.import_module("rl.core"))
+    # Its loops count in int16, which wraps at 32,767, and stumble over arrays in `info`.
+    mended = {"int16": int, "isreal": lambda value: isinstance(value, numbers.Real | np.bool_)}
+    core["np"] = types.SimpleNamespace(**{**vars(np), "random": np.random, **mended})
+    core["CallbackList"] = functools.partial(_callback_list, core["CallbackList"])
+
+
+def _callback_list(kind: Any, callbacks: list[Any]) -> Any:
+    """Keras 2's list asks each callback for private methods that those of Keras 3 lack."""
+    group = kind()
+    group.callbacks = callbacks
+    return group
 
 
 _import_keras_rl()

@@ -78,7 +78,6 @@ class AtariGame:
         self._actions: list[Any] = []
         self.ale = ale_py.ALEInterface()
         self.ale.setFloat("repeat_action_probability", sticky_actions)
-        self.ale.setInt("frame_skip", FRAME_SKIP)
 
     def reset(self, *, seed: int | None = None) -> tuple[np.ndarray, dict[str, Any]]:
         if seed is not None or not self._actions:
@@ -91,11 +90,15 @@ class AtariGame:
         return self.render(), {"lives": self.ale.lives()}
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        reward = self.ale.act(self._actions[action])
+        reward = 0.0
+        for _ in range(FRAME_SKIP):
+            reward += self.ale.act(self._actions[action])
+            # Stop where the vector emulator does, so that both draw the same sticky actions afterwards.
+            if over := self.ale.game_over(with_truncation=False):
+                break
         self._steps += 1
-        over = self.ale.game_over(with_truncation=False)
         cut = not over and self._steps >= self._max_steps
-        return self.render(), float(reward), over, cut, {"lives": self.ale.lives()}
+        return self.render(), reward, over, cut, {"lives": self.ale.lives()}
 
     def render(self) -> np.ndarray:
         return self.ale.getScreenRGB()
