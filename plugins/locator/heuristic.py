@@ -14,8 +14,8 @@ _MEANS = (50, 95)
 """Two to four pixels of a diver, and the rest water."""
 _LARGEST_DEVIATION = 30
 """Half diver and half water has 26.5. The edge of anything brighter has more."""
-_FEWEST_ROWS = 4
-"""A missile has a diver's colour, and is at most two rows high."""
+_FEWEST_ROWS = 5
+"""A missile has a diver's colour, but its two rows of pixels touch only four rows of windows."""
 _BRIGHT, _DARK = 120, 10
 _WAVES = 16
 """Rows of the crop with the surface, where black stripes could pass for a submarine that has been hit."""

@@ -1,5 +1,6 @@
 """Reading a CSV of labels as spreadsheets and people save it."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -139,8 +140,8 @@ def contradiction(labels: Sequence[bool]) -> str | None:
 def _truth(column: str, cell: str) -> bool | None:
     if not cell:
         return None
-    if number := re.fullmatch(r"0*([01])([.,]0*)?", cell):
-        return number[1] == "1"
+    with contextlib.suppress(ValueError, KeyError):
+        return {0.0: False, 1.0: True}[float(cell.replace(",", "."))]
     if cell.casefold() not in _TRUE | _FALSE:
         raise ValueError(f"{column} is {cell[:40]!r}. Write 1 or 0, or TRUE or FALSE.")
     return cell.casefold() in _TRUE
