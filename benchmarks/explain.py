@@ -1,0 +1,131 @@
+"""The explain page's size and speed, and how good its estimate of the bisimulation distance is.
+
+tidqn explain RUN --episodes 100 --steps 10000
+python benchmarks/explain.py page RUN/explain/explain.html
+python benchmarks/explain.py estimate
+"""
+
+import argparse
+import json
+import os
+import shutil
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import tidqn
+
+# Each move is timed from the slider's event until the new frame is on the canvas and the page is laid out.
+TIME_MOVES = """async (moves) => {
+  const [game, slider, frame] = ["game", "scrubber", "frame"].map((id) => document.getElementById(id));
+  const times = [];
+  for (const [index, step, moment] of moves) {
+    if (game.selectedIndex !== index) {
+      game.selectedIndex = index;
+      game.dispatchEvent(new Event("change"));
+    }
+    const start = performance.now();
+    const painted = new Promise((resolve) => new MutationObserver((_, watcher) => {
+      if (Number(frame.dataset.moment) === moment) { watcher.disconnect(); resolve(); }
+    }).observe(frame, { attributes: true }));
+    slider.value = step;
+    slider.dispatchEvent(new Event("input"));
+    await painted;
+    document.body.getBoundingClientRect();
+    times.push(performance.now() - start);
+    await new Promise(requestAnimationFrame);
+  }
+  return times;
+}"""
+
+
+def measure_page(path: Path) -> dict[str, Any]:
+    from playwright.sync_api import sync_playwright
+
+    lengths = json.loads(path.with_name("audit.json").read_text(encoding="utf-8"))["steps"]
+    game = int(np.argmax(lengths))
+    opening = sum(lengths[:game]) + game
+    moves = {
+        "next_step": range(1, min(201, lengths[game])),
+        "random_jump": np.random.default_rng(0).permutation(lengths[game])[:200].tolist(),
+    }
+    figures = {"steps": sum(lengths), "games": len(lengths), "megabytes": round(path.stat().st_size / 1e6, 1)}
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), chromium_sandbox=os.geteuid() != 0
+        )
+        page = browser.new_page(viewport={"width": 1400, "height": 900})
+        started = time.perf_counter()
+        page.goto(path.resolve().as_uri())
+        page.wait_for_selector("body[data-ready]")
+        figures["seconds_to_open"] = round(time.perf_counter() - started, 1)
+        for name, steps in moves.items():
+            times = page.evaluate(TIME_MOVES, [(game, step, opening + step) for step in steps])
+            figures |= {f"{name}_ms_p{p}": round(float(np.percentile(times, p)), 1) for p in (50, 95)}
+        browser.close()
+    return figures
+
+
+def measure_estimate() -> list[dict[str, Any]]:
+    """A trained agent on the 5x5 gridworld, through the same recording as the page's."""
+    from tidqn.backend import to_numpy
+    from tidqn.explain.recording import Witness, record
+    from tidqn.explain.representation import as_play
+    from tidqn.player import TEST_EPSILON, Actor
+    from tidqn.plugins.bisimulation import on_policy_metric, sampled_on_policy_metric
+    from tidqn.plugins.bisimulation.domains import make_domain
+    from tidqn.runs import Run
+
+    options = {"env": "tidqn/Gridworld5x5-v0", "env_options": {"superfluous": 1}, "gamma": 0.85}
+    config = tidqn.configure(**options, steps=20_000, epsilon_steps=10_000, seed=1, threads=1)
+    with tempfile.TemporaryDirectory() as scratch:
+        actor = Actor(Run.open(tidqn.train(config, Path(scratch, "run"), progress=False)), 1)
+    domain = make_domain("gridworld-5x5", superfluous=1)
+    greedy = to_numpy(actor.network(actor.pipeline.encode_openings(domain.features)))[:, 0].argmax(axis=1)
+    policy = np.eye(2)[greedy] * (1 - TEST_EPSILON) + TEST_EPSILON / 2
+    metric = on_policy_metric(domain.mdp, policy, 0.85)
+    rows = []
+    for episodes in (5, 50, 500):
+        recording = record(actor, Witness(config, []), episodes, 10_000, seed=0)
+        play, moments = as_play(recording, actor)
+        # With every step taken for a new state, the estimate works as it does on Atari.
+        for method, states in (("states recur", play.states), ("no state recurs", np.arange(len(moments)))):
+            steps, estimate = sampled_on_policy_metric(
+                states, play.rewards, play.terminal, play.gamma, truncated=play.cut, samples=300
+            )
+            seen = [recording.inputs[moment]["observation"].argmax() for moment in moments[steps]]
+            pairs = np.triu_indices(len(seen), 1)
+            estimated, exact = estimate[pairs], metric[np.ix_(seen, seen)][pairs]
+            rows.append(
+                {
+                    "games": episodes,
+                    "method": method,
+                    "sampled": len(seen),
+                    "correlation": round(float(np.corrcoef(estimated, exact)[0, 1]), 4),
+                    "mean_error": round(float(np.abs(estimated - exact).mean()), 4),
+                    "mean_distance": round(float(exact.mean()), 4),
+                }
+            )
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("page").add_argument("path", type=Path)
+    commands.add_parser("estimate")
+    arguments = parser.parse_args()
+    print(
+        json.dumps(
+            measure_page(arguments.path) if arguments.command == "page" else measure_estimate(), indent=1
+        )
+    )
+
+
+if __name__ == "__main__":
+    main()

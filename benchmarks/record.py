@@ -1,0 +1,32 @@
+"""Stores a benchmark's result with the machine and the versions that gave it."""
+
+import json
+import os
+import platform
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+RESULTS = Path(__file__).resolve().parent.parent / "results" / "benchmarks"
+
+
+def hardware() -> str:
+    listing = Path("/proc/cpuinfo")
+    lines = listing.read_text().splitlines() if listing.exists() else []
+    model = next(
+        (line.partition(":")[2].strip() for line in lines if "model name" in line), platform.machine()
+    )
+    return f"{os.cpu_count()} cores, {model}"
+
+
+def record(name: str, result: dict[str, Any]) -> None:
+    document = {
+        "command": " ".join(["python", f"benchmarks/{Path(sys.argv[0]).name}"]),
+        "hardware": hardware(),
+        "versions": {package: version(package) for package in ("tidqn", "tensorflow", "keras", "ale-py")},
+        **result,
+    }
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    (RESULTS / f"{name}.json").write_text(json.dumps(document, indent=2) + "\n")
+    print(json.dumps(document, indent=2))

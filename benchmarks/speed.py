@@ -1,0 +1,67 @@
+"""The `fast` preset's rate beside the bare vector emulator's, and what the other teaching plugins cost.
+
+The three take turns, so that a machine whose speed drifts slows them alike.
+"""
+
+import json
+import statistics
+import tempfile
+import time
+
+import numpy as np
+from ale_py.vector_env import AtariVectorEnv
+from record import record
+
+import tidqn
+
+ROUNDS = 3
+STEPS = 16_000
+MIXES = ("shaping,locator", "shaping,locator,completion,masking,options")
+
+
+def bare_emulator() -> float:
+    """Random play at the emulator's fastest: grey, unscaled, nothing stacked or pooled."""
+    envs = AtariVectorEnv(
+        "seaquest",
+        16,
+        num_threads=2,
+        repeat_action_probability=0.25,
+        img_height=210,
+        img_width=160,
+        stack_num=1,
+        maxpool=False,
+    )
+    envs.reset(seed=0)
+    actions = np.random.default_rng(0).integers(18, size=(STEPS // 16, 16))
+    start = time.perf_counter()
+    for row in actions:
+        envs.step(row)
+    return actions.size / (time.perf_counter() - start)
+
+
+def training(plugins: str) -> float:
+    config = tidqn.configure(plugins=plugins, steps=STEPS, warmup=500, threads=2)
+    with tempfile.TemporaryDirectory() as folder:
+        run = tidqn.train(config, folder, progress=False)
+        return json.loads((run / "summary.json").read_text())["steps_per_second"]
+
+
+def main() -> None:
+    rounds = [
+        {"bare": round(bare_emulator(), 1)} | {mix: training(mix) for mix in MIXES} for _ in range(ROUNDS)
+    ]
+    record(
+        "speed",
+        {
+            "steps_each": STEPS,
+            "steps_per_second": rounds,
+            "share_of_bare": round(statistics.median(r[MIXES[0]] / r["bare"] for r in rounds), 3),
+            "slowdown_with_all_teaching": round(
+                statistics.median(r[MIXES[0]] / r[MIXES[1]] - 1 for r in rounds), 3
+            ),
+        },
+    )
+
+
+if __name__ == "__main__":
+    main()
