@@ -1,7 +1,7 @@
 """Does teaching help on Seaquest? `shaping,locator` beside the same agent with no plugins.
 
-Three training seeds of 500,000 steps each, then 20 unseen games for each agent. Run again, it goes on where it
-stopped. The preset's settings were chosen on seed 100.
+Three training seeds of 500,000 steps each, then 20 unseen games for each agent. Run again, it goes on
+where it stopped. The preset's settings were chosen on seed 100.
 """
 
 import argparse

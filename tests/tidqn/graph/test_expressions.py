@@ -89,7 +89,7 @@ def test_anything_but_arithmetic_is_refused(text):
 
 @pytest.mark.parametrize("text", ["-" * 1500 + "1", "(" * 900 + "1" + ")" * 900, "1+" * 5000 + "1"])
 def test_size_is_limited(text):
-    with pytest.raises(UserError, match="limit|not an expression"):
+    with pytest.raises(UserError, match=r"limit|not an expression"):
         parse_expression(text, "here")
 
 
