@@ -138,12 +138,13 @@ def analyse(
 
 
 def _policy(mdp: MDP, policy: str, gamma: float) -> np.ndarray:
-    if policy == "optimal":
+    if policy.lower() == "optimal":
         return optimal_actions(optimal_q(mdp, gamma)).argmax(axis=1)
-    if policy == "uniform":
+    if policy.lower() == "uniform":
         return np.full(mdp.rewards.shape, 1 / mdp.actions)
     try:
-        return np.load(policy, allow_pickle=False)
+        with Path(policy).open("rb") as file:
+            return np.lib.format.read_array(file, allow_pickle=False)
     except (OSError, ValueError, EOFError):
         raise UserError(
             f"--policy must be optimal, uniform or a readable .npy file, not '{policy}'."

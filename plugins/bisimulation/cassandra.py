@@ -23,6 +23,7 @@ MAX_WRITES = 5_000_000
 
 _KINDS = ("states", "actions", "observations")
 _TABLES = ("t", "o", "r")
+_COLUMNS = {"t": "states", "o": "observations"}
 _KEYWORDS = ("discount", "values", "start", "include", "exclude", *_TABLES, *_KINDS)
 _TOKEN = re.compile(r"[:*]|[^\s:*]+")
 
@@ -39,7 +40,7 @@ class _Statement:
     def error(self, message: str, at: int | None = None) -> UserError:
         return UserError(f"line {self.line if at is None else self.lines[at]}: {message}")
 
-    def numbers(self, begin: int, count: int, chances: bool = False) -> np.ndarray:
+    def numbers(self, begin: int, count: int, chances: bool = False, why: str = "") -> np.ndarray:
         values = np.zeros(len(self.tokens) - begin)
         for at, token in enumerate(self.tokens[begin:], begin):
             try:
@@ -53,7 +54,7 @@ class _Statement:
                 raise self.error(f"the probability {token} is not from 0 to 1.", at)
             values[at - begin] = value
         if len(values) != count:
-            raise self.error(f"this statement needs {count:,} number(s), and has {len(values):,}.")
+            raise self.error(f"this statement needs {count:,} number(s){why}, and has {len(values):,}.")
         return values
 
 
@@ -132,15 +133,18 @@ class _Reader:
         self.writes = 0
 
     def mdp(self) -> MDP:
-        transitions = self._distributions("t", "states")
+        transitions = self._distributions("t")
         discount = self.header.get("discount")
-        return MDP(
+        mdp = MDP(
             transitions,
             self._sign() * self._rewards(transitions).reshape(self.states, self.actions),
             gamma=float(discount.numbers(0, 1)[0]) if discount else None,
             state_names=list(self.names["states"]),
             action_names=list(self.names["actions"]),
         )
+        if discount:  # It is checked only when used, since a caller may give another.
+            mdp._gamma_origin = f"The discount on line {discount.line}"
+        return mdp
 
     def _declared(self, kind: str) -> dict[str, int]:
         statement = self.header.get(kind)
@@ -233,14 +237,17 @@ class _Reader:
         elif word == "reset" and statement.keyword == "t":
             values = self._start()
         else:
-            values = statement.numbers(begin, width * (self.states if len(fields) == 1 else 1), chances=True)
+            rows, kind = self.states if len(fields) == 1 else 1, _COLUMNS[statement.keyword]
+            why = f", {rows:,} row(s) of the {width:,} {kind} declared"
+            values = statement.numbers(begin, rows * width, chances=True, why=why)
         return [
             _Row(statement.lines[begin + index * width], (np.flatnonzero(row), row[row > 0]))
             for index, row in enumerate(values.reshape(-1, width))
         ]
 
-    def _distributions(self, keyword: str, kind: str) -> sparse.csr_array:
+    def _distributions(self, keyword: str) -> sparse.csr_array:
         """The `T:` or `O:` statements, as rows `state * A + action`."""
+        kind = _COLUMNS[keyword]
         width, rows = len(self.names[kind]), dict[int, _Row]()
         for statement in (s for s in self.statements if s.keyword == keyword):
             fields, begin = self._fields(statement, ["actions", "states", kind])
@@ -309,7 +316,7 @@ class _Reader:
             columns = slice(None) if observation is None else slice(observation, observation + 1)
             paid[entries, columns] = table[rows[entries] // self.actions, after[entries], : paid.shape[1]]
         if observed:
-            seen = self._distributions("o", "observations")[after * self.actions + rows % self.actions]
+            seen = self._distributions("o")[after * self.actions + rows % self.actions]
             paid = seen.multiply(paid).sum(axis=1)
         # Offsets from a row's first reward keep a constant reward exact.
         paid, opening = paid.ravel(), paid.ravel()[transitions.indptr[:-1]]

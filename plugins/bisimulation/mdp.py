@@ -23,6 +23,8 @@ class MDP:
     [S, A]. `gamma` is the discount that functions use when they are given none.
     """
 
+    _gamma_origin = "The MDP's own discount"
+
     def __init__(
         self,
         transitions: Any,
@@ -135,11 +137,11 @@ class MDP:
 
     def discount(self, gamma: float | None = None) -> float:
         """`gamma` if given, else the MDP's own; checked either way."""
-        gamma = self.gamma if gamma is None else gamma
+        origin, gamma = (self._gamma_origin, self.gamma) if gamma is None else ("gamma", gamma)
         if gamma is None:
             raise UserError("This MDP has no discount of its own. Give gamma, for example 0.9.")
         if not 0 <= gamma < 1:
-            raise UserError(f"gamma is {gamma}. Give a gamma of at least 0 and below 1.")
+            raise UserError(f"{origin} is {gamma}. Give a gamma of at least 0 and below 1.")
         return float(gamma)
 
     def dense(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Where an MDP can come from: a file, a built-in domain or a Gymnasium environment."""
 
+import difflib
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -25,9 +26,10 @@ _HALLWAYS: dict[str, Callable[[], Domain]] = {
     "hallway-belief": belief_domain,
 }
 _ALIASES = {"p": "transitions", "t": "transitions", "r": "rewards", "discount": "gamma"}
+_ARRAYS = ("transitions", "next_states", "rewards", "gamma", "state_names", "action_names")
 
 
-def load_mdp(source: str | Path | gymnasium.Env, **options: Any) -> MDP:
+def load_mdp(source: str | Path | gymnasium.Env, /, **options: Any) -> MDP:
     """The MDP of an `.npz`, `.mdp` or `.pomdp` file, a built-in domain, or a Gymnasium environment or its id.
 
     `options` go to `gymnasium.make`. A domain such as `gridworld-5x5` takes `superfluous`, the number
@@ -38,6 +40,8 @@ def load_mdp(source: str | Path | gymnasium.Env, **options: Any) -> MDP:
     path, name = Path(source), str(source).lower()
     if path.is_file():
         _refuse(options, "A file")
+        if path.suffix.lower() == ".npy":
+            raise UserError(f"{path} holds one array. Use numpy.savez(file, transitions=P, rewards=R).")
         return _read_npz(path) if path.suffix.lower() == ".npz" else read_cassandra(path)
     if isinstance(source, Path) or path.suffix.lower() in (".npz", ".npy", ".mdp", ".pomdp", ".txt"):
         raise UserError(f"There is no file {source}.")
@@ -120,17 +124,22 @@ def _read_npz(path: Path) -> MDP:
             if sum(member.file_size for member in archive.infolist()) > MAX_NPZ_BYTES:
                 raise UserError(f"it unpacks to more than the limit of {MAX_NPZ_BYTES >> 30} GB.")
         with np.load(path, allow_pickle=False) as stored:
-            keys = {_ALIASES.get(key.lower(), key.lower()): key for key in stored.files}
+            keys = _roles(stored.files)
             if "rewards" not in keys or ("transitions" in keys) == ("next_states" in keys):
                 raise UserError(
                     f"it holds {', '.join(stored.files) or 'nothing'}. Save 'rewards' [S, A], with either "
                     "'transitions' [S, A, S] or 'next_states' [S, A]."
                 )
             details: dict[str, Any] = {
-                name: stored[keys[name]] for name in ("state_names", "action_names") if name in keys
+                name: stored[keys[name]].astype(str).ravel().tolist()
+                for name in ("state_names", "action_names")
+                if name in keys
             }
             if "gamma" in keys:
-                details["gamma"] = float(stored[keys["gamma"]].item())
+                gamma = stored[keys["gamma"]]
+                if gamma.size != 1 or gamma.dtype.kind not in "iuf":
+                    raise UserError(f"'{keys['gamma']}' must be one number.")
+                details["gamma"] = float(gamma.item())
             if "transitions" in keys:
                 return MDP(stored[keys["transitions"]], stored[keys["rewards"]], **details)
             return MDP.deterministic(stored[keys["next_states"]], stored[keys["rewards"]], **details)
@@ -138,6 +147,21 @@ def _read_npz(path: Path) -> MDP:
         raise UserError(f"{path}: {error}") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, TypeError, MemoryError) as error:
         raise UserError(f"{path} is not an archive of plain arrays from numpy.savez: {error}") from None
+
+
+def _roles(keys: list[str]) -> dict[str, str]:
+    """The key of each array that the MDP uses. Others are ignored, unless they look like a misspelling."""
+    roles: dict[str, str] = {}
+    for key in keys:
+        role = _ALIASES.get(key.lower(), key.lower())
+        if roles.setdefault(role, key) != key and role in _ARRAYS:
+            raise UserError(f"'{roles[role]}' and '{key}' both name the {role}. Keep one.")
+    spellings = {role: role for role in _ARRAYS} | _ALIASES
+    absent = [spelling for spelling, role in spellings.items() if role not in roles]
+    for role, key in roles.items():
+        if role not in _ARRAYS and (meant := difflib.get_close_matches(role, absent, 1, 0.85)):
+            raise UserError(f"it holds '{key}'. Did you mean '{meant[0]}'?")
+    return roles
 
 
 def _refuse(options: dict[str, Any], subject: str) -> None:

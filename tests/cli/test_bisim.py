@@ -30,7 +30,7 @@ def test_metric_writes_the_matrix_the_classes_and_a_heat_map(command, tmp_path):
         ),
         (["--measure", "d_TV"], lambda mdp: total_variation_metric(mdp, 0.9)),
         (
-            ["--measure", "on-policy", "--policy", "uniform"],
+            ["--measure", "on-policy", "--policy", "Uniform"],
             lambda mdp: on_policy_metric(mdp, np.full((64, 4), 0.25), 0.9),
         ),
     ],
@@ -75,6 +75,7 @@ def test_study_prints_verdicts_and_keeps_an_earlier_result(command, tmp_path):
         ("metric gridworld-3x3 --measure q --reward-weight 1", "has no weights"),
         ("metric gridworld-3x3 --out d.csv", "must end in .npy"),
         ("metric gridworld-3x3 --option size", "KEY=VALUE"),
+        ("metric gridworld-3x3 --option source=1", "takes no options"),
         ("metric gridwrld-3x3", "Did you mean 'gridworld-3x3'"),
         ("metric FrozenLake-v1 --option map_name=5x5", "Cannot make FrozenLake-v1"),
         ("metric missing.pomdp", "no file missing.pomdp"),

@@ -85,7 +85,7 @@ def test_rounded_rows_are_scaled_to_one(read, row):
         ("0 0.5 0.5", "0 nan 0.5", "line 11: expected a finite number"),
         ("0 0.5 0.5", "0 0,5 0,5", "line 11.*with a point"),
         ("0 0.5 0.5", "0 1.5 -0.5", "line 11: the probability 1.5"),
-        ("0 0.5 0.5", "0 1", "line 9: this statement needs 9 number.*has 8"),
+        ("0 0.5 0.5", "0 1", "line 9: this statement needs 9 number.*the 3 states declared.*has 8"),
         ("T: mend : *", "T: mend : new", "probabilities of state worn, action mend"),
         ("run : new", "run : neww", "line 18: 'neww' is not one of the states. Did you mean 'new'"),
         ("run : new", "run : 3", "line 18.*There are 3"),
@@ -126,6 +126,41 @@ def test_npz_files(tmp_path):
     path.write_bytes(path.read_bytes()[:50])
     with pytest.raises(UserError, match="plain arrays"):
         load_mdp(path)
+
+
+def test_npz_names_may_be_bytes_or_a_column_and_other_arrays_are_ignored(tmp_path):
+    names = {"state_names": [b"a", b"b", b"c"], "action_names": [["x"], ["y"]]}
+    np.savez(tmp_path / "m.npz", P=TRANSITIONS, R=REWARDS, start=[1, 0, 0], states=3, actions=2, **names)
+    mdp = load_mdp(tmp_path / "m.npz")
+    assert (mdp.state_names, mdp.action_names) == (("a", "b", "c"), ("x", "y"))
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"gama": 0.5}, "Did you mean 'gamma'"),
+        ({"T": TRANSITIONS}, "'P' and 'T' both name the transitions"),
+        ({"discount": [0.5, 0.6]}, "'discount' must be one number"),
+        ({"state_names": "abc"}, "1 state names for 3 states"),
+    ],
+)
+def test_an_ambiguous_npz_is_refused(tmp_path, more, message):
+    np.savez(tmp_path / "m.npz", P=TRANSITIONS, R=REWARDS, **more)
+    with pytest.raises(UserError, match=message):
+        load_mdp(tmp_path / "m.npz")
+
+
+def test_a_lone_array_is_refused(tmp_path):
+    np.save(tmp_path / "m.npy", TRANSITIONS)
+    with pytest.raises(UserError, match="holds one array"):
+        load_mdp(tmp_path / "m.npy")
+
+
+def test_an_undiscounted_file_names_its_line_unless_a_gamma_is_given(read):
+    mdp = read(MACHINE.replace("discount: 0.8", "discount: 1"))
+    with pytest.raises(UserError, match="discount on line 2 is 1"):
+        optimal_q(mdp)
+    np.testing.assert_array_equal(optimal_q(mdp, 0), mdp.rewards)
 
 
 @pytest.mark.parametrize(("name", "states"), [("Taxi-v4", 500), ("CliffWalking-v1", 48)])
