@@ -111,6 +111,7 @@ TRANSFER_EPSILON = 0.1
 """Where epsilon starts under `init_from`: random play would wash out what was carried over."""
 
 _FAST_ATARI: dict[str, Any] = {
+    "envs": 32,
     "death_ends_return": True,
     "epsilon_steps": 150_000,
     "final_learning_rate": 1e-4,
