@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -118,7 +119,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     name = parser.parse_args().part
-    result = {"command": f"python benchmarks/bisim.py {name}", "hardware": hardware(), **parts[name]()}
+    result = {
+        "command": f"python benchmarks/bisim.py {name}",
+        "hardware": hardware(),
+        "versions": {package: version(package) for package in ("tidqn", "numba", "POT")},
+        **parts[name](),
+    }
     stored = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     RESULTS.write_text(json.dumps(stored | {name: result}, indent=1) + "\n")
     print(json.dumps(result, indent=1))

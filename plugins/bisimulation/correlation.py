@@ -54,7 +54,7 @@ class Correlator:
     def __call__(self, activations: ArrayLike) -> np.ndarray:
         """One coefficient for each distance: NaN where either side does not vary, as in a dead layer."""
         points = np.asarray(activations, np.float64).reshape(self.size, -1)
-        if not np.isfinite(points).all():
+        if self.size < 2 or not np.isfinite(points).all():
             return np.full(len(self.names), np.nan)
         points = points - points[0]  # Keeps a constant layer at exactly zero.
         squares = points @ points.T

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from gymnasium.envs.toy_text.frozen_lake import MAPS
 from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
 
 from tidqn import UserError, suggest
 from tidqn.plugins.bisimulation.mdp import MDP, check_size
@@ -36,6 +37,12 @@ class Domain:
     terminal: np.ndarray
     features: np.ndarray
     """What the agent sees in each state, [S, D]."""
+
+    def acted_in(self) -> np.ndarray:
+        """The indices of the states that play can reach and that do not end it."""
+        moves = sum(self.mdp.transitions[action :: self.mdp.actions] for action in range(self.mdp.actions))
+        steps = dijkstra(moves, indices=np.flatnonzero(self.start), min_only=True)
+        return np.flatnonzero(np.isfinite(steps) & ~self.terminal)
 
 
 def make_domain(name: str, encoding: str = "OH", superfluous: int = 5) -> Domain:

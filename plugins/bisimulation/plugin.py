@@ -78,10 +78,13 @@ class Bisimulation(Plugin):
         from tidqn.plugins.bisimulation.measures import optimal_q
 
         self._inputs = training.encode(self._domain.features)
-        self._optimal = optimal_q(self._domain.mdp, self._gamma)[: len(self._domain.features)]
+        # The network never learns about other states, so its values there would only blur each record.
+        self._scored = self._domain.acted_in()
+        self._optimal = optimal_q(self._domain.mdp, self._gamma)[self._scored]
         measures = [COEFFICIENTS[name] for name in records.COEFFICIENTS]
         distances = {measure: self._distances(measure) for measure in {*measures, self.settings.measure}}
-        self._correlate = Correlator({measure: distances[measure] for measure in measures})
+        pairs = np.ix_(self._scored, self._scored)
+        self._correlate = Correlator({measure: distances[measure][pairs] for measure in measures})
         if self.settings.weight:
             self._loss.start(training, self._inputs, distances[self.settings.measure])
         self._layers = list(training.network.activations(self._inputs))
@@ -146,8 +149,9 @@ class Bisimulation(Plugin):
 
         if self._records and self._records[-1][0, 0] == training.steps:
             return
-        layers = [to_numpy(layer) for layer in training.network.activations(self._inputs).values()]
-        errors = q_errors(layers[-1], self._optimal, self._domain.terminal[: len(self._optimal)])
+        outputs = training.network.activations(self._inputs).values()
+        layers = [to_numpy(layer)[self._scored] for layer in outputs]
+        errors = q_errors(layers[-1], self._optimal, self._domain.terminal[self._scored])
         record = np.array(
             [[training.steps, training.episodes, *self._correlate(layer), *errors] for layer in layers]
         )

@@ -33,7 +33,7 @@ def test_a_run_records_each_layer_pulls_the_last_and_resumes_without_repeats(tmp
             "gamma": 0.85,
             "batch_size": 16,
         },
-        **{"learning_rate": 0.01, "final_learning_rate": 0.01},
+        **{"learning_rate": 0.01, "final_learning_rate": 0.01, "update_every": 4},
     )
     run = tidqn.train(config, tmp_path / "run", progress=False)
     before = table(run)
@@ -50,7 +50,8 @@ def test_a_run_records_each_layer_pulls_the_last_and_resumes_without_repeats(tmp
         and (steps[0], steps[-1]) == (0, 2800)
         and len(rows) == 2 * len(steps) > 20
     )
-    assert float(hidden[0]["c_K(d_fix)"]) < 0.3 and float(hidden[-1]["c_K(d_fix)"]) > 0.6
+    # Without the loss it ends near 0.5.
+    assert float(hidden[0]["c_K(d_fix)"]) < 0.3 and float(hidden[-1]["c_K(d_fix)"]) > 0.8
     assert {row["c_d'fix"] for row in rows} == {"undefined"}
     assert (run / "bisimulation.png").stat().st_size > 10_000
 
@@ -58,7 +59,9 @@ def test_a_run_records_each_layer_pulls_the_last_and_resumes_without_repeats(tmp
 def test_records_match_a_direct_computation_and_a_dead_layer_is_undefined(tmp_path):
     mdp = load_mdp("FrozenLake-v1")
     q = optimal_q(mdp, 0.9)
-    layers = {"dead": keras.ops.zeros((16, 3)), "q": keras.ops.convert_to_tensor(q + 0.25)}
+    live = ~np.isin(np.arange(16), [5, 7, 11, 12, 15])
+    learnt = np.where(live[:, None], q + 0.25, 9)  # Nothing trains the values of a hole or the goal.
+    layers = {"dead": keras.ops.zeros((16, 3)), "q": keras.ops.convert_to_tensor(learnt)}
     training = tidqn.Training(
         tmp_path,
         SimpleNamespace(activations=lambda _: layers),
@@ -74,7 +77,7 @@ def test_records_match_a_direct_computation_and_a_dead_layer_is_undefined(tmp_pa
     dead, output, *later = table(tmp_path)
     assert [row["episode"] for row in later[::2]] == ["11", "20"]
     assert {dead[name] for name in COEFFICIENTS} == {"undefined"}
-    expected = np.corrcoef(pdist(q), squareform(bisimulation_metric(mdp, 0.9)))[0, 1]
+    expected = np.corrcoef(pdist(q[live]), squareform(bisimulation_metric(mdp, 0.9)[live][:, live]))[0, 1]
     assert float(output["c_K(d_fix)"]) == pytest.approx(expected, abs=1e-5)
     assert abs(float(output["c_d'fix"])) <= 1
     assert (output["l1_error"], output["optimal_actions"]) == ("0.25", "11")

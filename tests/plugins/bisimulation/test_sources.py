@@ -4,6 +4,7 @@ import pytest
 
 from tidqn import UserError
 from tidqn.plugins.bisimulation import load_mdp, optimal_q
+from tidqn.plugins.bisimulation.sources import domain_of
 
 MACHINE = """\
 # A machine that wears out.
@@ -163,8 +164,8 @@ def test_an_undiscounted_file_names_its_line_unless_a_gamma_is_given(read):
     np.testing.assert_array_equal(optimal_q(mdp, 0), mdp.rewards)
 
 
-@pytest.mark.parametrize(("name", "states"), [("Taxi-v4", 500), ("CliffWalking-v1", 48)])
-def test_a_toy_text_value_is_the_return_of_play(name, states):
+@pytest.mark.parametrize(("name", "states", "acted_in"), [("Taxi-v4", 500, 400), ("CliffWalking-v1", 48, 37)])
+def test_a_toy_text_value_is_the_return_of_play(name, states, acted_in):
     env = gymnasium.make(name)
     q = optimal_q(load_mdp(env), 0.9)
     state = first = env.reset(seed=1)[0]
@@ -172,7 +173,7 @@ def test_a_toy_text_value_is_the_return_of_play(name, states):
     while not ended:
         state, reward, ended, _, _ = env.step(q[state].argmax())
         rewards.append(reward)
-    assert len(q) == states
+    assert (len(q), len(domain_of(env).acted_in())) == (states, acted_in)
     assert q[first].max() == pytest.approx(np.polyval(rewards[::-1], 0.9))
 
 
