@@ -87,11 +87,11 @@ def beside_the_thesis(results: "Results") -> Section:
         "Beside the published thesis",
         [
             f"Ours are games of {results.conditions}. {_HOW_THEY_DIFFER}",
-            spread_table("clipped_reward", "Clipped reward (its tables 5.1 and 5.4)"),
-            spread_table("max_divers", "Most divers held (its tables 5.2 and 5.5)"),
+            spread_table("clipped_reward", "Clipped reward, beside thesis tables 5.1 and 5.4"),
+            spread_table("max_divers", "Most divers held, beside thesis tables 5.2 and 5.5"),
             table(
                 "running_divers",
-                "Running sum of divers picked up (its tables 5.3 and 5.6)",
+                "Running sum of divers picked up, beside thesis tables 5.3 and 5.6",
                 [*_SPREAD, "For a game"],
                 lambda one: [*running_divers(one), one.spread("total_divers").mean],
                 lambda figures: [*figures["running_divers"], figures["running_divers"][3] / _CELL_GAMES],
@@ -99,14 +99,14 @@ def beside_the_thesis(results: "Results") -> Section:
             ),
             table(
                 "steps",
-                "Mean steps to the next diver (its table 5.7)",
+                "Mean steps to the next diver, beside thesis table 5.7",
                 steps,
                 lambda one: [one.spread(name).mean for name in _TRANSITIONS],
                 lambda figures: [figures[name][0] for name in _TRANSITIONS],
             ),
             table(
                 "transitions",
-                "Transitions recorded (its tables 5.8 to 5.16)",
+                "Transitions recorded, beside thesis tables 5.8 to 5.16",
                 steps,
                 lambda one: [one.count(name) for name in _TRANSITIONS],
                 lambda figures: [figures[name][4] for name in _TRANSITIONS],

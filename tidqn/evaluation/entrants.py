@@ -16,6 +16,7 @@ from tidqn.envs.catalogue import DEFAULT_TIME_LIMIT
 from tidqn.errors import UserError
 from tidqn.evaluation.protocol import Protocol
 from tidqn.evaluation.results import Conditions, RunRecord
+from tidqn.evaluation.sheets import plain_name
 from tidqn.pipeline import Pipeline
 from tidqn.runs import Run
 
@@ -45,9 +46,10 @@ def enter(name: str | Path, snapshot: Path) -> Entrant:
     archive.save(copy.checkpoints.folder / "state-0.npz", state)
 
     log = _training_log(run, state["steps"])
+    label = plain_name(config.label) or "unnamed"
     record = RunRecord(
-        variant=config.label,
-        label=config.label,
+        variant=label,
+        label=label,
         train_seed=config.settings.seed,
         source=str(name),
         steps=state["steps"],

@@ -31,6 +31,7 @@ from tidqn.evaluation.results import (
     check_baseline,
     name_variants,
     refuse_repeated_seeds,
+    without_machine_paths,
 )
 from tidqn.evaluation.workers import play_all, worthwhile_workers
 from tidqn.progress import LINE_SECONDS, Progress
@@ -75,6 +76,7 @@ def evaluate(
         conditions = shared_conditions([(e.record.source, e.config) for e in entrants], rules)
         records = name_variants([entrant.record for entrant in entrants])
         refuse_repeated_seeds(records)
+        records = without_machine_paths(records)
         check_baseline(baseline, [record.variant for record in records])
         folder = storage.new_folder(out, conditions.game or conditions.env)
         played = play_and_record(entrants, records, conditions, seeds, episodes, folder, workers, display)

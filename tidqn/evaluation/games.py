@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -81,10 +82,7 @@ class _Game:
         }
         for plugin, found in self._actor.pipeline.chain.results("measure_game", trace=trace):
             for name, value in found.items():
-                if name in measures or name in RESERVED_COLUMNS:
-                    raise UserError(
-                        f"Plugin '{plugin}' measures '{name}', a column that is taken. Rename it."
-                    )
+                _check_name(plugin, name, [*measures, *RESERVED_COLUMNS])
                 measures[name] = _number(plugin, name, value)
         measures["truncated"] = float(steps.truncated[-1])
         return Outcome(*self._key, measures, self._fingerprint(trace), pack_actions(trace.actions))
@@ -105,6 +103,17 @@ def _leaves(value: Any) -> Iterator[bytes]:
             yield from _leaves(part)
     else:
         yield value.tobytes()
+
+
+def _check_name(plugin: str, name: str, taken: list[str]) -> None:
+    if name in taken:
+        raise UserError(f"Plugin '{plugin}' measures '{name}', a column that is taken. Rename it.")
+    # Any other name would come back changed from episodes.csv, whose header is read in any case and spacing.
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", str(name)):
+        raise UserError(
+            f"Plugin '{plugin}' measures {name!r:.60}. Name a column in lower-case letters, digits and _, "
+            "and give it a title in the plugin's `metrics`."
+        )
 
 
 def _number(plugin: str, name: str, value: Any) -> float:

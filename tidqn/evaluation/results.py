@@ -1,6 +1,7 @@
 """What an evaluation found: who played, under which rules, and a row of numbers for each game."""
 
 import json
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -112,7 +113,7 @@ def name_variants(runs: Sequence[RunRecord]) -> list[RunRecord]:
 def qualified(label: str, values: Mapping[str, Any]) -> str:
     """`taught (gamma=0.9)`"""
     shown = {
-        key: "+".join(map(str, value)) if isinstance(value, list | tuple) else value
+        key: "+".join(map(str, value)) or "none" if isinstance(value, list | tuple) else value
         for key, value in values.items()
     }
     return f"{label} ({', '.join(f'{key}={value}' for key, value in shown.items())})" if shown else label
@@ -136,6 +137,25 @@ def _fewest_keys(recipes: Sequence[Mapping[str, Any]]) -> list[str]:
         if (count := len({repr([recipe.get(k) for k in (*keys, key)]) for recipe in recipes})) > kinds:
             keys, kinds = [*keys, key], count
     return keys
+
+
+def without_machine_paths(runs: Sequence[RunRecord]) -> list[RunRecord]:
+    """Reports get shared, so an absolute path keeps only what tells its run or graph from the others."""
+
+    def places(run: RunRecord) -> dict[str, str]:
+        given = {"source": run.source, "init_from": run.settings.get("init_from")}
+        return {key: path for key, path in given.items() if path and PurePath(path).is_absolute()}
+
+    parents = [PurePath(path).parent for run in runs for path in places(run).values()]
+    root = os.path.commonpath(parents) if parents else ""
+    shortened = []
+    for run in runs:
+        short = {key: PurePath(path).relative_to(root).as_posix() for key, path in places(run).items()}
+        if PurePath(run.settings.get("graph") or "").is_absolute():
+            short["graph"] = PurePath(run.settings["graph"]).name
+        source = short.pop("source", run.source)
+        shortened.append(run.model_copy(update={"source": source, "settings": run.settings | short}))
+    return shortened
 
 
 def refuse_repeated_seeds(runs: Iterable[RunRecord]) -> None:

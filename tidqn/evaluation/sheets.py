@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 import re
+import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,7 @@ from tidqn.files import atomic_write
 _REQUIRED = (*KEY_COLUMNS, "score")
 _FIRST = ("test_seed", "episode", "steps", "score", "clipped_reward")
 _LAST = ("truncated", "fingerprint")
+_WHOLE = (*KEY_COLUMNS, "steps")
 _MISSING = {"", "na", "n/a", "#n/a", "nan"}
 _LINES_ABOVE_HEADER = 50
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
@@ -28,6 +30,11 @@ _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 def as_text(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+def plain_name(variant: str) -> str:
+    """A name as a table holds it: on one line, and with one spelling of each accent."""
+    return " ".join(unicodedata.normalize("NFC", variant).split())
 
 
 def _from_text(cell: str) -> str:
@@ -44,7 +51,7 @@ def write_games(path: Path, played: Sequence[Played]) -> None:
         for one in played:
             absent = np.full(len(one.games.get("episode", ())), np.nan)
             cells = [_cells(name, one.games.get(name, absent)) for name in columns]
-            start = (as_text(one.run.variant), one.run.train_seed)
+            start = (as_text(plain_name(one.run.variant)), one.run.train_seed)
             writer.writerows((*start, *row) for row in zip(*cells, strict=True))
         text.detach()
 
@@ -64,7 +71,8 @@ def read_games(path: Path) -> dict[tuple[str, int], Games]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             line, separator, header = _find_header(path, file)
-            numbers = _read_rows(path, csv.reader(file, delimiter=separator), line, separator, header)
+            rows = csv.reader(file, delimiter=separator)
+            numbers, faults = _read_rows(path, rows, line, separator, header)
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
     except csv.Error as error:
@@ -76,6 +84,9 @@ def read_games(path: Path) -> dict[tuple[str, int], Games]:
     for (variant, seed), values in numbers.items():
         games = dict(zip(names, np.frombuffer(values).reshape(-1, len(names)).T, strict=True))
         del games["train_seed"]
+        for name, fault in faults.items():  # A column of text alone holds someone's remarks.
+            if not np.isnan(games.pop(name)).all():
+                raise UserError(fault)
         found[variant, seed] = join_games([games])
         if len(found[variant, seed]["episode"]) < len(games["episode"]):
             raise UserError(
@@ -106,11 +117,13 @@ def _column_name(cell: str) -> str:
 
 def _read_rows(
     path: Path, rows: Iterator[list[str]], header_line: int, separator: str, header: list[str]
-) -> dict[tuple[str, int], array]:
+) -> tuple[dict[tuple[str, int], array], dict[str, str]]:
+    """Each run's numbers, row after row, and the first fault of each column that has one."""
     numeric = [(place, name) for place, name in enumerate(header) if name not in ("", "variant")]
     variant, seed = header.index("variant"), [name for _, name in numeric].index("train_seed")
     width = max(place for place, name in enumerate(header) if name) + 1
     numbers: dict[tuple[str, int], array] = defaultdict(lambda: array("d"))
+    faults: dict[str, str] = {}
     for line, row in enumerate(rows, header_line + 1):
         if not "".join(row).strip():
             continue
@@ -118,28 +131,35 @@ def _read_rows(
             raise UserError(f"{path} has more than the limit of {MAX_GAMES:,} games.")
         if len(row) < width or "".join(row[len(header) :]).strip():
             raise UserError(f"{path}, line {line}: {len(row)} cells, under a header of {width}.")
-        try:
-            values = [_number(name, row[place], separator) for place, name in numeric]
-        except ValueError as error:
-            raise UserError(f"{path}, line {line}: {error}") from None
-        if not (name := _from_text(row[variant])):
+        values = []
+        for place, name in numeric:
+            try:
+                values.append(_number(name, row[place], separator))
+            except ValueError as error:
+                values.append(math.nan)
+                faults.setdefault(name, f"{path}, line {line}: {error}")
+                if name in (*_REQUIRED, *_FIRST, *_LAST):
+                    raise UserError(faults[name]) from None
+        if not (name := plain_name(_from_text(row[variant]))):
             raise UserError(f"{path}, line {line}: the variant is empty.")
         numbers[name, int(values[seed])].extend(values)
-    return numbers
+    return numbers, faults
 
 
 def _number(name: str, cell: str, separator: str) -> float:
     cell = cell.strip()
     if name not in _REQUIRED and cell.lower() in _MISSING:
         return math.nan
+    if name == "fingerprint":
+        if not re.fullmatch("g[0-9a-f]{12}", cell.lower()):
+            raise ValueError(f"fingerprint must be as tidqn wrote it, or empty, not {cell[:40]!r}.")
+        return float(int(cell[1:], 16))
     try:
-        if name == "fingerprint":
-            return float(int(cell[1:13], 16))
         # Spreadsheets separate by semicolons where the comma is the decimal mark.
-        value = float(cell.replace(",", ".") if separator == ";" else cell)
+        value = float((cell.replace(",", ".") if separator == ";" else cell).replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         value = math.nan
-    if not abs(value) < 1e100 or (name in KEY_COLUMNS and not (value.is_integer() and value < 2**53)):
-        kind = "a whole number" if name in KEY_COLUMNS else "a plain number"
-        raise ValueError(f"{name} must be {kind}, not '{cell[:40]}'.")
+    if not abs(value) < 1e100 or (name in _WHOLE and not (value.is_integer() and abs(value) < 2**53)):
+        kind = "a whole number" if name in _WHOLE else "a number"
+        raise ValueError(f"{name} must be {kind}, with no unit or thousands separator, not {cell[:40]!r}.")
     return value

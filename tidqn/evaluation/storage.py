@@ -12,14 +12,15 @@ from pydantic import ValidationError
 
 from tidqn import __version__
 from tidqn.errors import UserError
-from tidqn.evaluation import recordings
 from tidqn.evaluation.results import Conditions, Evaluation, Played, RunRecord, Stored
-from tidqn.evaluation.sheets import read_games, write_games
+from tidqn.evaluation.sheets import plain_name, read_games, write_games
 from tidqn.files import atomic_write
 
 FORMAT = 1
 EPISODES, SUMMARY = "episodes.csv", "summary.json"
-WRITTEN = (EPISODES, SUMMARY, "report.html", "report.md", "tables", "figures", recordings.FOLDER)
+SWEEP_MARKER = "sweep.json"
+_TAKEN = (EPISODES, SUMMARY, SWEEP_MARKER, "config.yaml", "report.html", "report.md", "tables", "figures")
+"""Recorded actions alone are what an interrupted evaluation leaves, and the same command may start again."""
 MAX_SUMMARY_BYTES = 200_000_000
 
 
@@ -37,7 +38,7 @@ def new_folder(out: str | Path | None, subject: str) -> Path:
     """`out` if no results are in it, or else a fresh folder under `evaluations/`."""
     if out is not None:
         folder = Path(out)
-        if folder.is_file() or any((folder / name).exists() for name in (*WRITTEN, "config.yaml")):
+        if folder.is_file() or any((folder / name).exists() for name in _TAKEN):
             raise UserError(
                 f"{folder} already holds results, and is never overwritten. Choose another --out."
             )
@@ -82,7 +83,7 @@ def load(folder: Path) -> Evaluation:
             f"{folder} has no {EPISODES}. Name a folder that `tidqn evaluate` or `tidqn sweep` has finished."
         )
     summary = _read_summary(folder / SUMMARY)
-    known = {(run.variant.strip(), run.train_seed): run for run in summary.runs}
+    known = {(plain_name(run.variant), run.train_seed): run for run in summary.runs}
     played = [
         Played(known.pop((name, seed), RunRecord(variant=name, train_seed=seed, source=str(folder))), games)
         for (name, seed), games in read_games(folder / EPISODES).items()

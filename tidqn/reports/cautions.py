@@ -19,6 +19,12 @@ def cautions(evaluation: Evaluation, results: Results, pairs: Sequence[tuple[Var
         for one in evaluation.played
         if not one.games
     ]
+    found += [
+        f"summary.json has no record of '{variant.name}' with some of its training seeds, so nothing shows "
+        "that those games had this environment and protocol."
+        for variant in results.variants
+        if evaluation.conditions is not None and not all(run.digest for run in variant.runs)
+    ]
     for variant in results.variants:
         found += _about_games(variant)
         found += _about_runs(variant)
@@ -62,7 +68,7 @@ def _about_runs(variant: Variant) -> Iterator[str]:
 
 def _about_pair(variant: Variant, baseline: Variant) -> Iterator[str]:
     names = f"'{variant.name}' and '{baseline.name}'"
-    if variant.budget != baseline.budget:
+    if variant.budget != baseline.budget and None not in (variant.runs[0].steps, baseline.runs[0].steps):
         yield f"{names} had different budgets: {variant.budget} against {baseline.budget} steps."
     ours, theirs = variant.runs[0].settings, baseline.runs[0].settings
     if ours and theirs and (keys := [key for key in differences([ours, theirs]) if key in _UNEQUAL_FOOTING]):

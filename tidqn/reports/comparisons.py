@@ -48,7 +48,12 @@ def estimate(variant: Variant, metric: str) -> Estimate:
 
 
 def pair_up(variants: Sequence[Variant], chosen: str | None) -> list[tuple[Variant, Variant]]:
-    """Each variant but the first, with its baseline. In a grid, that is the one with the nearest settings."""
+    """Each variant but the first, with its baseline. In a grid, that is the one with the nearest settings.
+
+    A lone run that others were transferred from is their starting point, and no rival.
+    """
+    origins = {str(run.settings.get("init_from")) for variant in variants for run in variant.runs}
+    rivals = [one for one in variants[1:] if len(one.runs) > 1 or one.runs[0].source not in origins]
     first = variants[0]
     baselines = [one for one in variants if family(one.name) == (chosen or BASELINE)] or [first]
 
@@ -58,7 +63,7 @@ def pair_up(variants: Sequence[Variant], chosen: str | None) -> list[tuple[Varia
         recipe = variant.runs[0].recipe
         return min(baselines, key=lambda other: len(differences([recipe, other.runs[0].recipe])))
 
-    return [(variant, nearest(variant)) for variant in variants[1:]]
+    return [(variant, nearest(variant)) for variant in rivals]
 
 
 def compare(results: Results, pairs: Sequence[tuple[Variant, Variant]], metric: str) -> list[Comparison]:

@@ -33,7 +33,10 @@ def one_line(text: str) -> str:
 
 
 def latex_text(text: str) -> str:
-    return one_line(text).translate(str.maketrans(_LATEX))
+    escaped = one_line(text).translate(str.maketrans(_LATEX))
+    if re.fullmatch(r"-[0-9][0-9,.]*(e[-+][0-9]+)?", escaped):
+        return f"$-${escaped[1:]}"
+    return re.sub(r"-(?=-)", "-{}", escaped)  # Two hyphens would be set as a dash.
 
 
 def markdown_text(text: str) -> str:
@@ -50,11 +53,11 @@ def is_missing(cell: Cell) -> bool:
 def number(value: float, decimals: int | None = None) -> str:
     if math.isnan(value):
         return MISSING
-    decimals = _decimals([value]) if decimals is None else decimals
+    decimals = decimals_for([value]) if decimals is None else decimals
     return f"{value:.1e}" if 0 < abs(value) < 10**-decimals / 2 else f"{value + 0.0:,.{decimals}f}"
 
 
-def _decimals(values: Sequence[float]) -> int:
+def decimals_for(values: Sequence[float]) -> int:
     largest = max((abs(value) for value in values if not math.isnan(value)), default=0)
     return 1 if largest >= 100 else 2 if largest >= 10 else 3
 
@@ -71,7 +74,7 @@ def shown_cells(table: Table) -> list[list[str]]:
         [float(cell) for cell in column if isinstance(cell, Real) and not isinstance(cell, Integral)]
         for column in zip(*table.rows, strict=True)
     ]
-    places = [_decimals(column) if table.decimals is None else table.decimals for column in fractions]
+    places = [decimals_for(column) if table.decimals is None else table.decimals for column in fractions]
 
     def show(cell: Cell, decimals: int) -> str:
         if cell is None or isinstance(cell, str):
@@ -111,7 +114,7 @@ def as_markdown(table: Table) -> str:
 
 
 def as_latex(table: Table, label: str) -> str:
-    """A float for `\\input`. It needs the package booktabs."""
+    """A float for `\\input`. It needs the packages booktabs and graphicx, and shrinks if it is too wide."""
     header, *body = (
         " & ".join(row) + r" \\"
         for row in (list(map(latex_text, table.header)), *_marked(table, latex_text, r"\textit{%s}"))
@@ -121,10 +124,11 @@ def as_latex(table: Table, label: str) -> str:
         r"\begin{table}",
         r"\centering\small",
         rf"\caption{{{latex_text(f'{table.title}. {table.note}'.strip())}}}",
-        rf"\label{{tab:{label}}}",
+        rf"\label{{tab:{label}}}\smallskip",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         *[r"\toprule", header, r"\midrule", *body, r"\bottomrule"],
-        r"\end{tabular}",
+        r"\end{tabular}}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import itertools
 import re
 import warnings
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from tidqn.errors import UserError
 from tidqn.files import atomic_write
 from tidqn.reports import formats
 from tidqn.reports.parts import Chart, Section, Table
+
+_LETTERS_IN_HALF_A_PAGE = 62
 
 
 def write_pages(folder: Path, sections: Sequence[Section], **heading: Any) -> None:
@@ -41,24 +44,29 @@ def _save(part: str | Table | Chart, folder: Path, taken: set[str]) -> dict[str,
     if isinstance(part, str):
         return {"kind": "text", "text": part}
     stem = name = re.sub("[^a-z0-9_]+", "-", part.name.lower())[:80].strip("-") or "unnamed"
-    while name in taken:
-        name = f"{stem}-{len(taken)}-{len(name)}"
+    for number in itertools.count(2):
+        if name not in taken:
+            break
+        name = f"{stem}-{number}"
     taken.add(name)
     common = {"name": name, "title": part.title, "note": part.note.strip()}
     if isinstance(part, Chart):
         svg, pdf = _draw(part)
         _write(folder / "figures" / f"{name}.svg", svg)
         _write(folder / "figures" / f"{name}.pdf", pdf)
-        return common | {"kind": "chart", "svg": svg}
+        return common | {"kind": "chart", "svg": svg, "pdf": pdf, "narrow": False}
     if any(len(row) != len(part.header) for row in part.rows):
         raise UserError(f"A row of the table '{part.name}' is not as long as its header.")
     files = {"csv": formats.as_csv(part).encode(), "tex": formats.as_latex(part, name).encode()}
     for suffix, content in files.items():
         _write(folder / "tables" / f"{name}.{suffix}", content)
+    cells = formats.shown_cells(part)
+    letters = sum(max(map(len, column)) + 2 for column in zip(part.header, *cells, strict=True))
     return common | {
         "kind": "table",
+        "narrow": letters <= _LETTERS_IN_HALF_A_PAGE and not part.note,
         "header": part.header,
-        "cells": formats.shown_cells(part),
+        "cells": cells,
         "numeric": formats.numeric_columns(part),
         "italics": part.italics,
         "markdown": formats.as_markdown(part),

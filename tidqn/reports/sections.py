@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from tidqn.reports import charts
 from tidqn.reports.comparisons import FEWEST_SEEDS, UNDECIDED, Comparison, Estimate
-from tidqn.reports.formats import number
+from tidqn.reports.formats import decimals_for, number
 from tidqn.reports.parts import Cell, Chart, Section, Table
 from tidqn.reports.results import Results, Variant, short
 from tidqn.reports.statistics import RESAMPLES
@@ -22,17 +22,26 @@ Estimates = Mapping[str, Mapping[str, Estimate]]
 
 def verdict_sentence(comparison: Comparison, estimates: Mapping[str, Estimate]) -> str:
     ours, theirs = estimates[comparison.variant], estimates[comparison.baseline]
-    sentence = f"Score {number(ours.iqm)} against {number(theirs.iqm)} for {comparison.baseline}"
+    sentence = f"Its interquartile mean score is {number(ours.iqm)} against {number(theirs.iqm)}"
+    sentence += f" for {comparison.baseline}"
     if min(ours.seeds, theirs.seeds) < FEWEST_SEEDS:
         have = f"these have {ours.seeds} and {theirs.seeds}"
         return f"{sentence}. A verdict takes at least {FEWEST_SEEDS} training seeds on each side, and {have}."
     if comparison.low == comparison.high == 0:
         return f"{sentence}. The seeds scored alike, so this test does not separate them."
     interval = f"{number(comparison.low)} to {number(comparison.high)}"
-    sentence += f": a difference of {number(comparison.difference)} (95% interval {interval})."
-    if comparison.verdict == UNDECIDED:
-        sentence += " The luck of the seeds could explain that."
-    return sentence
+    sentence += (
+        f": a difference of {number(comparison.difference)} (95% interval {interval}). "
+        f"The probability of improvement is {comparison.probability_of_improvement:.2f}."
+    )
+    if comparison.verdict != UNDECIDED:
+        return sentence
+    if comparison.low <= 0 <= comparison.high:
+        return f"{sentence} The luck of the seeds could explain the difference."
+    return (
+        f"{sentence} The interval leaves out zero, but the stricter test gives p = {comparison.p_value:.3f} "
+        f"on {ours.seeds} and {theirs.seeds} seeds, where a verdict takes p below 0.05."
+    )
 
 
 def overview(results: Results) -> Table:
@@ -42,7 +51,7 @@ def overview(results: Results) -> Table:
         for one in results.variants
     ]
     header = ["Variant", "Training", "Seeds", "Games", *(results.metrics[name].title for name in names)]
-    return Table("overview", "Means for a game", header, rows)
+    return Table("overview", "Mean results of a game", header, rows)
 
 
 def against_baseline(results: Results, estimates: Estimates, comparisons: Sequence[Comparison]) -> Section:
@@ -68,7 +77,7 @@ def _comparison_table(
     note = "IQM is the interquartile mean of the training seeds. Low and high bound a 95% bootstrap interval."
     if compared:
         several = len({one.baseline for one in compared.values()}) > 1
-        header += ["Difference", "Diff. low", "Diff. high", "P(better)", "Adjusted p", "Verdict"]
+        header += ["Difference", "Diff. low", "Diff. high", "P(better)", "p", "Verdict"]
         header += ["Against"] * several
         for row, name in zip(rows, estimates, strict=True):
             if one := compared.get(name):
@@ -77,8 +86,11 @@ def _comparison_table(
             else:
                 row += [""] * (len(header) - len(row))
         against = "its baseline" if several else next(iter(compared.values())).baseline
-        note += f" Each difference is from {against}. P(better) is the probability of improvement."
-    return Table(f"comparison-{metric}", title, header, rows, note)
+        note += (
+            f" Each difference is from {against}. P(better) is the probability of improvement, and p is from "
+            "Yuen's test with Holm's adjustment."
+        )
+    return Table(f"comparison-{metric}", f"{title}, over training seeds", header, rows, note)
 
 
 def over_cells(results: Results) -> Section:
@@ -91,8 +103,11 @@ def over_cells(results: Results) -> Section:
         if metric.group is not None:
             groups[metric.group].append(name)
             continue
-        rows = [[variant.name, *variant.spread(name)] for variant in results.variants]
-        parts.append(Table(name, f"{metric.title}, over cells", ["Variant", *_SPREAD], rows))
+        spreads = {variant.name: variant.spread(name) for variant in results.variants}
+        rows = [[variant, *spread] for variant, spread in spreads.items()]
+        places = decimals_for([spread.mean for spread in spreads.values()])
+        parts.append(Table(name, f"{metric.title}, over cells", ["Variant", *_SPREAD], rows, decimals=places))
+    for name, metric in results.metrics.items():
         if metric.histogram:
             figure = charts.histogram(_charted(results), name, metric.title)
             parts.append(Chart(f"{name}-histogram", f"{metric.title}, game by game", figure, _cut(results)))

@@ -1,0 +1,89 @@
+import csv
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tidqn import UserError
+from tidqn.evaluation.results import Played, RunRecord
+from tidqn.evaluation.sheets import plain_name, read_games, write_games
+
+CLEAN = """\
+variant,train_seed,test_seed,episode,steps,score,wait,fingerprint
+café,1,7,0,1500,-20.5,,g0000000000ff
+café,1,7,1,900,1280,3,g000000000100
+taught,2,7,0,10,0,1.5,g000000000001
+"""
+HEADER, *ROWS = CLEAN.splitlines()
+SAVED = {
+    "Windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "a title and empty rows": f"Results\n\n{HEADER}\n,,,,,,,\n" + "\n\n".join(ROWS),
+    "header in words": CLEAN.replace(HEADER, HEADER.replace("_", " ").title().replace(",", ", ")),
+    "sorted another way": "\n".join([HEADER, *reversed(ROWS)]),
+    "a column of remarks": "\n".join([f"{HEADER},remarks", f"{ROWS[0]},odd", f"{ROWS[1]},", f"{ROWS[2]},ok"]),
+    "an index from pandas": "\n".join([f",{HEADER}", *(f"{n},{row}" for n, row in enumerate(ROWS))]),
+    "typeset minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "one accent decomposed": CLEAN.replace("é", "e\N{COMBINING ACUTE ACCENT}", 1),
+    "NA from R": CLEAN.replace(",,", ",NA,"),
+}
+FAULTY = {
+    "line 3: score must be a number": CLEAN.replace("1280", '"1,280"'),
+    "line 2: score must be a number": CLEAN.replace("-20.5", ""),
+    "line 2: steps must be a whole number": CLEAN.replace(",", ";").replace("1500", "1.500"),
+    "line 4: wait must be a number": CLEAN.replace("1.5", "soon"),
+    "line 4: fingerprint must be": CLEAN.replace("g000000000001", "1e5"),
+    "line 4: 7 cells": CLEAN.replace(",1.5", ""),
+    "training seed 1 twice": CLEAN + ROWS[0],
+    "lacks the columns score": CLEAN.replace("score", "points"),
+    "two columns called 'score'": CLEAN.replace("wait", "Score"),
+    "holds no games": HEADER,
+}
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "episodes.csv").write_bytes(text.encode(encoding))
+    return read_games(tmp_path / "episodes.csv")
+
+
+@pytest.mark.parametrize("text", [CLEAN, *SAVED.values()], ids=["clean", *SAVED])
+def test_a_table_reads_alike_however_it_was_saved(tmp_path, text):
+    first = {"test_seed": [7, 7], "episode": [0, 1], "steps": [1500, 900], "score": [-20.5, 1280]}
+    second = {
+        "test_seed": [7],
+        "episode": [0],
+        "steps": [10],
+        "score": [0],
+        "wait": [1.5],
+        "fingerprint": [1],
+    }
+    expected = {("café", 1): first | {"wait": [np.nan, 3], "fingerprint": [255, 256]}, ("taught", 2): second}
+    np.testing.assert_equal(read(tmp_path, text), expected)
+
+
+@pytest.mark.parametrize("cause", FAULTY)
+def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, cause):
+    with pytest.raises(UserError, match=cause):
+        read(tmp_path, FAULTY[cause])
+
+
+def test_another_encoding_is_named(tmp_path):
+    with pytest.raises(UserError, match="Save it as CSV UTF-8"):
+        read(tmp_path, CLEAN, "cp1252")
+
+
+@given(
+    st.text(st.sampled_from("=+-@'\",;\t\r\n a1") | st.characters(codec="utf-8")).filter(plain_name),
+    st.floats(-1e99, 1e99),
+)
+def test_any_name_and_score_come_back_and_no_name_is_a_formula(tmp_path_factory, name, score):
+    path = tmp_path_factory.getbasetemp() / "round-trip.csv"
+    games = {"test_seed": np.ones(1), "episode": np.zeros(1), "score": np.array([score])}
+    write_games(path, [Played(RunRecord(variant=name, train_seed=3), games)])
+    [(key, found)] = read_games(path).items()
+    assert key == (plain_name(name), 3)
+    assert found["score"].tolist() == [score]
+    _, row = csv.reader(path.read_text(encoding="utf-8").splitlines())
+    assert row[0].lstrip()[0] not in "=+-@"

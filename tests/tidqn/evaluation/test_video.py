@@ -1,0 +1,77 @@
+import shutil
+from dataclasses import replace
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+from PIL import Image
+
+import tidqn
+from tidqn import UserError
+from tidqn.evaluation import video
+
+
+def shown_score(env):
+    """Seaquest keeps the score on its screen in three bytes of decimal digits."""
+    return int(bytes(env.ale.getRAM()[56:59]).hex())
+
+
+@pytest.mark.parametrize("pick", video.PICKS)
+def test_a_replay_ends_on_the_recorded_score(seaquest_games, games_in, pick):
+    scores = sorted(int(row["score"]) for row in games_in(seaquest_games))
+    game = video.find_game(seaquest_games, pick=pick)
+    *_, env = video.replay(game)
+    assert (
+        shown_score(env) == game.score == {"worst": scores[0], "median": scores[8], "best": scores[-1]}[pick]
+    )
+
+
+def test_the_video_shows_each_step_of_that_game(seaquest_games, tmp_path, command):
+    ended = command("video", seaquest_games, "--out", tmp_path / "best.mp4")
+    game = video.find_game(seaquest_games)
+    assert f"score {game.score:g}" in ended.stdout
+    reader = imageio_ffmpeg.read_frames(tmp_path / "best.mp4")
+    assert next(reader)["size"] == (320, 420)
+    filmed = [np.frombuffer(frame, np.uint8).reshape(420, 320, 3)[::2, ::2] for frame in reader]
+    played = [env.render().astype(int) for env in video.replay(game)]
+    assert len(filmed) == len(played) == 251
+    errors = [np.abs(filmed[200] - played[step]).mean() for step in range(150, 251)]
+    assert np.argmin(errors) == 50
+
+
+def test_a_replay_that_goes_another_way_leaves_no_video(seaquest_games, tmp_path):
+    game = video.find_game(seaquest_games)
+    with pytest.raises(UserError, match="not the recorded game"):
+        video.film(replace(game, actions=game.actions * 0), tmp_path / "wrong.mp4")
+    assert not list(tmp_path.iterdir())
+
+
+def test_any_environment_that_draws_itself_is_filmed_without_its_run(train, tmp_path, games_in):
+    run = train(env="CartPole-v1")
+    out = tidqn.evaluate(run, tmp_path, test_seeds=4, episodes=2, protocol="thesis", progress=False)
+    shutil.rmtree(run)
+    path = video.film(video.find_game(out, episode=1), tmp_path / "pole.gif")
+    with Image.open(path) as picture:
+        assert picture.n_frames == int(games_in(out)[1]["steps"]) + 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--variant", "tought"], "Did you mean 'taught'?"),
+        (["--test-seed", "99"], "No game has those seeds"),
+        (["--pick", "beast"], "Did you mean 'best'?"),
+        (["--out", "game.avi"], "must end in .mp4 or .gif"),
+    ],
+)
+def test_mistakes(seaquest_games, command, arguments, cause):
+    ended = command("video", seaquest_games, *arguments)
+    assert (ended.returncode, cause in ended.stderr) == (2, True)
+
+
+def test_a_damaged_recording_is_named(seaquest_games, tmp_path):
+    copy = shutil.copytree(seaquest_games, tmp_path / "copy")
+    [recording] = (copy / "actions").iterdir()
+    recording.write_bytes(recording.read_bytes()[:100])
+    with pytest.raises(UserError, match="is damaged"):
+        video.find_game(copy)

@@ -1,0 +1,76 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+import tidqn
+from tidqn import UserError
+from tidqn.evaluation import storage
+from tidqn.evaluation.results import Played
+from tidqn.reports.cautions import cautions
+from tidqn.reports.contributors import Contributors
+from tidqn.reports.merging import merge
+from tidqn.reports.results import gather
+
+
+def merged(*folders):
+    return merge([(folder, storage.load(folder)) for folder in folders])
+
+
+def test_two_evaluations_make_one_report_and_a_game_counts_once(played, stored, tmp_path):
+    first = stored([played("baseline", seed, [seed, seed]) for seed in (1, 2, 3)])
+    second = stored(
+        [played("baseline", 3, [3, 3, 9]), *(played("taught", s, [50 + s] * 2) for s in (1, 2, 3))]
+    )
+    out = tidqn.report([first, second], tmp_path / "both", progress=False)
+    summary = json.loads((out / "summary.json").read_text())
+    assert summary["variants"]["baseline"]["metrics"]["score"]["by_seed"] == [1, 2, 5]
+    assert [(one["variant"], one["verdict"]) for one in summary["comparisons"]] == [("taught", "helped")]
+    assert "2 games are in more than one of the folders, and count once." in summary["warnings"]
+
+
+@pytest.mark.parametrize("other", [{"epsilon": 0.0}, {"env": "Acrobot-v1"}])
+def test_another_protocol_or_environment_is_refused(played, stored, tmp_path, other):
+    folders = [stored([played("a", 1, 0)]), stored([played("a", 2, 0)], **other)]
+    with pytest.raises(UserError, match="cannot be compared"):
+        tidqn.report(folders, tmp_path / "both")
+    assert not (tmp_path / "both").exists()
+
+
+def test_games_of_an_unknown_protocol_are_not_pooled(played, stored):
+    bare = stored([played("a", 2, 0)])
+    (bare / "summary.json").unlink()
+    with pytest.raises(UserError, match="cannot be pooled"):
+        merged(stored([played("a", 1, 0)]), bare)
+
+
+def test_one_name_with_other_settings_stays_apart(played, stored):
+    folders = [stored([played("a", 1, 0, {"settings": {"gamma": gamma}})]) for gamma in (0.9, 0.99)]
+    assert [one.run.variant for one in merged(*folders).played] == ["a (gamma=0.9)", "a (gamma=0.99)"]
+
+
+def test_rows_that_were_pasted_in_or_dropped_are_flagged(played, stored):
+    folder = stored([played("a", 1, 5), played("a", 2, 6)])
+    table = folder / "episodes.csv"
+    table.write_text(table.read_text().replace("a,2,", "Total,2,"))
+    evaluation = storage.load(folder)
+    warnings = " ".join(cautions(evaluation, gather(evaluation, {}), []))
+    assert "'a' with training seed 2 has no rows" in warnings
+    assert "no record of 'Total'" in warnings
+
+
+def test_a_strangers_summary_runs_no_code(played, stored, tmp_path):
+    code = tmp_path / "strangers.py"
+    code.write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    folder = stored([played("a", 1, 0, {"settings": {"plugins": [str(code)]}})])
+    [note] = Contributors(storage.load(folder), folder).notes
+    assert "not installed or trusted" in note
+    assert not (tmp_path / "ran").exists()
+
+
+def test_what_is_saved_comes_back(played, stored):
+    runs = [played("a", 1, [[1.5, -2]], {"curves": {"score": [None, 1.0]}, "base_steps": None})]
+    evaluation = storage.load(stored(runs, missing=["b"], notes=["c"], baseline="a"))
+    assert (evaluation.missing, evaluation.notes, evaluation.baseline) == (["b"], ["c"], "a")
+    assert replace(evaluation.played[0], games={}) == Played(runs[0].run, {})
+    assert evaluation.played[0].games["score"].tolist() == [1.5, -2]

@@ -1,0 +1,107 @@
+"""The report's files, as a browser, a Markdown reader, a spreadsheet and LaTeX take them."""
+
+import csv
+import html
+import re
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+import tidqn
+from tidqn.reports import formats
+
+HOSTILE = [
+    "<img src=x onerror=alert(1)></td><script>document.title='run'</script>",
+    '=HYPERLINK("x","y")',
+    r"[a]\input{secret} 100% $x^2_a$ & #1 ~ --b",
+    "**a** | [b](c) `d` {{ 7 * 7 }} ../../e",
+]
+MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
+
+
+@pytest.fixture(scope="module")
+def folder(played, stored):
+    def runs(name, level):
+        curves = {"curves": {"score": [None, level / 2, level]}, "source": name}
+        return [
+            played(name, seed, [[level + seed]] * 2, curves, wait_sum=[[8], [0]], wait_count=[[2], [0]])
+            for seed in range(3)
+        ]
+
+    named = [one for number, name in enumerate(["baseline", *HOSTILE]) for one in runs(name, -100 * number)]
+    return tidqn.report(stored(named, missing=[f"{HOSTILE[0]}, seed 9: failed"]), progress=False)
+
+
+def test_the_page_stands_alone_and_names_stay_text(folder, chromium, tmp_path):
+    page, asked = chromium.new_page(viewport={"width": 1100, "height": 800}), []
+    page.on("request", lambda request: asked.append(request.url))
+    address = shutil.copy(folder / "report.html", tmp_path / "alone.html").as_uri()
+    page.goto(address)
+    assert [url for url in asked if not url.startswith("data:")] == [address]
+    assert page.title() == "Evaluation on CartPole-v1"
+    assert page.locator("script").count() == 0
+    assert page.locator("#table-overview td:first-child").all_inner_texts() == ["baseline", *HOSTILE]
+    assert page.locator(".verdict.hurt strong").all_inner_texts() == [f"{name}: hurt." for name in HOSTILE]
+    assert HOSTILE[0] in page.locator("aside.missing").inner_text()
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+    with page.expect_download() as download:
+        page.locator("#table-score a", has_text="LaTeX").click()
+    assert download.value.path().read_bytes() == (folder / "tables" / "score.tex").read_bytes()
+    for width in (1100, 380):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.close()
+
+
+def test_names_stay_text_in_markdown(folder):
+    page = MARKDOWN.render((folder / "report.md").read_text())
+    assert set(HOSTILE) <= {html.unescape(cell) for cell in re.findall("<td>([^<]*)</td>", page)}
+    assert not re.search("<(script|a|code)", page)
+    assert all((folder / path).exists() for path in re.findall('<img src="([^"]*)"', page))
+
+
+@given(st.text(st.sampled_from("\\`*_[]()|~<>&#!-+. a1\n")))
+def test_any_text_stays_one_plain_markdown_cell(text):
+    page = MARKDOWN.render(formats.as_markdown(tidqn.Table("t", "T", ["a", "b"], [[text, "end"]])))
+    cells = [html.unescape(cell) for cell in re.findall("<td[^>]*>([^<]*)</td>", page)]
+    assert cells == [text.replace("\n", " ").strip(), "end"]
+
+
+def test_a_spreadsheet_gets_no_formula_and_whole_numbers(folder):
+    tables = {path.stem: list(csv.reader(path.read_text().splitlines())) for path in folder.rglob("*.csv")}
+    assert tables["score"][3][:2] == [f"'{HOSTILE[1]}", "-199.0"]
+    assert not [cell for rows in tables.values() for row in rows for cell in row if cell.startswith("=")]
+
+
+def test_no_name_reaches_outside_the_folder(folder):
+    assert all(re.fullmatch(r"[a-z0-9_-]+\.(csv|tex)", path.name) for path in (folder / "tables").iterdir())
+
+
+def test_latex_worked_by_hand():
+    table = tidqn.Table(
+        "t", "A & B", ["Name", "x"], [[r"[\a_1]--%", -1234.56], ["b", None]], italics={(1, 0)}
+    )
+    lines = formats.as_latex(table, "t").splitlines()
+    assert r"\caption{A \& B.}" in lines
+    assert r"{[}\textbackslash{}a\_1{]}-{}-\% & $-$1,234.6 \\" in lines
+    assert r"\textit{b} & n/a \\" in lines
+
+
+@pytest.mark.skipif(
+    not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs LaTeX and Poppler"
+)
+def test_every_table_and_figure_goes_into_a_paper(folder, tmp_path):
+    parts = [rf"\input{{{path}}}\clearpage" for path in folder.glob("tables/*.tex")]
+    parts += [rf"\noindent\includegraphics{{{path}}}\par" for path in folder.glob("figures/*.pdf")]
+    preamble = r"\documentclass{article}\usepackage[margin=1in]{geometry}\usepackage{booktabs,graphicx}"
+    (tmp_path / "paper.tex").write_text("\n".join([preamble, r"\begin{document}", *parts, r"\end{document}"]))
+    latex = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "paper"]
+    log = subprocess.run(latex, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert log.returncode == 0, log.stdout
+    assert max(map(float, re.findall(r"Overfull .hbox \(([\d.]+)pt", log.stdout)), default=0) < 20
+    everything = subprocess.check_output(["pdftotext", tmp_path / "paper.pdf", "-"], text=True)
+    assert everything.count(r"[a]\input{secret} 100%") > 5

@@ -1,0 +1,74 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from scipy import stats
+
+from tidqn.reports import statistics
+
+samples = st.lists(st.integers(-50, 50), min_size=2, max_size=15).map(lambda values: np.array(values, float))
+
+
+def test_cases_worked_by_hand():
+    # Table 5.16 of the thesis has these two values, with a standard deviation of 9.899.
+    assert statistics.spread(np.array([46, np.nan, 60])) == pytest.approx((53, math.sqrt(98), 46, 60))
+    assert statistics.interquartile_mean(np.array([1000, 1, 2, 3, 4, 5, 6, -70])) == 3.5
+    assert statistics.interquartile_mean(np.array([1, 2, 9])) == 4
+    # Of the six pairs, 1 loses twice, 2 ties and loses, and 5 wins twice.
+    assert statistics.probability_of_improvement(np.array([1, 2, 5]), np.array([2, 3])) == 2.5 / 6
+    np.testing.assert_allclose(statistics.holm([0.04, np.nan, 0.01, 0.03]), [0.06, np.nan, 0.03, 0.06])
+    # Both variances are 1, so t = 3 / sqrt(2 / 3) on 4 degrees of freedom, whose tail has a closed form.
+    x = math.sqrt(13.5 / (13.5 + 4))
+    assert statistics.yuen_p_value(np.array([4.0, 5, 6]), np.array([1.0, 2, 3])) == pytest.approx(
+        1 - x * (3 - x**2) / 2
+    )
+    # Of the four resamples of two seeds, one is all the lowest and one all the highest.
+    assert statistics.bootstrap_interval(np.array([10.0, 30])) == (10, 30)
+    assert statistics.bootstrap_interval(np.array([10.0, 30]), np.array([1.0, 2])) == (8, 29)
+
+
+def test_too_few_values_give_nothing_and_not_zero():
+    assert np.isnan(statistics.spread(np.array([np.nan]))).all()
+    assert math.isnan(statistics.spread(np.array([3.0])).std)
+    assert np.isnan(statistics.bootstrap_interval(np.array([3.0]))).all()
+
+
+@pytest.mark.filterwarnings("ignore:Precision loss")
+@given(samples, samples)
+def test_against_scipy(first, second):
+    assert statistics.interquartile_mean(first) == pytest.approx(stats.trim_mean(first, 0.25))
+    assert statistics.spread(first).std == pytest.approx(stats.tstd(first))
+    wins = stats.mannwhitneyu(first, second, method="asymptotic").statistic
+    assert statistics.probability_of_improvement(first, second) == pytest.approx(
+        wins / first.size / second.size
+    )
+    expected = stats.ttest_ind(first, second, equal_var=False, trim=0.25).pvalue
+    assume(not math.isnan(expected))
+    assert statistics.yuen_p_value(first, second) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seeds", [5, 10, 40])
+def test_the_bootstrap_agrees_with_scipys(seeds):
+    random = np.random.default_rng(seeds)
+    first, second = random.gamma(3, size=seeds), random.normal(size=seeds + 2)
+    level = 2 * stats.norm.cdf(math.sqrt(seeds / (seeds - 1)) * stats.t.ppf(0.975, seeds - 1)) - 1
+
+    def lead(ours, theirs, axis):
+        return stats.trim_mean(ours, 0.25, axis=axis) - stats.trim_mean(theirs, 0.25, axis=axis)
+
+    low, high = stats.bootstrap(
+        (first, second), lead, confidence_level=level, method="percentile", n_resamples=20_000, rng=random
+    ).confidence_interval
+    found = statistics.bootstrap_interval(first, second)
+    assert found == pytest.approx((low, high), abs=0.04 * (high - low))
+    assert found == statistics.bootstrap_interval(first[::-1], second[::-1])
+
+
+@pytest.mark.parametrize(("seeds", "least"), [(3, 0.68), (5, 0.88), (10, 0.92)])
+def test_the_interval_covers_the_truth(seeds, least, monkeypatch):
+    monkeypatch.setattr(statistics, "RESAMPLES", 1000)
+    draws = np.random.default_rng(0).normal(size=(500, seeds))
+    covered = np.mean([low < 0 < high for low, high in map(statistics.bootstrap_interval, draws)])
+    assert least < covered < 0.99
