@@ -1,7 +1,10 @@
 """The `thesis` preset's rate beside Stable-Baselines3's DQN and keras-rl2 as published.
 
 All three train the Nature CNN on Seaquest with batches of 32, one update every 4 steps and all cores. Only
-steps after the warm-up are timed. `peers/install` makes the peers' virtual environments.
+steps after the warm-up are timed. The peers compute in float32, so tidqn is timed both as the preset has it
+and with `mixed_precision` off.
+
+`peers/install` makes the peers' virtual environments.
 """
 
 import argparse
@@ -14,6 +17,7 @@ from pathlib import Path
 from record import record
 
 import tidqn
+from tidqn.backend import has_bfloat16
 
 WARMUP = 400
 PEERS = {
@@ -22,8 +26,10 @@ PEERS = {
 }
 
 
-def ours() -> float:
-    config = tidqn.configure(preset="thesis", steps=WARMUP + 2400, warmup=WARMUP, replay_size=20_000)
+def ours(**settings: bool) -> float:
+    config = tidqn.configure(
+        preset="thesis", steps=WARMUP + 1600, warmup=WARMUP, replay_size=20_000, **settings
+    )
     with tempfile.TemporaryDirectory() as folder:
         run = tidqn.train(config, folder, progress=False)
         return json.loads((run / "summary.json").read_text())["steps_per_second"]
@@ -43,13 +49,22 @@ def main() -> None:
     arguments = parser.parse_args()
     rounds, versions = [], {}
     for _ in range(arguments.rounds):
-        rates = {"tidqn": ours()}
+        rates = {"tidqn": ours(), "tidqn in float32": ours(mixed_precision=False)}
         for name, (folder, script, steps) in PEERS.items():
             answer = peer(arguments.peers / folder / "bin" / "python", script, steps)
             rates[name], versions[name] = round(answer["steps_per_second"], 1), answer["version"]
         rounds.append(rates)
-    ratios = {name: round(statistics.median(r["tidqn"] / r[name] for r in rounds), 2) for name in PEERS}
-    record("thesis-speed", {"peers": versions, "steps_per_second": rounds, "times_faster": ratios})
+    ratios = {
+        own: {name: round(statistics.median(r[own] / r[name] for r in rounds), 2) for name in PEERS}
+        for own in ("tidqn", "tidqn in float32")
+    }
+    result = {
+        "peers": versions,
+        "bfloat16": has_bfloat16(),
+        "steps_per_second": rounds,
+        "times_faster": ratios,
+    }
+    record("thesis-speed", result)
 
 
 if __name__ == "__main__":

@@ -5,20 +5,20 @@ A convolution of side 2s and stride s equals one of side 2 and stride 1 over s x
 
 from typing import Any
 
-from tidqn.backend import compile_function, convolve, keras, space_to_depth
+from tidqn.backend import compile_function, convolution_dtype, convolve, keras, space_to_depth
 
 ops = keras.ops
 FIRST_STRIDE = 4
 
 
-def _frames_to_blocks(frames: Any) -> Any:
+def _frames_to_blocks(frames: Any, dtype: str) -> Any:
     """Bytes [B, stack, H, W, C] to floats [B, H/4, W/4, stack * 4 * 4 * C] in [0, 1]."""
     stack, height, width, channels = frames.shape[1:]
     rows, columns = height // FIRST_STRIDE, width // FIRST_STRIDE
     blocks = ops.reshape(frames, (-1, stack, rows, FIRST_STRIDE, columns, FIRST_STRIDE * channels))
     blocks = ops.transpose(blocks, (0, 2, 4, 1, 3, 5))
     blocks = ops.reshape(blocks, (-1, rows, columns, stack * FIRST_STRIDE**2 * channels))
-    return ops.cast(blocks, "float32") * (1 / 255)
+    return ops.cast(ops.cast(blocks, "float32") * (1 / 255), dtype)
 
 
 _fused_frames_to_blocks = compile_function(_frames_to_blocks)
@@ -28,7 +28,7 @@ class Convolution(keras.layers.Layer):
     """A convolution and its ReLU, with a kernel of the usual shape. It takes images, or stacked frames."""
 
     def __init__(self, filters: int, side: int, stride: int, **options: Any) -> None:
-        super().__init__(**options)
+        super().__init__(**options | {"autocast": False})
         self.filters, self.side, self.stride = filters, side, stride
 
     def build(self, shape: Any) -> None:
@@ -42,8 +42,10 @@ class Convolution(keras.layers.Layer):
     def call(self, inputs: Any) -> Any:
         if self.stride == 1:
             return convolve(inputs, self.kernel, self.bias)
-        stacked = len(inputs.shape) == 5
-        blocks = _fused_frames_to_blocks(inputs) if stacked else space_to_depth(inputs, self.stride)
+        if len(inputs.shape) == 5:
+            blocks = _fused_frames_to_blocks(inputs, convolution_dtype.get())
+        else:
+            blocks = space_to_depth(inputs, self.stride)
         kernel = ops.reshape(
             self.kernel, (2, self.stride, 2, self.stride, -1, inputs.shape[-1] * self.filters)
         )

@@ -98,6 +98,7 @@ class DQNAgent(keras_rl.DQNAgent):
             m if isinstance(m, str) else getattr(m, "name", None) or m.__name__ for m in metrics
         ]
         taught = isinstance(self.processor, PluginProcessor)
+        settings = self.processor._pipeline.config.settings if taught else None
         self._learner = Learner(
             QNetwork(self.model),
             keras.optimizers.get(optimizer),
@@ -105,7 +106,8 @@ class DQNAgent(keras_rl.DQNAgent):
             huber_delta=self.delta_clip,
             losses=self._design.losses,
             metrics=[_stateless(metric) for metric in metrics],
-            jit=architecture(self.processor._pipeline.config.settings.network).jit if taught else False,
+            jit=settings is not None and architecture(settings.network).jit,
+            mixed_precision=settings is not None and settings.mixed_precision,
         )
         self.target_model = self._learner.target.model
         self.compiled = True

@@ -3,9 +3,11 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding
 import numpy as np
 
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
@@ -94,8 +96,18 @@ class FusedAdam(keras.optimizers.Adam):
         )
 
 
+convolution_dtype = ContextVar("convolution_dtype", default="float32")
+"""The type in which the convolutions that are being traced compute."""
+
+
+def has_bfloat16() -> bool:
+    """Whether the processor multiplies bfloat16 itself. Emulating it is slower than float32."""
+    return bool(llvmlite.binding.get_host_cpu_features().get("avx512bf16"))
+
+
 def convolve(images: Any, kernel: Any, bias: Any) -> Any:
     """A convolution of stride 1, its bias and a ReLU, in the form that TensorFlow fuses into one pass."""
+    images, kernel, bias = (tf.cast(value, convolution_dtype.get()) for value in (images, kernel, bias))
     return tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(images, kernel, 1, "VALID"), bias))
 
 

@@ -78,7 +78,9 @@ class _Dumper(yaml.SafeDumper):
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
 
-def configure(*, variant: str | None = None, config: str | Path | None = None, **settings: Any) -> Config:
+def configure(
+    *, variant: str | Path | None = None, config: str | Path | None = None, **settings: Any
+) -> Config:
     """Define a run. The preset gives way to `variant`, that to the file `config`, and that to `settings`.
 
     `settings` are those of `tidqn settings`; a plugin's go in a dict under its name. Plugins add up.
@@ -88,7 +90,9 @@ def configure(*, variant: str | None = None, config: str | Path | None = None, *
     return resolve(flatten(settings, "settings"), variant, config)
 
 
-def resolve(given: Mapping[str, Any], variant: str | None = None, config: str | Path | None = None) -> Config:
+def resolve(
+    given: Mapping[str, Any], variant: str | Path | None = None, config: str | Path | None = None
+) -> Config:
     """`configure`, from settings by dotted name."""
     from_file = {} if config is None else read_config_file(Path(config))
     if "format" in from_file:  # A run's own config.yaml is complete: its variant is only a name.

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.backend import compile_function, keras, to_numpy, value_and_gradients
+from tidqn.backend import (
+    compile_function,
+    convolution_dtype,
+    has_bfloat16,
+    keras,
+    to_numpy,
+    value_and_gradients,
+)
 from tidqn.design import AuxiliaryLoss
 from tidqn.network import QNetwork
 from tidqn.replay import Batch
@@ -25,6 +32,7 @@ class Learner:
         losses: Sequence[AuxiliaryLoss] = (),
         metrics: Sequence[Callable[[Any, Any], Any]] = (),
         jit: bool = True,
+        mixed_precision: bool = False,
     ) -> None:
         self.network = network
         self.target = QNetwork(keras.models.clone_model(network.model, clone_function=_copy_layer))
@@ -33,6 +41,7 @@ class Learner:
         self._huber_delta = huber_delta
         self._losses = losses
         self._metrics = metrics
+        self._convolution_dtype = "bfloat16" if mixed_precision and has_bfloat16() else "float32"
         if not optimizer.built:
             optimizer.build(network.model.trainable_variables)
         self._q_values = compile_function(network.__call__, jit=jit)
@@ -50,7 +59,11 @@ class Learner:
         """One gradient step on the torso and one head. Returns the loss, each metric, and the mean best Q."""
         extra = [dict(loss.prepare(batch)) for loss in self._losses]
         arrays = (batch.action, batch.reward, batch.discount, batch.next_mask, batch.next_head)
-        return to_numpy(self._updates[head](batch.inputs, batch.next_inputs, *arrays, extra))
+        before = convolution_dtype.set(self._convolution_dtype)
+        try:
+            return to_numpy(self._updates[head](batch.inputs, batch.next_inputs, *arrays, extra))
+        finally:
+            convolution_dtype.reset(before)
 
     def _update(
         self,

@@ -78,6 +78,8 @@ class Settings(BaseModel):
     """The constant in Adam's denominator."""
     huber_delta: Annotated[float, Field(gt=0)] = 1.0
     """The error at which the loss turns from square to linear."""
+    mixed_precision: bool = False
+    """Compute an update's convolutions in bfloat16, where the processor can. Play stays in float32."""
     batch_size: Annotated[int, Field(ge=1, le=65_536)] = 128
     """Transitions in one update."""
     update_every: Count = 16
@@ -158,6 +160,7 @@ def preset_values(preset: str, observe: str, atari: bool) -> dict[str, Any]:
     values = dict(_THESIS if preset == "thesis" else _FAST_ATARI if atari else _FAST_ELSEWHERE)
     if observe == "pixels":
         values |= {"network": "nature", "hidden": (512,), "frame_stack": 4 if atari else 2}
+        values["mixed_precision"] = True
         # The step size that suits a small network with LayerNorm is too large for convolutions with none.
         values["learning_rate"] = min(values.get("learning_rate", 5e-4), 5e-4)
     return values | {"observe": observe}

@@ -19,9 +19,9 @@ def shipped_variants() -> dict[str, Path]:
     }
 
 
-def read_variant(name: str) -> dict[str, Any]:
+def read_variant(variant: str | Path) -> dict[str, Any]:
     """A shipped variant, or the user's own from a file."""
-    shipped = shipped_variants()
+    name, shipped = str(variant), shipped_variants()
     if name.lower() in shipped:
         return {"variant": name.lower(), **read_config_file(shipped[name.lower()])}
     if Path(name).is_file() or Path(name).suffix.lower() in (".yaml", ".yml"):

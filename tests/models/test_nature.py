@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
-from tidqn.backend import keras
+from tidqn.backend import has_bfloat16, keras
+from tidqn.learner import Learner
 from tidqn.models.nature import Nature
+from tidqn.network import QNetwork
+from tidqn.replay import Batch
 
 
 @pytest.mark.parametrize(("stack", "channels"), [(4, 1), (2, 3)])
@@ -20,3 +23,27 @@ def test_equals_the_plain_convolutions(stack, channels):
     batch = random.integers(256, size=(2, stack, 84, 84, channels), dtype=np.uint8)
     images = batch.transpose(0, 2, 3, 1, 4).reshape(2, 84, 84, -1) / 255
     np.testing.assert_allclose(ours(batch), plain(images), atol=1e-4)
+
+
+@pytest.mark.skipif(not has_bfloat16(), reason="This processor computes in float32 either way.")
+def test_mixed_precision_takes_nearly_the_same_step_and_plays_in_float32():
+    random = np.random.default_rng(0)
+    now, after = random.integers(256, size=(2, 8, 4, 84, 84, 1), dtype=np.uint8)
+    zeros, ones = np.zeros(8, np.int32), np.ones(8, np.float32)
+    batch = Batch(now, zeros, ones, ones, after, np.ones((8, 2), bool), zeros, zeros)
+    q_values, steps = [], []
+    for mixed in (False, True):
+        keras.utils.set_random_seed(0)
+        frames = keras.Input(now.shape[1:], dtype="uint8")
+        model = keras.Model(frames, keras.layers.Dense(2)(Nature()(frames)))
+        options = {"double": False, "huber_delta": 1.0, "jit": False, "mixed_precision": mixed}
+        learner = Learner(QNetwork(model), keras.optimizers.SGD(1.0), **options)
+        start = model.get_weights()
+        learner.update(batch)
+        steps.append([(new - old).ravel() for new, old in zip(model.get_weights(), start, strict=True)])
+        model.set_weights(start)
+        q_values.append(learner.q_values(now))
+    np.testing.assert_array_equal(*q_values)
+    for exact, rounded in zip(*steps, strict=True):
+        assert exact @ rounded / np.linalg.norm(exact) / np.linalg.norm(rounded) > 0.99
+    assert not np.array_equal(steps[0][0], steps[1][0])

@@ -122,6 +122,7 @@ class TestResuming:
             "steps": 400,
             "warmup": 100,
             "envs": 4,
+            "update_every": 8,
             "hidden": 16,
             "epsilon_steps": 1000,
             "replay_size": 300,

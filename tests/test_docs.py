@@ -1,0 +1,44 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import tidqn
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def first_block(page, language):
+    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_graph_example_is_valid(tiny):
+    config = tiny("MountainCar-v0", first_block("graphs.md", "yaml"), plugins="shaping,masking")
+    assert list(config.graph.tasks) == ["build_momentum", "reach_the_flag"]
+
+
+def test_the_config_example_is_valid(tmp_path):
+    (tmp_path / "wide.yaml").write_text(first_block("training.md", "yaml"))
+    config = tidqn.configure(variant=tmp_path / "wide.yaml")
+    assert (config.label, config.settings.hidden) == ("wide", (256, 256))
+
+
+def test_the_plugin_example_feeds_a_graph(tiny, tmp_path):
+    (tmp_path / "lean.py").write_text(first_block("plugins.md", "python"))
+    graph = "tasks: {balance: {progress: -abs(lean)}}"
+    run = tidqn.train(tiny("CartPole-v1", graph, plugins=f"{tmp_path}/lean.py,shaping"), tmp_path / "run")
+    assert float((run / "episodes.csv").read_text().splitlines()[1].split(",")[-1]) != 0
+
+
+def test_the_processor_example_trains(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    names = {}
+    exec(first_block("keras-rl.md", "python").replace("2_000", "50"), names)
+    assert names["agent"].step == 50
