@@ -2,16 +2,31 @@
 
 Three training seeds of 500,000 steps each, then 20 unseen games for each agent. Run again, it goes on
 where it stopped. The preset's settings were chosen on seed 100.
+
+Each run is a process of its own, so this also records the most memory that one takes.
 """
 
 import argparse
+import json
+import resource
+import subprocess
+import sys
 from pathlib import Path
+
+from record import record
 
 import tidqn
 
 TRAIN_SEEDS = (94202, 30978, 34731)
-MIXES = {"baseline": "", "shaping+locator": "shaping,locator"}
+MIXES = {"baseline": [], "shaping+locator": ["--plugins", "shaping,locator"]}
 RESULTS = Path(__file__).resolve().parent.parent / "results" / "learning"
+
+
+def train(run: Path, flags: list[str]) -> None:
+    summary = run / "summary.json"
+    if not (summary.exists() and json.loads(summary.read_text())["finished"]):
+        flags = ["--resume", str(run)] if run.exists() else [*flags, "--out", str(run)]
+        subprocess.run([sys.executable, "-m", "tidqn.cli", "train", *flags], check=True)
 
 
 def main() -> None:
@@ -23,10 +38,9 @@ def main() -> None:
     for name, plugins in MIXES.items():
         for seed in TRAIN_SEEDS:
             runs.append(arguments.runs / f"{name}-{seed}")
-            if runs[-1].exists():
-                tidqn.resume(runs[-1])
-            else:
-                tidqn.train(tidqn.configure(plugins=plugins, seed=seed, threads=arguments.threads), runs[-1])
+            train(runs[-1], [*plugins, "--seed", str(seed), "--set", f"threads={arguments.threads}"])
+    if kilobytes := resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss:
+        record("training-memory", {"peak_gigabytes": round(kilobytes * 1024 / 1e9, 2)})
     tidqn.evaluate(runs, RESULTS, test_seeds="thesis", episodes=2, workers=arguments.threads or None)
 
 

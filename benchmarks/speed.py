@@ -16,6 +16,7 @@ import tidqn
 
 ROUNDS = 3
 STEPS = 16_000
+ENVS = tidqn.configure().settings.envs
 MIXES = ("shaping,locator", "shaping,locator,completion,masking,options")
 
 
@@ -23,7 +24,7 @@ def bare_emulator() -> float:
     """Random play at the emulator's fastest: grey, unscaled, nothing stacked or pooled."""
     envs = AtariVectorEnv(
         "seaquest",
-        16,
+        ENVS,
         num_threads=2,
         repeat_action_probability=0.25,
         img_height=210,
@@ -32,7 +33,7 @@ def bare_emulator() -> float:
         maxpool=False,
     )
     envs.reset(seed=0)
-    actions = np.random.default_rng(0).integers(18, size=(STEPS // 16, 16))
+    actions = np.random.default_rng(0).integers(18, size=(STEPS // ENVS, ENVS))
     start = time.perf_counter()
     for row in actions:
         envs.step(row)

@@ -207,6 +207,8 @@ def _validate(model: type[Model], values: Mapping[str, Any], prefix: str) -> Mod
         if not fault["loc"]:
             raise UserError(f"The settings of '{prefix.rstrip('.')}' do not fit: {reason}") from None
         name = f"{prefix}{fault['loc'][0]}"
+        if fault["input"] is None:
+            raise UserError(f"Setting '{name}' has no value. {reason}.") from None
         raise UserError(f"Setting '{name}' cannot be {str(fault['input'])[:80]!r}. {reason}.") from None
 
 

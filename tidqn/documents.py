@@ -29,6 +29,8 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise UserError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+    # Text pasted from a page often has no-break spaces, which look like those that YAML needs.
+    text = text.replace("\N{NO-BREAK SPACE}", " ")
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
 
 

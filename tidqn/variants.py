@@ -31,7 +31,9 @@ def read_variant(variant: str | Path) -> dict[str, Any]:
 
 def read_config_file(path: Path) -> dict[str, Any]:
     """Settings by dotted name. Paths in the file count from the file's own folder."""
-    content = documents.load(documents.read_text(path), str(path)) or {}
+    content = documents.load(documents.read_text(path), str(path))
+    if content is None:
+        raise UserError(f"{path} is empty: it holds no settings.")
     if not isinstance(content, dict):
         raise UserError(f"{path} must be made of 'setting: value' lines.")
     values = flatten(content, str(path))
