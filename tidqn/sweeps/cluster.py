@@ -27,6 +27,8 @@ _SECONDS_TO_ANSWER = 10
 def check_address(address: str) -> None:
     """Ray would start a cluster for some words, and try a dead address for minutes."""
     if address == "auto":
+        address = os.environ.get("RAY_ADDRESS") or address
+    if address == "auto":
         return
     try:
         place = urlsplit(f"//{address}")
@@ -106,8 +108,10 @@ class RayPool:
             try:
                 news = self._ray.get(next(stream))
             except (self._ray.exceptions.RayError, StopIteration) as error:
+                self._cancel(stream)
                 cause = getattr(error, "cause", error)
-                news = parcels.News({}, True, f"Its node or worker was lost ({cause!r:.200}).", lost=True)
+                reason = type(cause).__name__ if cause is error else f"{cause!r:.200}"
+                news = parcels.News({}, True, f"Its node or worker failed ({reason}).", lost=True)
             parcels.receive(job.folder, news.files)
             if news.ended:
                 del self._streams[stream]
@@ -116,11 +120,14 @@ class RayPool:
 
     def close(self) -> None:
         for stream in self._streams:
-            with contextlib.suppress(self._ray.exceptions.RayError):
-                self._ray.cancel(stream)
+            self._cancel(stream)
         if self._joined:
             self._ray.shutdown()
         self._streams, self._joined = {}, False
+
+    def _cancel(self, stream: Any) -> None:
+        with contextlib.suppress(self._ray.exceptions.RayError):
+            self._ray.cancel(stream)
 
     def _request(self, job: Job) -> dict[str, float]:
         cpus = job.config.settings.threads or self._cpus or 1

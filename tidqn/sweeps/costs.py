@@ -89,7 +89,7 @@ def account(costs: dict[Job, Cost], workers: int) -> str:
     rows: list[list[Cell]] = [
         [
             job.config.label,
-            job.config.settings.seed,
+            str(job.config.settings.seed),
             job.config.settings.steps,
             "done" if job.done else f"from step {job.saved_steps:,}" if job.saved_steps else "new",
             _duration(cost.seconds),

@@ -77,7 +77,7 @@ class Ending:
 
 def run_folder(out: Path, variant: str, seed: int) -> Path:
     """Two variants never share a folder, even where the file system ignores letter case."""
-    name = re.sub(r"[^a-z0-9_=+.]+", "-", variant.lower())[:80].strip("-.")
+    name = re.sub(r"[^a-z0-9_=+.]+", "-", variant.lower())[:80].strip("-.") or "unnamed"
     if name != variant:
         name += f"-{hashlib.sha256(variant.encode()).hexdigest()[:6]}"
     return out / "runs" / name / f"seed-{seed}"

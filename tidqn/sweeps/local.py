@@ -19,13 +19,19 @@ class Worker:
 
     def __init__(self, threads: int, scratch: Path | None = None) -> None:
         """With `scratch`, it works in that folder, keeps its list of trusted code there, and deletes it."""
-        limits = {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "OPENBLAS", "MKL")}
+        # TensorFlow would otherwise take all of a GPU's memory, and leave none for the job beside it.
+        variables = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", **os.environ}
+        variables |= {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "OPENBLAS", "MKL")}
+        if scratch is None:
+            variables["PYTHONPATH"] = os.pathsep.join(sys.path)  # It can import whatever its caller can.
+        else:
+            variables["XDG_STATE_HOME"] = str(scratch)
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "tidqn.sweeps.worker", *([] if scratch is None else [str(scratch)])],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=scratch,
-            env=os.environ | limits | ({} if scratch is None else {"XDG_STATE_HOME": str(scratch)}),
+            env=variables,
         )
         assert self._process.stdin is not None and self._process.stdout is not None
         self._orders, self._answers = self._process.stdin, self._process.stdout

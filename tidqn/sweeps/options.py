@@ -8,7 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tidqn.errors import UserError, suggest
 from tidqn.evaluation.protocol import DEFAULT_EPISODES
-from tidqn.variants import flatten, read_config_file, split_names
+from tidqn.settings import Settings
+from tidqn.variants import flatten, read_config_file, shipped_variants, split_names
 
 Count = Annotated[int, Field(ge=1)]
 
@@ -44,10 +45,10 @@ def read_request(
     """The sweep's options, and the settings that all its runs share. The file gives way to the arguments."""
     from_file = {} if config is None else read_config_file(Path(config))
     values = {key.removeprefix(_SECTION): v for key, v in from_file.items() if key.startswith(_SECTION)}
-    if config is not None and "variants" in values:
-        folder = Path(config).parent
-        names = split_names(values["variants"])
-        values["variants"] = [str(folder / name) if (folder / name).is_file() else name for name in names]
+    for key in sorted(from_file.keys() & Options.model_fields.keys() - Settings.model_fields.keys()):
+        raise UserError(f"{config}: '{key}' and the other flags of a sweep go under `sweep:`, indented.")
+    if config is not None:
+        values = _with_paths_from(Path(config).parent, values)
     values |= {key: value for key, value in given.items() if value is not None}
     values["variants"] = split_names(values.get("variants"))
     options = _validate({key: value for key, value in values.items() if value is not None})
@@ -66,6 +67,24 @@ def read_request(
         shared.pop("graph_text", None)
     plugins = split_names(shared.get("plugins")) + split_names(asked.get("plugins"))
     return options.model_copy(update={"grid": grid}), shared | asked | {"plugins": plugins}
+
+
+def _with_paths_from(folder: Path, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Paths in a file count from the file's own folder."""
+
+    def beside(names: Any) -> list[str]:
+        return [str(folder / name) if (folder / name).exists() else name for name in split_names(names)]
+
+    found = dict(values)
+    if "variants" in found:
+        shipped = shipped_variants()  # A folder of that name, such as an earlier run, is no variant.
+        found["variants"] = [
+            name if name.lower() in shipped else beside([name])[0] for name in split_names(found["variants"])
+        ]
+    if isinstance(found.get("grid"), dict):
+        grid = flatten(found["grid"], "grid")
+        found["grid"] = grid | {key: beside(grid[key]) for key in grid.keys() & {"graph", "init_from"}}
+    return found
 
 
 def _validate(values: Mapping[str, Any]) -> Options:

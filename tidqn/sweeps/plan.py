@@ -13,6 +13,7 @@ from tidqn.errors import UserError
 from tidqn.evaluation import protocol
 from tidqn.evaluation.entrants import settings_of, shared_conditions
 from tidqn.evaluation.results import check_baseline, differences, qualified
+from tidqn.evaluation.sheets import plain_name
 from tidqn.pipeline import Pipeline
 from tidqn.runs import Run
 from tidqn.settings import Settings
@@ -51,7 +52,7 @@ def plan(options: Options, shared: Mapping[str, Any], out: Path) -> list[Job]:
         shared = {**shared, "init_from": str(run_folder(out, BASE, BASE_SEED).resolve())}
     configs = list(_variant_configs(variants, options.grid, shared))
     every = configs if base is None else [base, *configs]
-    labels = [config.label for config in every]
+    labels = [plain_name(config.label) for config in every]
     if len(set(labels)) < len(labels):
         raise UserError(f"Two variants are called '{max(labels, key=labels.count)}'. Drop or rename one.")
     check_baseline(options.baseline, labels)
@@ -81,7 +82,9 @@ def _variant_configs(
         axes = _fitting(grid, own)
         for values in itertools.product(*axes.values()):
             point = dict(zip(axes, values, strict=True))
-            label = qualified(str(read_variant(variant)["variant"]), point)
+            # A file goes by its name, so that the sweep can go on from another working folder.
+            named = {key: Path(str(point[key])).name for key in point.keys() & {"graph"}}
+            label = qualified(str(read_variant(variant)["variant"]), point | named)
             plugins = [*shared["plugins"], *split_names(point.get("plugins"))]
             yield resolve(_fitting(shared, own) | point | {"variant": label, "plugins": plugins}, variant)
 

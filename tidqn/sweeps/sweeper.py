@@ -12,7 +12,7 @@ from tidqn import preflight
 from tidqn.errors import UserError
 from tidqn.evaluation import recordings, storage
 from tidqn.evaluation.entrants import settings_of, steps_behind
-from tidqn.evaluation.results import Evaluation, Played
+from tidqn.evaluation.results import Evaluation, Played, without_machine_paths
 from tidqn.files import atomic_write
 from tidqn.progress import Progress
 from tidqn.settings import Settings
@@ -25,7 +25,7 @@ from tidqn.sweeps.plan import plan
 from tidqn.sweeps.schedule import Pool, run_jobs
 
 FORMAT = 1
-_MARKER, _LOCK = "sweep.json", ".lock"
+_MARKER, _LOCK = storage.SWEEP_MARKER, ".lock"
 
 
 class FailedJobsError(RuntimeError):
@@ -51,8 +51,9 @@ def sweep(
     """
     folder, display = Path(out), Progress(progress)
     asked, shared = read_request(config, settings or {}, options)
-    if ray is None and options.get("gpus"):
-        raise UserError("--gpus is a request to a Ray cluster. Give --ray too, or drop it.")
+    for flag in ("gpus", "retries"):
+        if ray is None and options.get(flag):
+            raise UserError(f"--{flag} is for jobs on a Ray cluster. Give --ray too, or drop it.")
     _check_folder(folder)
     jobs = plan(asked, shared, folder)
     costs = costs_of(jobs)
@@ -142,8 +143,10 @@ def _claimed(folder: Path) -> Iterator[None]:
 
 
 def _collect(jobs: Sequence[Job], failures: Mapping[Job, str], out: Path, baseline: str | None) -> Evaluation:
-    played, missing = [], []
-    for job in jobs:
+    runs, games, missing = [], [], []
+    bases = {job.base for job in jobs}
+    # A base run goes last, since the first variant is the baseline if none is called so.
+    for job in sorted(jobs, key=lambda job: job in bases):
         if job in failures:
             missing.append(f"{job}: {failures[job]}")
             continue
@@ -158,10 +161,15 @@ def _collect(jobs: Sequence[Job], failures: Mapping[Job, str], out: Path, baseli
         with atomic_write(copy) as file:
             file.write(actions)
         # The job knew these by their paths on the machine where it ran.
+        settings = settings_of(job.config)
+        if job.base is not None:
+            settings["init_from"] = job.base.folder.relative_to(out).as_posix()
         here = {
             "source": job.folder.relative_to(out).as_posix(),
-            "settings": settings_of(job.config),
+            "settings": settings,
             "base_steps": steps_behind(job.config),
         }
-        played.append(Played(found.run.model_copy(update=here), found.games))
+        runs.append(found.run.model_copy(update=here))
+        games.append(found.games)
+    played = list(map(Played, without_machine_paths(runs), games))
     return Evaluation(jobs[0].test.conditions, played, missing, baseline=baseline)

@@ -5,6 +5,7 @@ When its input ends, as it does if the sweep is killed, it saves the run in prog
 """
 
 import contextlib
+import gc
 import json
 import os
 import queue
@@ -37,6 +38,7 @@ def carry_out(order: Order) -> None:
             run.write_config(replace(run.config, settings=run.config.settings.model_copy(update=here)))
         preflight.check(run.config)
         training.resume(run.folder)
+        gc.collect()  # The agent's cycles hold its replay, and the next job needs that memory.
     with run.locked(), tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
         run.checkpoints.drop_replay()
         entrant = enter(run.folder, Path(scratch))
