@@ -82,12 +82,12 @@ def test_a_stored_config_is_complete_and_can_start_a_new_run(tmp_path):
 
 def test_no_break_spaces_are_spaces(tmp_path):
     (tmp_path / "pasted.yaml").write_text("gamma:\xa00.5\nshaping:\n\xa0\xa0prefer: no", encoding="utf-8")
-    config = tidqn.configure(config=tmp_path / "pasted.yaml", plugins="shaping")
+    config = configure(config=tmp_path / "pasted.yaml", plugins="shaping")
     assert (config.settings.gamma, config.plugin_settings["shaping"].prefer) == (0.5, False)
 
 
 @pytest.mark.parametrize(("text", "cause"), [("# nothing", "is empty"), ("double:", "'double' has no value")])
 def test_a_config_file_with_something_missing_is_refused(tmp_path, text, cause):
     (tmp_path / "cut.yaml").write_text(text)
-    with pytest.raises(tidqn.UserError, match=cause):
-        tidqn.configure(config=tmp_path / "cut.yaml")
+    with pytest.raises(UserError, match=cause):
+        configure(config=tmp_path / "cut.yaml")
