@@ -1,3 +1,3 @@
-# The best mix that we have measured: shaped rewards, and forbidden actions masked.
+# Our mix: shaped rewards, and forbidden actions masked. The shipped Seaquest agent is of this variant.
 plugins: [shaping, masking]
 shaping: {prefer: false}
