@@ -17,6 +17,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from record import hardware
 
 from tidqn.backend import limit_threads
 from tidqn.plugins.locator import games
@@ -103,7 +104,9 @@ def main() -> None:
     arguments = parser.parse_args()
     limit_threads(1)
     cv2.setNumThreads(1)
-    text = json.dumps(speed() if arguments.measure == "speed" else images(arguments.data), indent=1)
+    result = speed() if arguments.measure == "speed" else images(arguments.data)
+    origin = {"command": f"python benchmarks/locator.py {arguments.measure}", "hardware": hardware()}
+    text = json.dumps(origin | result, indent=1)
     print(text)
     if arguments.out:
         arguments.out.write_text(text + "\n")

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -22,8 +23,6 @@ from tidqn.plugins.locator.labels import LABELS, Positions
 
 FORMAT = 1
 TABLE, MANIFEST = "labels.csv", "dataset.json"
-_POSITIONS = ("submarine_x", "submarine_y", "diver_0", "diver_1", "diver_2", "diver_3")
-_COLUMNS = ("file_name", "label", *LABELS, "game", "level", "source", *_POSITIONS)
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Row:
     source: str = ""
     """Who labelled it: `emulator`, `import`, or `manual` for the labelling page."""
     level: str = ""
-    positions: tuple[float, ...] = (math.nan,) * len(_POSITIONS)
+    positions: tuple[float, ...] = (math.nan,) * len(sheet.POSITIONS)
     others: dict[str, str] = field(default_factory=dict)
     """Columns that a user added."""
 
@@ -106,7 +105,7 @@ def write_rows(folder: Path, rows: Sequence[Row]) -> None:
     others = list(dict.fromkeys(name for row in rows for name in row.others))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*_COLUMNS, *others])
+    writer.writerow([*sheet.COLUMNS, *others])
     for row in rows:
         writer.writerow(
             [
@@ -130,14 +129,17 @@ def read_rows(folder: Path) -> list[Row]:
         if name.anchor or ".." in name.parts:
             problems.append((number, f"{file_name} is outside the data set. Use `tidqn locator import`."))
         try:
-            positions = tuple(float(cells.pop(name, "").replace(",", ".") or "nan") for name in _POSITIONS)
+            positions = tuple(
+                float(cells.pop(name, "").replace(",", ".") or "nan") for name in sheet.POSITIONS
+            )
             if any(abs(value) > 1000 for value in positions):
                 raise ValueError
         except ValueError:
             problems.append((number, "a position is not a number of pixels. Mend it, or clear all six."))
             continue
         game, level, source = (cells.pop(name, "") for name in ("game", "level", "source"))
-        rows.append(Row(name.as_posix(), game, labels, nearest, source, level, positions, cells))
+        level = re.sub(r"[.,]0+$", "", level)
+        rows.append(Row(name.as_posix(), game, labels, nearest, source.casefold(), level, positions, cells))
     sheet.refuse(folder / TABLE, problems)
     if not rows:
         raise UserError(f"{folder / TABLE} lists no frames.")

@@ -13,10 +13,12 @@ from tidqn import UserError
 from tidqn.plugins.locator.labels import LABELS
 
 MOST_BYTES = 200_000_000
+POSITIONS = ("submarine_x", "submarine_y", "diver_0", "diver_1", "diver_2", "diver_3")
+COLUMNS = ("file_name", "label", *LABELS, "game", "level", "source", *POSITIONS)
 _HEADER_WITHIN = 100
 _SHOWN = 10
 _REQUIRED = ("file_name", *LABELS)
-_NAMES = {name.replace("_", ""): name for name in _REQUIRED} | {"nodivers": "no_diver", "file": "file_name"}
+_NAMES = {name.replace("_", ""): name for name in COLUMNS} | {"nodivers": "no_diver", "file": "file_name"}
 # Spreadsheets write TRUE and FALSE in the language of their user.
 _TRUE = {"true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
 _FALSE = {"false", "f", "no", "n", "falsch", "faux", "falso", "onwaar"}

@@ -90,3 +90,22 @@ def test_a_later_format_is_refused(editable):
     (editable / "dataset.json").write_text('{"format": 2}')
     with pytest.raises(UserError, match="later release"):
         dataset.read_rows(editable)
+
+
+def test_a_data_sets_table_reads_the_same_after_a_spreadsheet_has_saved_it(tmp_path):
+    dataset.write_manifest(tmp_path)
+    (tmp_path / "labels.csv").write_text(
+        "File Name;Label;No Diver;Up Left;Down Left;Up Right;Down Right;Game;Level;Source;"
+        "Submarine X;Submarine Y;Diver 0;Diver 1;Diver 2;Diver 3\n"
+        "frames\\a.png;Down Left;FALSE;FALSE;TRUE;FALSE;FALSE;g;10,0;MANUAL;96,0;63,5;7;8;9;10\n"
+    )
+    labels = (False, False, True, False, False)
+    row = dataset.Row("frames/a.png", "g", labels, 2, "manual", "10", (96, 63.5, 7, 8, 9, 10))
+    assert dataset.read_rows(tmp_path) == [row]
+
+
+def test_the_published_sets_are_small_and_share_no_game():
+    assert sum(path.stat().st_size for path in PUBLISHED.rglob("*")) < 5_000_000
+    train, test = (dataset.read_manifest(PUBLISHED / name)["games"] for name in ("train", "test"))
+    assert {game["level"] for game in test} == set(range(7))
+    assert not {game["crc32"] for game in train} & {game["crc32"] for game in test}
