@@ -16,6 +16,7 @@ from tidqn.plugins.locator.training import Trainer
 from tidqn.plugins.locator.weights import Weights
 
 TIMED_BATCH = 32
+_TIMED_CALLS = 30
 
 
 @dataclass(frozen=True)
@@ -118,15 +119,14 @@ def worst_mistakes(outcome: Outcome, examples: Examples, most: int) -> np.ndarra
 
 
 def _time(weights: Weights | None, examples: Examples) -> float:
-    """The median time from RGB frames to labels."""
+    """Processor time from RGB frames to labels, which other programs disturb less than the clock's."""
     classifier = load_classifier(weights)
     frames = np.stack([read_frame(path) for path in np.resize(examples.path, TIMED_BATCH)])
-    seconds = []
-    for _ in range(30):
-        start = time.perf_counter()
+    classifier(crop_water(frames))  # The first call compiles.
+    start = time.process_time()
+    for _ in range(_TIMED_CALLS):
         decide(classifier(crop_water(frames)))
-        seconds.append(time.perf_counter() - start)
-    return float(np.median(seconds)) / TIMED_BATCH
+    return (time.process_time() - start) / (_TIMED_CALLS * TIMED_BATCH)
 
 
 def _share(part: int, whole: int) -> float | None:
