@@ -3,7 +3,7 @@
     python benchmarks/examples.py mountain-car taxi freeway
     python benchmarks/examples.py cartpole acrobot
 
-Each writes `results/.../NAME.csv`, with a row for each run, and prints it. Finished runs stay in `--runs`
+Each writes `results/benchmarks/example-NAME.json`, with a row for each run. Finished runs stay in `--runs`
 and are used again, so delete them after a change to the code.
 """
 
@@ -16,17 +16,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from record import record
 
 import tidqn
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
 FREEWAY = EXAMPLES / "freeway"
+VARIANTS = ("taught", "untaught")
 
 
 @dataclass(frozen=True)
 class Case:
-    results: str
     settings: dict[str, Any]
     teaching: list[str]
     goal: float
@@ -36,17 +37,16 @@ class Case:
     extractors: list[str] = field(default_factory=list)
 
 
-def case(name: str, env: str, results: str, *rest: Any) -> dict[str, Case]:
-    return {name: Case(results, {"env": env, "graph": EXAMPLES / name / "graph.yaml"}, *rest)}
+def case(name: str, env: str, *rest: Any) -> dict[str, Case]:
+    return {name: Case({"env": env, "graph": EXAMPLES / name / "graph.yaml"}, *rest)}
 
 
 CASES = {
-    **case("cartpole", "CartPole-v1", "classic-control", ["shaping", "masking"], 400, 20),
-    **case("acrobot", "Acrobot-v1", "classic-control", ["shaping", "masking"], -150, 20),
-    **case("mountain-car", "MountainCar-v0", "examples", ["shaping"], -150, 20),
-    **case("taxi", "Taxi-v4", "examples", ["shaping", "masking"], 0, 100),
+    **case("cartpole", "CartPole-v1", ["shaping", "masking"], 400, 20),
+    **case("acrobot", "Acrobot-v1", ["shaping", "masking"], -150, 20),
+    **case("mountain-car", "MountainCar-v0", ["shaping"], -150, 20),
+    **case("taxi", "Taxi-v4", ["shaping", "masking"], 0, 100),
     "freeway": Case(
-        "examples",
         {"config": FREEWAY / "settings.yaml"},
         ["shaping"],
         goal=20,
@@ -83,7 +83,7 @@ def train(one: Case, variant: str, seed: int, folder: Path) -> tuple[Path, int]:
 
 def measure(name: str, seeds: list[int], runs: Path) -> None:
     one = CASES[name]
-    plan = [(variant, seed) for seed in seeds for variant in ("taught", "untaught")]
+    plan = [(variant, seed) for seed in seeds for variant in VARIANTS]
     trained = [train(one, variant, seed, runs / f"{name}-{variant}-{seed}") for variant, seed in plan]
     with tempfile.TemporaryDirectory() as scratch:
         test = {"test_seeds": 1000, "episodes": one.test_games, "workers": 1, "progress": False}
@@ -102,19 +102,31 @@ def measure(name: str, seeds: list[int], runs: Path) -> None:
                 "variant": variant,
                 "seed": seed,
                 "steps": steps,
-                "goal": one.goal,
                 "steps_to_goal": steps_to_goal(run, one.goal, one.window),
                 "test_games": len(scores),
                 "test_score": round(float(np.mean(scores)), 2),
             }
         )
-    path = ROOT / "results" / one.results / f"{name}.csv"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
-    print(f"{name}\n{path.read_text(encoding='utf-8')}", flush=True)
+    taught, untaught = (summarise([row for row in rows if row["variant"] == kind]) for kind in VARIANTS)
+    result = {
+        "command": f"python benchmarks/examples.py {name} --seeds {len(seeds)}",
+        "teaching": one.teaching,
+        "goal": f"{one.window} training episodes in a row average at least {one.goal:g}",
+        "taught": taught,
+        "untaught": untaught,
+        "steps_ratio": round(taught["median_steps_to_goal"] / untaught["median_steps_to_goal"], 3),
+        "runs": rows,
+    }
+    record(f"example-{name}", result)
+
+
+def summarise(rows: list[dict[str, Any]]) -> dict[str, float]:
+    """A run that never reached the goal counts as its whole budget, so it makes the median a lower bound."""
+    return {
+        "reached_goal": sum(row["steps_to_goal"] is not None for row in rows),
+        "median_steps_to_goal": float(np.median([row["steps_to_goal"] or row["steps"] for row in rows])),
+        "mean_test_score": round(float(np.mean([row["test_score"] for row in rows])), 2),
+    }
 
 
 def main() -> None:
