@@ -72,9 +72,8 @@ def _draw_curves(figure: Curves, canvas: Figure, panels: list[Any]) -> None:
         axes.xaxis.set_major_formatter(ScalarFormatter())
         axes.xaxis.set_minor_locator(NullLocator())
         if few:
-            axes.set_xticks(
-                positions, list(map(str, positions)), fontsize=8, rotation=90 * (len(positions) > 8)
-            )
+            ticks = np.unique(np.concatenate([positions for positions, _ in panel.values()]))
+            axes.set_xticks(ticks, list(map(str, ticks)), fontsize=8, rotation=90 if len(ticks) > 8 else 0)
         axes.set(xlabel=figure.x, ylabel=figure.y)
         axes.grid(alpha=0.3)
     canvas.legend(lines.values(), lines, loc="outside upper center", ncols=min(len(lines), 6), frameon=False)
