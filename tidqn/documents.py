@@ -49,6 +49,8 @@ def compose(text: str, source: str) -> yaml.Node | None:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
+        if str(error.problem).endswith("but got '['"):
+            hint = " Inside {...} or [...], put quotes around an expression that has brackets."
         start = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
         raise UserError(f"{source}, line {line}: not valid YAML: {error.problem}{start}.{hint}") from None
     except yaml.reader.ReaderError as error:

@@ -133,11 +133,13 @@ _REDUCTIONS: dict[str, Callable[..., Any]] = {
 }
 _REMEMBERING = {"prev": (1,), "rose": (1,), "fell": (1,), "since": (1,), "count": (1, 2)}
 _CONSTANTS = {"true": 1.0, "false": 0.0}
+_TYPESET = str.maketrans("\u2013\u2212\u2018\u2019\u201c\u201d", "--''\"\"")
+"""The dashes and quotes that word processors put in."""
 _KEYWORD = re.compile(r"""('[^']*'|"[^"]*")|\b(and|or|not|if|else|in)\b""", re.IGNORECASE)
 
 
 def parse_expression(text: str, where: str) -> Expression:
-    text = " ".join(text.split())
+    text = " ".join(text.split()).translate(_TYPESET)
     if len(text) > MAX_LENGTH:
         raise UserError(f"{where}: an expression is longer than the limit of {MAX_LENGTH} characters.")
     try:

@@ -121,3 +121,13 @@ def test_seaquests_graphs_have_the_thesis_tasks_and_bits(name):
     assert set(graph.tasks) == {"fight", "collect_divers", "replenish_oxygen", "surface_with_six"}
     assert len(graph.completion) == 8
     assert configure(graph=name).graph.dropped == ("diver_on_screen",)
+
+
+def test_unquoted_brackets_in_a_list_get_a_hint(tiny):
+    with pytest.raises(UserError, match=r"line 3.*put quotes around"):
+        tiny("CartPole-v1", "tasks:\n  stay:\n    needs: [obs[0] > 1]")
+
+
+def test_typeset_dashes_and_quotes_are_plain_ones(tiny):
+    graph = tiny(graph="tasks:\n  go:\n    progress: \u2013info[\u2018cell\u2019]").graph
+    assert graph.tasks["go"].progress.text == "-info['cell']"
