@@ -3,6 +3,7 @@
 The whole command is timed, with its start-up, its evaluation and its report. Linux only: it pins cores.
 """
 
+import argparse
 import json
 import os
 import subprocess
@@ -19,7 +20,7 @@ from tidqn.sweeps.options import read_request
 from tidqn.sweeps.plan import plan
 
 CONFIG = {
-    "steps": 60_000,
+    "steps": 40_000,
     "sweep": {"variants": ["taught"], "seeds": "1,2", "test_seeds": "1,2", "episodes": 2},
 }
 
@@ -38,16 +39,19 @@ def timed(config: Path, workers: int) -> dict:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=CONFIG["steps"], help="For each job.")
+    asked = CONFIG | {"steps": parser.parse_args().steps}
     with tempfile.TemporaryDirectory() as scratch:
         config = Path(scratch, "sweep.yaml")
-        config.write_text(yaml.dump(CONFIG))
+        config.write_text(yaml.dump(asked))
         costs = costs_of(plan(*read_request(config, {}, {}), Path(scratch, "planned")))
         one, two = timed(config, 1), timed(config, 2)
         first, second = (Path(scratch, f"sweep-{n}", "episodes.csv").read_bytes() for n in (1, 2))
     record(
         "sweep",
         {
-            "config": CONFIG,
+            "config": asked,
             "one_worker_on_one_core": one,
             "two_workers": two,
             "speed_up": round(one["seconds"] / two["seconds"], 2),
