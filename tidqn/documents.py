@@ -1,6 +1,7 @@
 """Reading the YAML files that users write, within limits and with a line number for every fault."""
 
 import json
+import re
 import unicodedata
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ MAX_BYTES = 500_000
 MAX_DEPTH = 40
 MAX_VALUES = 50_000
 """Counted with aliases expanded."""
+INDEX_IN_FLOW = re.compile(r"[:-]\s+[\[{].*\w\[")
+"""As in `needs: [obs[0] > 1]`, where YAML takes the index for a list."""
 
 
 def read_text(path: Path) -> str:
@@ -49,7 +52,7 @@ def compose(text: str, source: str) -> yaml.Node | None:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
-        if str(error.problem).endswith("but got '['"):
+        if INDEX_IN_FLOW.search("".join(text.split("\n")[line - 1 : line])[:1000]):
             hint = " Inside {...} or [...], put quotes around an expression that has brackets."
         start = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
         raise UserError(f"{source}, line {line}: not valid YAML: {error.problem}{start}.{hint}") from None
