@@ -68,7 +68,8 @@ def draw(
     out: Annotated[
         list[Path] | None,
         Option(
-            metavar="FILE", help="Ends in .svg, .png, .dot or .mmd; may be repeated. By default NAME.svg."
+            metavar="FILE",
+            help="Ends in .svg, .png, .dot or .mmd, or is - to print; may be repeated. By default NAME.svg.",
         ),
     ] = None,
     form: Annotated[
@@ -84,5 +85,8 @@ def draw(
     graph = read_graph(file, split_names(",".join(plugins or []))).graph
     ending = (form or "svg").lower().replace("mermaid", "mmd")
     for path in out or [Path(f"{Path(file).stem}.{ending}")]:
-        drawing.draw(graph, path, form)
-        print(f"Wrote {path}")
+        if str(path) == "-":
+            typer.echo(drawing.render(graph, form or "svg"), nl=False)
+        else:
+            drawing.draw(graph, path, form)
+            print(f"Wrote {path}")

@@ -60,6 +60,13 @@ def test_draw_goes_by_the_ending_or_the_format(command, monkeypatch):
     assert "Cannot draw 'a.pdf' as 'pdf'" in refused.stderr
 
 
+def test_a_dash_prints_the_drawing(command):
+    command("graph", "draw", "my.yaml", "--format", "dot")
+    printed = command("graph", "draw", "my.yaml", "--format", "dot", "--out", "-").stdout
+    assert printed == Path("my.dot").read_text(encoding="utf-8")
+    assert not Path("-").exists()
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_from_another_system_draws_the_same(command, encoding):
     Path("other.yaml").write_bytes(unicodedata.normalize("NFD", GRAPH).replace("\n", "\r\n").encode(encoding))

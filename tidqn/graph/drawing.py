@@ -155,6 +155,13 @@ FORMATS: dict[str, Callable[[TaskGraph], str | bytes]] = {
 }
 
 
+def render(graph: TaskGraph, form: str) -> bytes:
+    if form.lower() not in FORMATS:
+        raise UserError(f"Unknown format '{form}'. {suggest(form, FORMATS)}")
+    content = FORMATS[form.lower()](graph)
+    return content if isinstance(content, bytes) else content.encode()
+
+
 def draw(graph: TaskGraph, path: Path, form: str | None = None) -> None:
     """Write a drawing, by default in the format that the file's ending names."""
     ending = path.suffix.lower().lstrip(".")
@@ -163,10 +170,10 @@ def draw(graph: TaskGraph, path: Path, form: str | None = None) -> None:
         raise UserError(f"Cannot draw '{path}' as '{form}'. {suggest(form, FORMATS)}")
     if path.exists() and FORMATS.get(ending) is not FORMATS[form]:
         raise UserError(f"{path} exists, and is not a drawing in that format. Choose another --out.")
-    content = FORMATS[form](graph)
+    content = render(graph, form)
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as file:
-        file.write(content if isinstance(content, bytes) else content.encode())
+        file.write(content)
 
 
 def _points(points: Iterable[Point]) -> str:
