@@ -41,10 +41,11 @@ def explain_run(
     if seed < 0:
         raise UserError(f"--seed must be at least 0, not {seed}.")
     stored = Run.open(run)
-    shipped = stored.folder in shipped_agents().values()
-    folder = (
-        Path(out) if out is not None else Path(f"explain-{run}") if shipped else stored.folder / "explain"
-    )
+    place = stored.folder.resolve()
+    shipped = next((name for name, path in shipped_agents().items() if path.resolve() == place), None)
+    # A shipped agent's folder is part of the installation.
+    usual = stored.folder / "explain" if shipped is None else Path(f"explain-{shipped}")
+    folder = usual if out is None else Path(out)
     _refuse_to_overwrite(folder)
     audited = _audited(stored.config, graph, plugins)
     witness = Witness(audited, list(stored.config.plugins))
@@ -52,9 +53,10 @@ def explain_run(
     folder.mkdir(parents=True, exist_ok=True)
 
     recording = record(actor, witness, episodes, steps, seed)
-    findings = audit(recording.trace, hypothetical=audited.graph_text != stored.config.graph_text)
+    paid_by_it = audited.graph_text == stored.config.graph_text and bool(recording.trace.shaping)
+    findings = audit(recording.trace, hypothetical=not paid_by_it)
     play, moments = as_play(recording, actor)
-    about = {"run": stored.folder.resolve().name, "graph": audited.settings.graph, "seed": seed}
+    about = {"run": shipped or place.name, "graph": audited.settings.graph, "seed": seed}
     page = render_page(recording, findings, list(map_states(play, actor)), moments, actor, about)
     written = {
         PAGE: page,
@@ -73,7 +75,11 @@ def _audited(config: Config, graph: str | Path | None, plugins: Sequence[str]) -
         return config
     settings = config.settings
     other = configure(
-        env=settings.env, env_options=settings.env_options, graph=graph, plugins=[*settings.plugins, *plugins]
+        env=settings.env,
+        env_options=settings.env_options,
+        graph=graph,
+        plugins=[*settings.plugins, *plugins],
+        **{name: values.model_dump() for name, values in config.plugin_settings.items()},
     )
     preflight.check_expressions(other, list(preflight.first_steps(other)))
     return other

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import shutil
 from contextlib import contextmanager
 
 import numpy as np
@@ -174,6 +175,38 @@ def test_another_graph_is_audited_with_its_own_extractor(command, farmer, tmp_pa
     assert "travel: eligible 2 times, done 0, abandoned 2." in result.stdout
     assert "farming" not in result.stdout
     assert (tmp_path / "explain.html").is_file()
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+def test_a_shipped_agent_is_explained_in_the_working_folder(command, farmer, tmp_path, monkeypatch, by_name):
+    package = shutil.copytree(farmer[0], tmp_path / "site/agent", ignore=shutil.ignore_patterns("explain"))
+    before = {path: path.stat().st_mtime_ns for path in package.rglob("*")}
+    monkeypatch.setattr(tidqn.registry.installed()["shaping"], "agents", {"farmer": package})
+    monkeypatch.chdir(tmp_path)
+    assert command("explain", "farmer" if by_name else "site/agent", "--steps", 3).returncode == 0
+    assert json.loads((tmp_path / "explain-farmer/audit.json").read_text())["run"] == "farmer"
+    assert {path: path.stat().st_mtime_ns for path in package.rglob("*")} == before
+
+
+def test_an_unpaid_agent_keeps_its_plugins_settings_and_is_told_what_a_graph_would_pay(tmp_path):
+    (tmp_path / "clock.py").write_text(
+        "import tidqn\n"
+        "class Period(tidqn.PluginSettings):\n"
+        "    period: int\n"
+        "class Clock(tidqn.Plugin):\n"
+        "    Settings, supplies = Period, ('period',)\n"
+        "    @tidqn.hookimpl\n"
+        "    def extract_facts(self, step):\n"
+        "        return {'period': step.reward * 0 + self.settings.period}\n"
+    )
+    graph = tmp_path / "tick.yaml"
+    graph.write_text("tasks: {tick: {done: steps % period == 0, reward: 9}}")
+    settings = {"plugins": [str(tmp_path / "clock.py")], "clock": {"period": 2}, "graph": graph, "steps": 8}
+    run = tidqn.train(
+        tidqn.configure(env="MountainCar-v0", **settings, **SMALL), tmp_path / "run", progress=False
+    )
+    _, audit = tidqn.explain_run(run, graph=graph, steps=20)
+    assert "Task 'tick' would have paid 10 times" in audit.farming[0].text
 
 
 @pytest.mark.parametrize(
