@@ -64,16 +64,19 @@ def read_column(path: Path, name: str) -> np.ndarray:
 
 def steps_to_goal(run: Path, goal: float, window: int) -> int | None:
     scores, steps = (read_column(run / "episodes.csv", name) for name in ("score", "total_steps"))
-    reached = np.flatnonzero(np.convolve(scores, np.ones(window), "valid") >= goal * window)
+    totals = np.cumsum([0, *scores])
+    reached = np.flatnonzero(totals[window:] - totals[:-window] >= goal * window)
     return int(steps[reached[0] + window - 1]) if len(reached) else None
 
 
-def train(one: Case, variant: str, seed: int, folder: Path) -> tuple[Path, int]:
+def train(one: Case, variant: str, seed: int, folder: Path, stop: int | None) -> tuple[Path, int]:
     settings = {**one.settings, "plugins": one.extractors + one.teaching * (variant == "taught")}
     if variant == "untaught":
         settings.pop("graph", None)
     config = tidqn.configure(**settings, seed=seed, threads=1)
-    config = replace(config, settings=config.settings.model_copy(update={"variant": variant}))
+    # The schedules are pinned by now, so a run that stops early is the first part of a whole one.
+    changes = {"variant": variant, "steps": stop or config.settings.steps}
+    config = replace(config, settings=config.settings.model_copy(update=changes))
     if not (folder / "learning_curve.png").exists():
         # Begun again, since a resumed run differs from an unbroken one.
         shutil.rmtree(folder, ignore_errors=True)
@@ -81,10 +84,11 @@ def train(one: Case, variant: str, seed: int, folder: Path) -> tuple[Path, int]:
     return folder, config.settings.steps
 
 
-def measure(name: str, seeds: list[int], runs: Path) -> None:
+def measure(name: str, seeds: list[int], runs: Path, stop: int | None) -> None:
     one = CASES[name]
     plan = [(variant, seed) for seed in seeds for variant in VARIANTS]
-    trained = [train(one, variant, seed, runs / f"{name}-{variant}-{seed}") for variant, seed in plan]
+    runs = runs / f"to-{stop}" if stop else runs
+    trained = [train(one, variant, seed, runs / f"{name}-{variant}-{seed}", stop) for variant, seed in plan]
     with tempfile.TemporaryDirectory() as scratch:
         test = {"test_seeds": 1000, "episodes": one.test_games, "workers": 1, "progress": False}
         games = tidqn.evaluate([run for run, _ in trained], Path(scratch, "test"), **test) / "episodes.csv"
@@ -109,7 +113,8 @@ def measure(name: str, seeds: list[int], runs: Path) -> None:
         )
     taught, untaught = (summarise([row for row in rows if row["variant"] == kind]) for kind in VARIANTS)
     result = {
-        "command": f"python benchmarks/examples.py {name} --seeds {len(seeds)}",
+        "command": f"python benchmarks/examples.py {name} --seeds {len(seeds)}"
+        + f" --stop {stop}" * bool(stop),
         "teaching": one.teaching,
         "goal": f"{one.window} training episodes in a row average at least {one.goal:g}",
         "taught": taught,
@@ -135,10 +140,11 @@ def main() -> None:
     )
     parser.add_argument("names", nargs="+", choices=list(CASES))
     parser.add_argument("--seeds", type=int, default=5, help="Train from the seeds 1 to this.")
+    parser.add_argument("--stop", type=int, help="End each run at this step, with its schedules unchanged.")
     parser.add_argument("--runs", type=Path, default=ROOT / "runs/examples")
     arguments = parser.parse_args()
     for name in arguments.names:
-        measure(name, list(range(1, arguments.seeds + 1)), arguments.runs)
+        measure(name, list(range(1, arguments.seeds + 1)), arguments.runs, arguments.stop)
 
 
 if __name__ == "__main__":

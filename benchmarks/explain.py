@@ -1,8 +1,10 @@
 """The explain page's size and speed, and how good its estimate of the bisimulation distance is.
 
-tidqn explain RUN --episodes 100 --steps 10000
-python benchmarks/explain.py page RUN/explain/explain.html
-python benchmarks/explain.py estimate
+    tidqn explain RUN --episodes 100 --steps 10000
+    python benchmarks/explain.py page RUN/explain/explain.html
+    python benchmarks/explain.py estimate
+
+They write `results/benchmarks/explain-page.json` and `explain-estimate.json`.
 """
 
 import argparse
@@ -15,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from record import record
 
 import tidqn
 
@@ -52,7 +55,8 @@ def measure_page(path: Path) -> dict[str, Any]:
         "next_step": range(1, min(201, lengths[game])),
         "random_jump": np.random.default_rng(0).permutation(lengths[game])[:200].tolist(),
     }
-    figures = {"steps": sum(lengths), "games": len(lengths), "megabytes": round(path.stat().st_size / 1e6, 1)}
+    figures: dict[str, Any] = {"steps": sum(lengths), "games": len(lengths), "longest_game": lengths[game]}
+    figures["megabytes"] = round(path.stat().st_size / 1e6, 1)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), chromium_sandbox=os.geteuid() != 0
@@ -62,6 +66,8 @@ def measure_page(path: Path) -> dict[str, Any]:
         page.goto(path.resolve().as_uri())
         page.wait_for_selector("body[data-ready]")
         figures["seconds_to_open"] = round(time.perf_counter() - started, 1)
+        figures["run"] = page.inner_text("h1")
+        figures["lossless"] = not page.get_by_text("The frames were compressed").count()
         for name, steps in moves.items():
             times = page.evaluate(TIME_MOVES, [(game, step, opening + step) for step in steps])
             figures |= {f"{name}_ms_p{p}": round(float(np.percentile(times, p)), 1) for p in (50, 95)}
@@ -72,7 +78,7 @@ def measure_page(path: Path) -> dict[str, Any]:
 def measure_estimate() -> list[dict[str, Any]]:
     """A trained agent on the 5x5 gridworld, through the same recording as the page's."""
     from tidqn.backend import to_numpy
-    from tidqn.explain.recording import Witness, record
+    from tidqn.explain import recording as recorder
     from tidqn.explain.representation import as_play
     from tidqn.player import TEST_EPSILON, Actor
     from tidqn.plugins.bisimulation import on_policy_metric, sampled_on_policy_metric
@@ -89,7 +95,7 @@ def measure_estimate() -> list[dict[str, Any]]:
     metric = on_policy_metric(domain.mdp, policy, 0.85)
     rows = []
     for episodes in (5, 50, 500):
-        recording = record(actor, Witness(config, []), episodes, 10_000, seed=0)
+        recording = recorder.record(actor, recorder.Witness(config, []), episodes, 10_000, seed=0)
         play, moments = as_play(recording, actor)
         # With every step taken for a new state, the estimate works as it does on Atari.
         for method, states in (("states recur", play.states), ("no state recurs", np.arange(len(moments)))):
@@ -120,11 +126,11 @@ def main() -> None:
     commands.add_parser("page").add_argument("path", type=Path)
     commands.add_parser("estimate")
     arguments = parser.parse_args()
-    print(
-        json.dumps(
-            measure_page(arguments.path) if arguments.command == "page" else measure_estimate(), indent=1
-        )
-    )
+    if arguments.command == "page":
+        command, result = "page RUN/explain/explain.html", measure_page(arguments.path)
+    else:
+        command, result = "estimate", {"rows": measure_estimate()}
+    record(f"explain-{arguments.command}", {"command": f"python benchmarks/explain.py {command}", **result})
 
 
 if __name__ == "__main__":
