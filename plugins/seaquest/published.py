@@ -68,7 +68,7 @@ def beside_the_thesis(results: "Results") -> Section:
         theirs: Callable[[dict[str, list[Any]]], Sequence[Any]],
         note: str = "",
     ) -> Table:
-        rows = [
+        rows: list[list[Any]] = [
             [one, "published", _BUDGET, _GAMES, *theirs(thesis[one])]
             if isinstance(one, str)
             else [one.name, "measured here", one.budget, one.games, *ours(one)]

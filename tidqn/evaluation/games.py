@@ -24,7 +24,7 @@ from tidqn.settings import Settings
 BATCH = 16
 """Fixed, since the last bits of a Q-value can change with the size of the batch."""
 
-_NO_OBSERVATION = spaces.Tuple(())
+_NO_OBSERVATION: spaces.Space = spaces.Tuple(())
 
 
 @dataclass(frozen=True)

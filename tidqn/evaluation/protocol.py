@@ -17,7 +17,7 @@ DEFAULT_EPISODES = 3
 MAX_SEEDS = 10_000
 MAX_GAMES = 10_000_000
 
-Seeds = str | int | Iterable[int]
+Seeds = str | int | Iterable[int | str]
 
 
 class Protocol(BaseModel):
@@ -55,7 +55,7 @@ def choose_protocol(name: str = "default", **changes: float | None) -> Protocol:
         raise UserError(f"Unknown protocol '{name}'. {suggest(name, _NAMED)}")
     given = {key: value for key, value in changes.items() if value is not None}
     try:
-        return Protocol(**_NAMED[name.strip().lower()] | given)
+        return Protocol.model_validate(_NAMED[name.strip().lower()] | given)
     except ValidationError as error:
         fault = error.errors()[0]
         flag = str(fault["loc"][0]).replace("_", "-")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from tidqn import preflight
 from tidqn.config import Config, configure
@@ -74,12 +75,13 @@ def _audited(config: Config, graph: str | Path | None, plugins: Sequence[str]) -
             raise UserError("--plugins supplies the facts of another graph, so it needs --graph.")
         return config
     settings = config.settings
+    kept: dict[str, Any] = {name: values.model_dump() for name, values in config.plugin_settings.items()}
     other = configure(
         env=settings.env,
         env_options=settings.env_options,
         graph=graph,
         plugins=[*settings.plugins, *plugins],
-        **{name: values.model_dump() for name, values in config.plugin_settings.items()},
+        **kept,
     )
     preflight.check_expressions(other, list(preflight.first_steps(other)))
     return other

@@ -38,7 +38,8 @@ class Film:
 
     def flush(self) -> None:
         if self._waiting:
-            self.sheets.append(_encode(Image.fromarray(np.concatenate(self._waiting)), lossless=True))
+            sheet = np.concatenate([np.asarray(picture) for picture in self._waiting])
+            self.sheets.append(_encode(Image.fromarray(sheet), lossless=True))
             self._waiting.clear()
 
     def fit(self, budget: int) -> None:

@@ -37,7 +37,8 @@ def as_play(recording: Recording, actor: Actor) -> tuple[Play, np.ndarray]:
         return {name: np.concatenate([to_numpy(chunk[name]) for chunk in chunks]) for name in chunks[0]}
 
     digests = [
-        hashlib.blake2b(b"".join(part.tobytes() for part in stacked(t).values())).hexdigest() for t in moments
+        hashlib.blake2b(b"".join(part.tobytes() for part in stacked(int(t)).values())).hexdigest()
+        for t in moments
     ]
     states = np.unique(digests, return_inverse=True)[1]
     rewards = sum(trace.shaping.values(), trace.learnt_reward)[moments + 1]

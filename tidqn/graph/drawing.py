@@ -134,7 +134,7 @@ def to_mermaid(graph: TaskGraph) -> str:
     for key, kind in graph.dag.nodes(data="kind"):
         # Mermaid reads HTML and Markdown in a label, and `#60;` is its way to write a plain `<`.
         label = re.sub(r"[^\w ]|\b_|_\b", lambda match: f"#{ord(match[0])};", label_of(graph, key))
-        opening, closing = brackets.get(kind, "[]")
+        opening, closing = brackets.get(kind, ("[", "]"))
         lines.append(f'  n{number[key]}{opening}"{label}"{closing}:::{kind}')
     for source, target, edge in graph.dag.edges(data=True):
         arrow = "-->|not|" if edge["negated"] else "-.->" if edge["kind"] == "holds" else "-->"

@@ -103,7 +103,7 @@ def gather(evaluation: Evaluation, described: Mapping[str, Metric]) -> Results:
             found[stem] = Metric(_title(stem), group="Means over events")
         elif column not in RESERVED_COLUMNS:
             found[column] = Metric(_title(column))
-    titled = {name: metric for name, metric in (_CORE_METRICS | described).items() if name in found}
+    titled = {name: metric for name, metric in {**_CORE_METRICS, **described}.items() if name in found}
     rest = {name: metric for name, metric in found.items() if name not in titled and name not in _LENGTH}
     metrics = titled | rest | {name: metric for name, metric in _LENGTH.items() if name in found}
     conditions = str(evaluation.conditions or "an unknown environment and protocol")

@@ -104,7 +104,7 @@ def over_cells(results: Results) -> Section:
             groups[metric.group].append(name)
             continue
         spreads = {variant.name: variant.spread(name) for variant in results.variants}
-        rows = [[variant, *spread] for variant, spread in spreads.items()]
+        rows: list[list[Cell]] = [[variant, *spread] for variant, spread in spreads.items()]
         places = decimals_for([spread.mean for spread in spreads.values()])
         parts.append(Table(name, f"{metric.title}, over cells", ["Variant", *_SPREAD], rows, decimals=places))
     for name, metric in results.metrics.items():
@@ -121,7 +121,9 @@ def _group_tables(results: Results, title: str, names: Sequence[str]) -> Iterato
     spreads = [[variant.spread(name) for name in names] for variant in results.variants]
     counts = [[variant.count(name) for name in names] for variant in results.variants]
     rare = {(r, c + 1) for r, row in enumerate(counts) for c, n in enumerate(row) if 0 < n < FEWEST_EVENTS}
-    means = [[v.name, *(s.mean for s in row)] for v, row in zip(results.variants, spreads, strict=True)]
+    means: list[list[Cell]] = [
+        [v.name, *(s.mean for s in row)] for v, row in zip(results.variants, spreads, strict=True)
+    ]
     note = f"Italics rest on fewer than {FEWEST_EVENTS} cases, and n/a was never reached."
     yield Table(title, title, ["Variant", *header], means, note, rare)
     for variant, spread, count in zip(results.variants, spreads, counts, strict=True):
