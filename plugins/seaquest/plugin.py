@@ -24,6 +24,9 @@ class Seaquest(Plugin):
     graphs: ClassVar[Mapping[str, Path]] = {
         name: Path(__file__).with_name(f"{name}.yaml") for name in ("seaquest", "seaquest-thesis")
     }
+    agents: ClassVar[Mapping[str, Path]] = {
+        "seaquest-taught": Path(__file__).parent / "agents" / "seaquest-taught"
+    }
     tallies: ClassVar[Mapping[str, tuple[Literal["sum", "max"], str]]] = {
         "max_divers": ("max", "divers"),
         "total_divers": ("sum", "pickup"),

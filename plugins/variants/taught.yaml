@@ -1,3 +1,3 @@
-# Our mix: shaped rewards, and forbidden actions masked. The shipped Seaquest agent is of this variant.
+# Our mix: shaped rewards, and forbidden actions masked.
 plugins: [shaping, masking]
 shaping: {prefer: false}
