@@ -2,18 +2,13 @@
 
 Three training seeds of 500,000 steps each, then 20 unseen games for each agent. Run again, it goes on
 where it stopped. The preset's settings were chosen on seed 100.
-
-Each run is a process of its own, so this also records the most memory that one takes.
 """
 
 import argparse
 import json
-import resource
 import subprocess
 import sys
 from pathlib import Path
-
-from record import record
 
 import tidqn
 
@@ -39,8 +34,6 @@ def main() -> None:
         for seed in TRAIN_SEEDS:
             runs.append(arguments.runs / f"{name}-{seed}")
             train(runs[-1], [*plugins, "--seed", str(seed), "--set", f"threads={arguments.threads}"])
-    if kilobytes := resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss:
-        record("training-memory", {"peak_gigabytes": round(kilobytes * 1024 / 1e9, 2)})
     tidqn.evaluate(runs, RESULTS, test_seeds="thesis", episodes=2, workers=arguments.threads or None)
 
 

@@ -144,7 +144,9 @@ def test_a_run_survives_kill_sigterm_and_ctrl_c(start, tmp_path, command):
     process.send_signal(signal.SIGINT)
     assert process.wait() == 128 + signal.SIGINT
     assert b"\x1b[" in os.read(screen, 100_000)
-    assert assert_whole(run)["updates"] >= (saved_step(run) - 200) // 8 - 2
+    assert (
+        assert_whole(run)["updates"] >= (saved_step(run) - 200) // Run(run).config.settings.update_every - 2
+    )
 
 
 def hear_ctrl_c():

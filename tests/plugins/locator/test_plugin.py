@@ -59,8 +59,8 @@ def test_a_frames_labels_do_not_depend_on_its_batch(frames):
 @pytest.mark.parametrize(
     ("name", "size", "method", "grey", "least"),
     [
-        ("grey.png", (160, 210), cv2.INTER_NEAREST, True, 0.97),
-        ("wide.bmp", (320, 210), cv2.INTER_NEAREST, False, 0.97),
+        ("grey.png", (160, 210), cv2.INTER_NEAREST, True, 1),
+        ("wide.bmp", (320, 210), cv2.INTER_NEAREST, False, 1),
         ("smooth.png", (512, 512), cv2.INTER_LINEAR, False, 0.95),
         ("photo.jpg", (480, 630), cv2.INTER_CUBIC, False, 0.95),
         ("small.png", (84, 84), cv2.INTER_AREA, True, 0.75),
@@ -72,7 +72,8 @@ def test_image_files_may_be_grey_or_scaled(examples, frames, tmp_path, name, siz
     for path, frame in zip(paths, frames[rows], strict=True):
         image = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY if grey else cv2.COLOR_RGB2BGR)
         cv2.imwrite(path, cv2.resize(image, size, interpolation=method))
-    assert (predict_files(paths, load_weights()) == examples.labels[rows]).all(axis=1).mean() >= least
+    clean = labels_of(locator(), frames[rows])
+    assert (predict_files(paths, load_weights()) == clean).all(axis=1).mean() >= least
 
 
 def test_the_state_carries_the_weights_so_their_file_may_go(frames, tmp_path):
