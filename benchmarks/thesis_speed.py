@@ -1,8 +1,8 @@
 """The `thesis` preset's rate beside Stable-Baselines3's DQN and keras-rl2 as published.
 
 All three train the Nature CNN on Seaquest with batches of 32, one update every 4 steps and all cores. Only
-steps after the warm-up are timed. The peers compute in float32, so tidqn is timed both as the preset has it
-and with `mixed_precision` off.
+steps after the warm-up are timed. The peers compute in float32, so tidqn is timed with `mixed_precision` off,
+and also with it on if the processor has bfloat16.
 
 `peers/install` makes the peers' virtual environments.
 """
@@ -47,16 +47,17 @@ def main() -> None:
     parser.add_argument("--peers", type=Path, default=Path("build/peers"))
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
+    precisions = {"tidqn in float32": False} | ({"tidqn in bfloat16": True} if has_bfloat16() else {})
     rounds, versions = [], {}
     for _ in range(arguments.rounds):
-        rates = {"tidqn": ours(), "tidqn in float32": ours(mixed_precision=False)}
+        rates = {name: ours(mixed_precision=mixed) for name, mixed in precisions.items()}
         for name, (folder, script, steps) in PEERS.items():
             answer = peer(arguments.peers / folder / "bin" / "python", script, steps)
             rates[name], versions[name] = round(answer["steps_per_second"], 1), answer["version"]
         rounds.append(rates)
     ratios = {
         own: {name: round(statistics.median(r[own] / r[name] for r in rounds), 2) for name in PEERS}
-        for own in ("tidqn", "tidqn in float32")
+        for own in precisions
     }
     result = {
         "peers": versions,
