@@ -14,7 +14,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from tidqn.agent import DQNAgent, OptionHeadsAgent
     from tidqn.config import configure
-    from tidqn.design import AgentDesign, AuxiliaryLoss, SideInput
+    from tidqn.design import AgentDesign, AuxiliaryLoss, Mirror, SideInput
     from tidqn.envs.interface import Step
     from tidqn.errors import UserError, suggest
     from tidqn.evaluation.evaluator import evaluate
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "agent": ["DQNAgent", "OptionHeadsAgent"],
     "config": ["configure"],
-    "design": ["AgentDesign", "AuxiliaryLoss", "SideInput"],
+    "design": ["AgentDesign", "AuxiliaryLoss", "Mirror", "SideInput"],
     "envs.interface": ["Step"],
     "errors": ["UserError", "suggest"],
     "evaluation.evaluator": ["evaluate"],
@@ -76,6 +76,7 @@ __all__ = [
     "DQNAgent",
     "GameTrace",
     "Metric",
+    "Mirror",
     "Moment",
     "OptionHeadsAgent",
     "Play",

@@ -108,6 +108,7 @@ class DQNAgent(keras_rl.DQNAgent):
             metrics=[_stateless(metric) for metric in metrics],
             jit=settings is not None and architecture(settings.network).jit,
             mixed_precision=settings is not None and settings.mixed_precision,
+            **({} if settings is None else settings.model_dump(include={"munchausen", "temperature"})),
         )
         self.target_model = self._learner.target.model
         self.compiled = True

@@ -12,6 +12,9 @@ import numpy as np
 
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+if llvmlite.binding.get_host_cpu_features().get("avx2"):
+    # TensorFlow itself turns oneDNN on only for newer processors, but older ones gain from it too.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
 @contextlib.contextmanager
@@ -94,6 +97,14 @@ class FusedAdam(keras.optimizers.Adam):
             epsilon=self.epsilon,
             grad=gradient,
         )
+
+
+class UnfusedDense(keras.layers.Dense):
+    """A linear layer for updates that XLA does not compile. TensorFlow would fuse its product and its bias
+    into a kernel that takes twice as long on a small batch."""
+
+    def call(self, inputs: Any) -> Any:
+        return tf.ensure_shape(tf.matmul(inputs, self.kernel), (None, self.units)) + self.bias
 
 
 convolution_dtype = ContextVar("convolution_dtype", default="float32")

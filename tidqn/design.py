@@ -23,6 +23,24 @@ class SideInput:
     """Widths of a sub-network that it passes through first."""
 
 
+@dataclass(frozen=True)
+class Mirror:
+    """How a plugin's objects and the actions look in a mirror. Under the setting `mirror`, the network works
+    on the mirror image of each state whose object `when` is negative, and so learns both sides at once.
+
+    That object must keep its value. The network can then still tell the sides apart, so a task that is not
+    quite symmetric is learned correctly.
+    """
+
+    when: int
+    columns: tuple[int, ...]
+    """For each object of the image, the one that it is taken from."""
+    signs: tuple[int, ...]
+    """For each object of the image, 1 or -1."""
+    actions: tuple[int, ...]
+    """Each action's image."""
+
+
 class AuxiliaryLoss(Protocol):
     """A term added to the temporal-difference loss."""
 
@@ -47,3 +65,5 @@ class AgentDesign:
     env_reward: bool = True
     """Whether the agent learns from the environment's own reward."""
     losses: list[AuxiliaryLoss] = field(default_factory=list)
+    mirror: Mirror | None = None
+    """From the plugin that extracts the objects. It is not used if another plugin adds objects too."""

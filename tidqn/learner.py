@@ -33,11 +33,16 @@ class Learner:
         metrics: Sequence[Callable[[Any, Any], Any]] = (),
         jit: bool = True,
         mixed_precision: bool = False,
+        munchausen: float = 0.0,
+        temperature: float = 0.03,
     ) -> None:
         self.network = network
         self.target = QNetwork(keras.models.clone_model(network.model, clone_function=_copy_layer))
         self.optimizer = optimizer
         self._double = double
+        self._munchausen, self._temperature = munchausen, temperature
+        self.errors = np.zeros(0, np.float32)
+        """The size of each transition's error in the last update."""
         self._huber_delta = huber_delta
         self._losses = losses
         self._metrics = metrics
@@ -46,7 +51,8 @@ class Learner:
             optimizer.build(network.model.trainable_variables)
         self._q_values = compile_function(network.__call__, jit=jit)
         self._updates = [
-            compile_function(functools.partial(self._update, head), jit=jit) for head in network.heads
+            compile_function(functools.partial(self._update, head), jit=jit)
+            for head in range(len(network.heads))
         ]
         self._blend = compile_function(self._blend_target, jit=False)
         self.copy_to_target()
@@ -59,15 +65,20 @@ class Learner:
         """One gradient step on the torso and one head. Returns the loss, each metric, and the mean best Q."""
         extra = [dict(loss.prepare(batch)) for loss in self._losses]
         arrays = (batch.action, batch.reward, batch.discount, batch.next_mask, batch.next_head)
+        optional = {} if batch.weight is None else {"weight": batch.weight}
+        if self._munchausen:
+            optional["mask"] = np.ones_like(batch.next_mask) if batch.mask is None else batch.mask
         before = convolution_dtype.set(self._convolution_dtype)
         try:
-            return to_numpy(self._updates[head](batch.inputs, batch.next_inputs, *arrays, extra))
+            result = to_numpy(self._updates[head](batch.inputs, batch.next_inputs, *arrays, optional, extra))
         finally:
             convolution_dtype.reset(before)
+        self.errors = result[: len(batch.action)]
+        return result[len(batch.action) :].copy()
 
     def _update(
         self,
-        head: Any,
+        index: int,
         inputs: Any,
         next_inputs: Any,
         action: Any,
@@ -75,29 +86,42 @@ class Learner:
         discount: Any,
         next_mask: Any,
         next_head: Any,
+        optional: Mapping[str, Any],
         extra: Sequence[Mapping[str, Any]],
     ) -> Any:
+        head = self.network.heads[index]
         # The next state is valued by the head that acts there, over the actions allowed there.
         next_q = _pick(self.target(next_inputs), next_head)
-        judge = _pick(self.network(next_inputs), next_head) if self._double else next_q
-        best = ops.argmax(ops.where(next_mask, judge, -np.inf), axis=1)
-        target = ops.stop_gradient(reward + discount * _pick(next_q, best))
+        if self._munchausen:
+            now = self.target(inputs)[:, index]
+            log_policy = _pick(now, action) - self._soft_value(now, optional["mask"])
+            reward += self._munchausen * ops.clip(log_policy, -1.0, 0.0)
+            value = self._soft_value(next_q, next_mask)
+        else:
+            judge = _pick(self.network(next_inputs), next_head) if self._double else next_q
+            value = _pick(next_q, ops.argmax(ops.where(next_mask, judge, -np.inf), axis=1))
+        target = ops.stop_gradient(reward + discount * value)
 
         def objective() -> tuple[Any, Any]:
             q = head(inputs, training=True)
             chosen = _pick(q, action)
             error = ops.abs(chosen - target)
             square = ops.minimum(error, self._huber_delta)
-            loss = ops.mean(square * (error - square / 2))
+            loss = ops.mean(optional.get("weight", 1.0) * square * (error - square / 2))
             loss += sum(
                 term(self.network, inputs, data) for term, data in zip(self._losses, extra, strict=True)
             )
             measures = [ops.mean(metric(target[:, None], chosen[:, None])) for metric in self._metrics]
-            return loss + sum(head.losses), [*measures, ops.mean(ops.max(q, axis=1))]
+            return loss + sum(head.losses), [error, *measures, ops.mean(ops.max(q, axis=1))]
 
-        loss, measures, gradients = value_and_gradients(objective, head.trainable_variables)
+        loss, (errors, *measures), gradients = value_and_gradients(objective, head.trainable_variables)
         self.optimizer.apply(gradients, head.trainable_variables)
-        return ops.stack([loss, *measures])
+        return ops.concatenate([errors, ops.stack([loss, *measures])])
+
+    def _soft_value(self, q_values: Any, mask: Any) -> Any:
+        return self._temperature * ops.logsumexp(
+            ops.where(mask, q_values / self._temperature, -np.inf), axis=1
+        )
 
     def copy_to_target(self, share: float = 1.0) -> None:
         """Move the target network the given share of the way to the online one."""

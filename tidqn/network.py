@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.backend import keras
-from tidqn.design import SideInput
+from tidqn.backend import UnfusedDense, keras
+from tidqn.config import object_extractors
+from tidqn.design import Mirror, SideInput
 from tidqn.errors import UserError
 from tidqn.pipeline import Pipeline
 from tidqn.settings import Settings
@@ -37,6 +38,18 @@ class Dueling(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "centre": self.centre}
+
+
+class Reflection(keras.layers.Layer):
+    """Reorders the last axis of `values` and changes signs, in the rows whose newest object `when` is negative."""
+
+    def __init__(self, when: int, order: Sequence[int], signs: Sequence[int], **options: Any) -> None:
+        super().__init__(**options)
+        self._when, self._order, self._signs = when, np.int32(order), np.float32(signs)
+
+    def call(self, values: Any, objects: Any) -> Any:
+        flipped = keras.ops.reshape(objects[:, -1, self._when] < 0, (-1, *[1] * (len(values.shape) - 1)))
+        return keras.ops.where(flipped, keras.ops.take(values, self._order, axis=-1) * self._signs, values)
 
 
 class QNetwork:
@@ -94,7 +107,27 @@ def build_q_model(pipeline: Pipeline, shapes: InputShapes) -> Any:
     """The network that a run's settings and plugins ask for."""
     config, heads = pipeline.config, len(pipeline.design.heads) or 1
     sides = pipeline.side_inputs_of(shapes)
-    return _build(config.settings, shapes, sides, len(config.env.action_names), heads)
+    settings, actions = config.settings, len(config.env.action_names)
+    mirrored = (
+        settings.mirror and settings.observe == "objects" and len(object_extractors(config.plugins)) == 1
+    )
+    mirror = pipeline.design.mirror if mirrored else None
+    if mirror is not None:
+        _check_mirror(mirror, shapes["observation"][0][-1], actions)
+    return _build(settings, shapes, sides, actions, heads, mirror)
+
+
+def _check_mirror(mirror: Mirror, objects: int, actions: int) -> None:
+    for name, order, size in (("columns", mirror.columns, objects), ("actions", mirror.actions, actions)):
+        if sorted(order) != list(range(size)):
+            raise UserError(f"The `{name}` of a plugin's Mirror must hold each of 0 to {size - 1} once.")
+    if len(mirror.signs) != objects or set(mirror.signs) - {1, -1}:
+        raise UserError(f"The `signs` of a plugin's Mirror must be 1 or -1 for each of {objects} objects.")
+    when = mirror.when
+    if not 0 <= when < objects or (mirror.columns[when], mirror.signs[when]) != (when, 1):
+        raise UserError(
+            "The `when` of a plugin's Mirror must be an object that keeps its place and its sign."
+        )
 
 
 def build_supervisor(pipeline: Pipeline, shapes: InputShapes) -> Any:
@@ -105,14 +138,20 @@ def build_supervisor(pipeline: Pipeline, shapes: InputShapes) -> Any:
 
 
 def _build(
-    settings: Settings, shapes: InputShapes, sides: Sequence[SideInput], outputs: int, heads: int = 1
+    settings: Settings,
+    shapes: InputShapes,
+    sides: Sequence[SideInput],
+    outputs: int,
+    heads: int = 1,
+    mirror: Mirror | None = None,
 ) -> Any:
     """Layers are named `dense1`, ..., `head0.hidden`, `head0.output`, and `<layer>.from.<side input>`.
 
     A side input has its own weight matrix, whose product is added to the layer's. That equals concatenation,
     and leaves every other weight the shape that it has in a plain DQN.
     """
-    layers = keras.layers
+    layers, torso = keras.layers, architecture(settings.network)
+    linear = layers.Dense if torso.jit else UnfusedDense
     inputs = {
         name: keras.Input(tuple(shape), dtype=dtype, name=name) for name, (shape, dtype) in shapes.items()
     }
@@ -131,12 +170,15 @@ def _build(
         return value
 
     def dense(value: Any, width: int, name: str, join: str = "") -> Any:
-        value = joined(layers.Dense(width, name=name)(value), name, join)
+        value = joined(linear(width, name=name)(value), name, join)
         if settings.layer_norm:
             value = layers.LayerNormalization(epsilon=1e-5, name=f"{name}.norm")(value)
         return layers.ReLU(name=f"{name}.relu")(value)
 
-    features = architecture(settings.network)(inputs["observation"])
+    seen = objects = inputs["observation"]
+    if mirror is not None:
+        seen = Reflection(mirror.when, mirror.columns, mirror.signs)(objects, objects)
+    features = torso(seen)
     for number, width in enumerate(settings.hidden[:-1], start=1):
         features = dense(features, width, f"dense{number}")
     q_values = []
@@ -144,5 +186,8 @@ def _build(
         value = dense(features, settings.hidden[-1], f"{head}.hidden", "hidden")
         value = layers.Dense(outputs + settings.dueling, name=f"{head}.output")(value)
         value = joined(value, f"{head}.output", "output")
-        q_values.append(joined(Dueling()(value) if settings.dueling else value, f"{head}.values", "values"))
+        value = joined(Dueling()(value) if settings.dueling else value, f"{head}.values", "values")
+        if mirror is not None:
+            value = Reflection(mirror.when, mirror.actions, [1] * outputs)(value, objects)
+        q_values.append(value)
     return keras.Model(inputs, q_values if heads > 1 else q_values[0])

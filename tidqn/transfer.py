@@ -10,7 +10,7 @@ from tidqn.config import Config
 from tidqn.errors import UserError
 from tidqn.runs import Run
 
-MUST_MATCH = ("observe", "frame_stack", "network", "hidden", "layer_norm", "dueling")
+MUST_MATCH = ("observe", "frame_stack", "network", "hidden", "layer_norm", "dueling", "mirror")
 
 Weights = Mapping[str, np.ndarray]
 

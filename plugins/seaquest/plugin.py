@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
-from tidqn import GameTrace, Plugin, Section, Step, hookimpl
+from tidqn import AgentDesign, Context, GameTrace, Plugin, Section, Step, hookimpl
 from tidqn.plugins.seaquest.columns import FACTS, INPUTS
 from tidqn.plugins.seaquest.metrics import measure
+from tidqn.plugins.seaquest.mirror import mirror
 from tidqn.plugins.seaquest.published import METRICS, beside_the_thesis
 
 if TYPE_CHECKING:
@@ -37,6 +38,14 @@ class Seaquest(Plugin):
     """The columns of `extract_objects`."""
 
     _reader: "Reader | None" = None
+
+    @hookimpl
+    def setup(self, context: Context) -> None:
+        self._mirror = mirror(context.env.action_names)
+
+    @hookimpl
+    def design_agent(self, design: AgentDesign) -> None:
+        design.mirror = self._mirror
 
     @hookimpl
     def extract_facts(self, step: Step) -> Mapping[str, np.ndarray]:
