@@ -1,6 +1,8 @@
 """Every setting of a run, and the two presets."""
 
+import functools
 import os
+from importlib.metadata import entry_points
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -9,13 +11,18 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 
 
+@functools.cache
+def _default_env() -> str:
+    return entry_points(group="tidqn.defaults")["env"].load()
+
+
 class Settings(BaseModel):
     """A stored run that lacks a setting gets the default here. So a new setting's default is the behaviour
     from before it existed, and better values go into the presets."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
 
-    env: str = "ALE/Seaquest-v5"
+    env: str = Field(default_factory=_default_env)
     """A Gymnasium id, or module:Env-v0."""
     env_options: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments for gymnasium.make."""

@@ -2,7 +2,7 @@
 
 from tidqn.plugins.seaquest.geometry import LANES
 
-FACTS = (
+TRACKED = (
     "divers",
     "divers_shown",
     "oxygen",
@@ -21,6 +21,20 @@ FACTS = (
     "missiles_visible",
     "diver_distance",
 )
+
+MOVES = {
+    "still": (0, 0),
+    "up": (0, -1),
+    "down": (0, 1),
+    "left": (-1, 0),
+    "right": (1, 0),
+    "up_left": (-1, -1),
+    "up_right": (1, -1),
+    "down_left": (-1, 1),
+    "down_right": (1, 1),
+}
+
+FACTS = (*TRACKED, *(f"clearance_{move}" for move in MOVES), "clearance")
 
 PLAYER_INPUTS = (
     "x",

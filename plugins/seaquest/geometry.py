@@ -19,6 +19,9 @@ LANE_TOP, LANE_HEIGHT = -4, 15
 SUBMARINE_WIDTH, SUBMARINE_HEIGHT = 16, 11
 SURFACE_ROW, BOTTOM_ROW = 46, 141
 """The submarine's top row at either end of its travel."""
+LEFTMOST, RIGHTMOST = 21, 134
+SUBMARINE_SPEED = 4.0
+"""Pixels a step, along each axis."""
 HIDDEN_ROWS = (53, 54, 55, 56)
 """The waterline, where the submarine is not drawn."""
 TORPEDO_TOP = 7
@@ -37,6 +40,8 @@ FULL_LOAD = 6
 HELD_ROW, HELD_COLUMN, HELD_SPACING = 181, 58, 8
 
 FULL_OXYGEN = 64
+REFILL_STEPS = 32
+"""For an empty tank."""
 OXYGEN_ROW, OXYGEN_COLUMN, OXYGEN_WIDTH = 172, 49, 63
 """The bar has a pixel for each unit but the last."""
 

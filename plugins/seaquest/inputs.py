@@ -18,8 +18,6 @@ from tidqn.plugins.seaquest.tracking import depth, offset_x, offset_y, oxygen
 _PLAYER_SIZE, _LANE_SIZE = len(PLAYER_INPUTS), len(LANE_INPUTS)
 _COARSE_X, _COARSE_Y = 80.0, 48.0
 _FINE_X, _FINE_Y = 16.0, 8.0
-_STEP = 4.0
-"""The pixels that the submarine travels in a step."""
 _CONTACT = (g.SUBMARINE_WIDTH + g.SPRITE_WIDTH) / 2
 """The offset at which a sprite touches the submarine."""
 _THREAT_STEPS = 8.0
@@ -138,7 +136,7 @@ def _sighting(track: np.void, left: int) -> tuple[float, float]:
 @register_jitable
 def _velocity(pixels: float) -> float:
     """Nearly linear at the first levels' speeds, and bounded at the last's."""
-    return 2 * math.tanh(pixels / (1.5 * _STEP))
+    return 2 * math.tanh(pixels / (1.5 * g.SUBMARINE_SPEED))
 
 
 @register_jitable

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tidqn.plugins.seaquest import inputs, screen, tracking
-from tidqn.plugins.seaquest.columns import FACTS, INPUTS
+from tidqn.plugins.seaquest import clearance, inputs, screen, tracking
+from tidqn.plugins.seaquest.columns import FACTS, INPUTS, TRACKED
 
 
 class Reader:
@@ -20,6 +20,7 @@ class Reader:
         screen.read_scenes(observation, self.scenes)
         facts = np.empty((len(FACTS), self.size), np.float32)
         tracking.advance(self.scenes, np.logical_or(first, self._unread), self.tracks, facts)
+        clearance.measure(self.scenes, self.tracks, facts[len(TRACKED) :])
         self._unread[:] = False
         return dict(zip(FACTS, facts, strict=True))
 

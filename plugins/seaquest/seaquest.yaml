@@ -1,6 +1,10 @@
 # Seaquest: pick up six divers and bring them to the surface, without being hit or running out of air.
 format: 1
 
+facts:
+  margin: min(2, clearance)  # Pixels to keep from a hit, or as many as the best move keeps.
+  calm: clearance_still >= 2  # Otherwise only safety forbids a move, so that a safe one is always left.
+
 # These eight are the completion vector. The locator supplies no_diver and the four quadrants.
 conditions:
   one_diver: divers >= 1
@@ -18,7 +22,16 @@ tasks:
     effects: [score rises]
     forbid:
       # Surfacing early costs a diver, or with none a life.
-      - {when: 0 < depth < 0.15 and not six_divers and not (one_diver and oxygen_low), actions: [UP*]}
+      - {when: calm and 0 < depth < 0.15 and not six_divers and not (one_diver and oxygen_low), actions: [UP*]}
+      - {when: clearance_still < margin, actions: [NOOP, FIRE]}
+      - {when: clearance_up < margin, actions: [UP, UPFIRE]}
+      - {when: clearance_down < margin, actions: [DOWN, DOWNFIRE]}
+      - {when: clearance_left < margin, actions: [LEFT, LEFTFIRE]}
+      - {when: clearance_right < margin, actions: [RIGHT, RIGHTFIRE]}
+      - {when: clearance_up_left < margin, actions: [UPLEFT, UPLEFTFIRE]}
+      - {when: clearance_up_right < margin, actions: [UPRIGHT, UPRIGHTFIRE]}
+      - {when: clearance_down_left < margin, actions: [DOWNLEFT, DOWNLEFTFIRE]}
+      - {when: clearance_down_right < margin, actions: [DOWNRIGHT, DOWNRIGHTFIRE]}
 
   collect_divers:
     priority: 1
@@ -41,7 +54,7 @@ tasks:
     needs: [one_diver, not six_divers, oxygen_low]
     done: at_surface and not rescuing
     progress: 1.5 * (1 - depth)
-    forbid: [DOWN*]
+    forbid: [{when: calm, actions: [DOWN*]}]
     effects: [oxygen refills, one diver fewer]
 
   surface_with_six:
@@ -50,7 +63,7 @@ tasks:
     done: rescue  # The game's payout. Paying for touching the surface would teach the agent to bob there.
     reward: 5
     progress: 1.5 * (1 - depth)
-    forbid: [DOWN*]
+    forbid: [{when: calm, actions: [DOWN*]}]
     effects: [bonus points, next level]
 
 constraints:

@@ -30,6 +30,8 @@ TRACK = np.dtype(
         ("missile_x", "i8", (g.LANES,)),
         ("missile_speed", "f8"),
         ("missile_velocity", "f8", (g.LANES,)),
+        ("patrol_x", "i8"),
+        ("patrol_speed", "f8"),
     ]
 )
 """One game's memory. `x` and `y` are where the submarine was last seen, and `diver_lane` holds the nearest
@@ -48,7 +50,7 @@ _FARTHEST = math.hypot(g.WIDTH, g.BOTTOM_ROW - g.SURFACE_ROW)
 
 @njit(cache=True, nogil=True)
 def advance(scenes: np.ndarray, first: np.ndarray, tracks: np.ndarray, facts: np.ndarray) -> None:
-    """Bring `tracks`, [N] of `TRACK`, up to `scenes`, and fill `facts`, [len(columns.FACTS), N]."""
+    """Bring `tracks`, [N] of `TRACK`, up to `scenes`, and fill `facts`, [len(columns.TRACKED), N]."""
     for index in range(len(scenes)):
         scene, track = scenes[index], tracks[index]
         if first[index]:
@@ -62,6 +64,7 @@ def advance(scenes: np.ndarray, first: np.ndarray, tracks: np.ndarray, facts: np
             divers += scene["diver_x"][lane] != ABSENT
             enemies += scene["enemies"][lane]
             missiles += scene["missile_x"][lane] != ABSENT
+        _follow_patrol(scene, track)
         _find_nearest_diver(track)
         values = (
             np.float64(track["divers"]),
@@ -121,6 +124,7 @@ def _open_game(scene: np.void, track: np.void) -> None:
     track["divers"] = scene["divers_shown"]
     track["oxygen_bar"] = scene["oxygen_bar"]
     track["enemy_speed"], track["missile_speed"] = _FIRST_ENEMY_SPEED, _FIRST_MISSILE_SPEED
+    track["patrol_x"], track["patrol_speed"] = ABSENT, 0.0
     for lane in range(g.LANES):
         track["enemies"][lane], track["enemy_velocity"][lane] = 0, 0.0
         track["diver_x"][lane] = track["missile_x"][lane] = ABSENT
@@ -209,6 +213,15 @@ def _follow_missile(scene: np.void, track: np.void, lane: int) -> None:
             track["missile_speed"] = _smooth(track["missile_speed"], np.float64(abs(x - before)))
         track["missile_velocity"][lane] = direction * track["missile_speed"]
     track["missile_x"][lane] = x
+
+
+@register_jitable
+def _follow_patrol(scene: np.void, track: np.void) -> None:
+    """It always sails left. Its speed is 0 until a game has shown it."""
+    move = track["patrol_x"] - scene["patrol_x"]
+    if scene["patrol_x"] != ABSENT and 0 < move <= _LARGEST_SURPRISE:
+        track["patrol_speed"] = _smooth(track["patrol_speed"], np.float64(move))
+    track["patrol_x"] = scene["patrol_x"]
 
 
 @register_jitable

@@ -33,7 +33,7 @@ class EnvSpec:
     observation_space: Any
     action_names: tuple[str, ...]
     game: str | None = None
-    """The name of the Atari ROM, such as `seaquest`. None for any other environment."""
+    """The name of the Atari ROM, as ale-py spells it. None for any other environment."""
     first_action: int = 0
     """The `start` of the action space. Inside tidqn, actions count from 0."""
 
