@@ -41,8 +41,6 @@ class Learner:
         self.optimizer = optimizer
         self._double = double
         self._munchausen, self._temperature = munchausen, temperature
-        self.errors = np.zeros(0, np.float32)
-        """The size of each transition's error in the last update."""
         self._huber_delta = huber_delta
         self._losses = losses
         self._metrics = metrics
@@ -65,16 +63,12 @@ class Learner:
         """One gradient step on the torso and one head. Returns the loss, each metric, and the mean best Q."""
         extra = [dict(loss.prepare(batch)) for loss in self._losses]
         arrays = (batch.action, batch.reward, batch.discount, batch.next_mask, batch.next_head)
-        optional = {} if batch.weight is None else {"weight": batch.weight}
-        if self._munchausen:
-            optional["mask"] = np.ones_like(batch.next_mask) if batch.mask is None else batch.mask
+        mask = np.ones_like(batch.next_mask) if batch.mask is None else batch.mask
         before = convolution_dtype.set(self._convolution_dtype)
         try:
-            result = to_numpy(self._updates[head](batch.inputs, batch.next_inputs, *arrays, optional, extra))
+            return to_numpy(self._updates[head](batch.inputs, batch.next_inputs, *arrays, mask, extra))
         finally:
             convolution_dtype.reset(before)
-        self.errors = result[: len(batch.action)]
-        return result[len(batch.action) :].copy()
 
     def _update(
         self,
@@ -86,7 +80,7 @@ class Learner:
         discount: Any,
         next_mask: Any,
         next_head: Any,
-        optional: Mapping[str, Any],
+        mask: Any,
         extra: Sequence[Mapping[str, Any]],
     ) -> Any:
         head = self.network.heads[index]
@@ -94,7 +88,7 @@ class Learner:
         next_q = _pick(self.target(next_inputs), next_head)
         if self._munchausen:
             now = self.target(inputs)[:, index]
-            log_policy = _pick(now, action) - self._soft_value(now, optional["mask"])
+            log_policy = _pick(now, action) - self._soft_value(now, mask)
             reward += self._munchausen * ops.clip(log_policy, -1.0, 0.0)
             value = self._soft_value(next_q, next_mask)
         else:
@@ -107,16 +101,16 @@ class Learner:
             chosen = _pick(q, action)
             error = ops.abs(chosen - target)
             square = ops.minimum(error, self._huber_delta)
-            loss = ops.mean(optional.get("weight", 1.0) * square * (error - square / 2))
+            loss = ops.mean(square * (error - square / 2))
             loss += sum(
                 term(self.network, inputs, data) for term, data in zip(self._losses, extra, strict=True)
             )
             measures = [ops.mean(metric(target[:, None], chosen[:, None])) for metric in self._metrics]
-            return loss + sum(head.losses), [error, *measures, ops.mean(ops.max(q, axis=1))]
+            return loss + sum(head.losses), [*measures, ops.mean(ops.max(q, axis=1))]
 
-        loss, (errors, *measures), gradients = value_and_gradients(objective, head.trainable_variables)
+        loss, measures, gradients = value_and_gradients(objective, head.trainable_variables)
         self.optimizer.apply(gradients, head.trainable_variables)
-        return ops.concatenate([errors, ops.stack([loss, *measures])])
+        return ops.stack([loss, *measures])
 
     def _soft_value(self, q_values: Any, mask: Any) -> Any:
         return self._temperature * ops.logsumexp(

@@ -41,7 +41,7 @@ class Dueling(keras.layers.Layer):
 
 
 class Reflection(keras.layers.Layer):
-    """Reorders the last axis of `values` and changes signs, in the rows whose newest object `when` is negative."""
+    """Reorders the last axis and changes its signs, in the rows whose newest object `when` is negative."""
 
     def __init__(self, when: int, order: Sequence[int], signs: Sequence[int], **options: Any) -> None:
         super().__init__(**options)

@@ -5,13 +5,10 @@ A transition leads from a cell to the one below it, unless that one opens an epi
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-
-CANDIDATES = 8
-"""Prioritised replay picks its batch from a uniform one this many times as large, and so needs no sum tree."""
 
 
 @dataclass(frozen=True)
@@ -29,11 +26,7 @@ class Batch:
     head: np.ndarray
     next_head: np.ndarray
     mask: np.ndarray | None = None
-    """The actions that were allowed, where they are known."""
-    cells: np.ndarray | None = None
-    """Where the transitions start in a `Replay`."""
-    weight: np.ndarray | None = None
-    """Each one's weight in the loss, if they were not drawn uniformly."""
+    """The actions that were allowed at the start. keras-rl's memories do not give it."""
 
 
 class Replay:
@@ -54,8 +47,6 @@ class Replay:
         self._oldest = np.zeros(heads, np.int64)
         self._newest = np.zeros(heads, np.int64)
         self._first_row = 0
-        self._errors: np.ndarray | None = None
-        self._new_error = 1.0
 
     def __len__(self) -> int:
         return int(self.sizes.sum())
@@ -90,8 +81,6 @@ class Replay:
                 # Zeros take no memory until they are written.
                 self._tables[name] = np.zeros((self.length, *value.shape), value.dtype)
             self._tables[name][self.rows % self.length] = value
-        if self._errors is not None:
-            self._errors[self.rows % self.length] = np.nan
         self.rows += 1
         if self.rows - 2 >= self._first_row:
             cells, heads = self._leaving(self.rows - 2)
@@ -107,30 +96,10 @@ class Replay:
 
     def sample(self, size: int, random: np.random.Generator, head: int | None = None) -> Batch:
         """Uniformly, from one head's transitions or from all."""
-        return self.transitions(self._draw(size, random, head))
-
-    def sample_by_error(self, size: int, random: np.random.Generator, head: int, power: float) -> Batch:
-        """By each transition's last error, to `power`. The weights undo half of the bias."""
-        if self._errors is None:
-            self._errors = np.full((self.length, self.envs), np.nan, np.float32)
-        cells = self._draw(size * CANDIDATES, random, head)
-        errors = self._errors.take(cells, mode="wrap")
-        priority = (np.where(np.isnan(errors), self._new_error, errors) + 0.01 * self._new_error) ** power
-        bounds = priority.cumsum()
-        chosen = np.searchsorted(bounds, (np.arange(size) + random.random()) * (bounds[-1] / size))
-        chosen = np.minimum(chosen, len(cells) - 1)
-        weight = priority[chosen] ** -0.5
-        return replace(self.transitions(cells[chosen]), weight=np.float32(weight / weight.mean()))
-
-    def note_errors(self, cells: np.ndarray, errors: np.ndarray) -> None:
-        self._errors.put(cells, errors, mode="wrap")
-        self._new_error += 0.01 * (float(errors.max()) + 1e-6 - self._new_error)
-
-    def _draw(self, size: int, random: np.random.Generator, head: int | None) -> np.ndarray:
         sizes = self.sizes
         heads = random.choice(len(sizes), size, p=sizes / sizes.sum()) if head is None else head
         places = self._oldest[heads] + random.integers(sizes[heads], size=size)
-        return self._starts[heads, places % self._starts.shape[1]]
+        return self.transitions(self._starts[heads, places % self._starts.shape[1]])
 
     def cells(self, head: int) -> np.ndarray:
         """Where each of a head's transitions starts, oldest first."""
@@ -157,7 +126,6 @@ class Replay:
             head=tables["head"][row % self.length, column].astype(np.int32),
             next_head=tables["head"][landing].astype(np.int32),
             mask=tables["mask"][row % self.length, column],
-            cells=cells,
         )
 
     def _stacks(self, row: np.ndarray, column: np.ndarray) -> dict[str, np.ndarray]:

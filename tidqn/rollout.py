@@ -129,18 +129,12 @@ class Rollout:
             before = self._learnt_to
             self._learnt_to += settings.update_every
             head = choose_replay(replay.sizes, self._random)
-            if settings.prioritised:
-                batch = replay.sample_by_error(settings.batch_size, self._random, head, settings.prioritised)
-            else:
-                batch = replay.sample(settings.batch_size, self._random, head)
-            measures = self._learner.update(batch, head)
+            measures = self._learner.update(replay.sample(settings.batch_size, self._random, head), head)
             if not np.isfinite(measures[0]):
                 raise UserError(
                     f"The loss is not a finite number at step {self.steps:,}. Look for NaN or huge values in "
                     "the observations and rewards, or lower learning_rate."
                 )
-            if settings.prioritised:
-                replay.note_errors(batch.cells, self._learner.errors)
             self.measures.append(measures)
             self.updates += 1
             self._compiled.add(head)

@@ -74,7 +74,7 @@ class Settings(BaseModel):
     double: bool = True
     """Let the online network choose the action that the target network values."""
     munchausen: Share = 0.0
-    """The weight of the policy's log-probability in the reward (Vieillard et al., 2020). It replaces double."""
+    """The weight of the log-policy in the reward (Vieillard et al., 2020). Above 0, it replaces double."""
     temperature: Annotated[float, Field(gt=0)] = 0.03
     """The softness of that policy, in units of reward."""
     n_step: Annotated[int, Field(ge=1, le=1000)] = 5
@@ -101,8 +101,6 @@ class Settings(BaseModel):
     """Steps between copies to the target network."""
     replay_size: Count = 500_000
     """Steps that replay holds."""
-    prioritised: Share = 0.0
-    """Replay draws a step in proportion to its last error, to this power. 0 is uniform."""
     warmup: Annotated[int, Field(ge=0)] = 10_000
     """Steps before the first update."""
     epsilon_start: Share = 1.0

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -48,6 +50,28 @@ def test_one_update_by_hand(options, batch, target):
     expected[0, 1] -= 0.1 * (2 - target)
     assert (loss, mean_q) == pytest.approx(((2 - target) ** 2 / 2, 2))
     assert learner.network.model.get_weights()[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("mask", "next_mask", "bonus", "value"),
+    [
+        ((1, 1, 1), (1, 1, 1), -0.5 * np.log(3), 0.5 * np.log(np.exp([-6, -2, -4]).sum())),
+        ((0, 1, 1), (1, 0, 0), -0.5 * np.log(2), -3),
+        ((0, 1, 0), (0, 1, 0), 0, -1),
+    ],
+)
+def test_a_munchausen_update_by_hand(mask, next_mask, bonus, value):
+    """The target network's policy in state 0 is uniform over the allowed actions."""
+    learner = table_learner(munchausen=0.9, temperature=0.5, double=True)
+    learner.update(replace(one_step(mask=next_mask), mask=np.array([mask], bool)))
+    target = 1 + 0.9 * bonus + 0.5 * value
+    assert learner.network.model.get_weights()[0][0, 1] == pytest.approx(2 - 0.1 * (2 - target))
+
+
+def test_the_munchausen_penalty_is_clipped():
+    learner = table_learner(munchausen=0.9, temperature=0.01)
+    learner.target.model.set_weights([np.float32([[7, 0, 0], [0, 0, 0]])])
+    assert learner.update(one_step(discount=0))[0] == pytest.approx((2 - (1 - 0.9)) ** 2 / 2)
 
 
 def test_huber_caps_the_gradient():

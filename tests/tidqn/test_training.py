@@ -77,17 +77,17 @@ def test_the_log_keeps_score_clipped_reward_and_shaping_apart(tiny, tmp_path):
     assert (points["episode/score"], points["episode/shaping"]) == (20, 3)
 
 
-def test_the_same_seed_gives_the_same_run_in_any_plugin_order(tmp_path):
-    def train(name, seed, plugins):
+def test_the_same_seed_gives_the_same_run_in_any_plugin_order_and_on_any_cores(tmp_path):
+    def train(name, seed, plugins, threads=2):
         config = tidqn.configure(
-            plugins=plugins, seed=seed, steps=700, envs=2, warmup=400, max_episode_steps=150
+            plugins=plugins, seed=seed, steps=700, envs=2, warmup=400, max_episode_steps=150, threads=threads
         )
         run = tidqn.train(config, tmp_path / name, progress=False)
         weights = Run(run).checkpoints.read_newest(["weights"])["weights"]
         return (run / "episodes.csv").read_text(), weights["dense1/kernel"].tobytes()
 
     first = train("a", 1, "shaping,locator")
-    assert first == train("b", 1, "locator,shaping")
+    assert first == train("b", 1, "locator,shaping", threads=1)
     assert first[1] != train("c", 2, "shaping,locator")[1]
     assert first[0].startswith(
         "episode,total_steps,steps,score,clipped_reward,shaping,max_divers,total_divers,rescues\n0,"

@@ -12,7 +12,7 @@ from tidqn.plugins.bisimulation.studies import STUDIES, pages, robustness, run_s
 from tidqn.plugins.bisimulation.studies import hallway as hallway_study
 from tidqn.plugins.bisimulation.studies import lab as labs
 from tidqn.plugins.bisimulation.studies.dqn import Runs
-from tidqn.plugins.bisimulation.studies.evidence import Claim, interval
+from tidqn.plugins.bisimulation.studies.evidence import Claim, Curves, interval
 from tidqn.plugins.bisimulation.studies.recipes import Recipe
 
 TINY = {"episodes": 2, "batch_size": 4, "max_steps": 10, "target_update": 1}
@@ -96,3 +96,9 @@ def test_a_sampled_history_ends_in_an_observation_that_its_belief_allows():
         atol=1e-6,
     )
     assert len(set(believed)) > 15
+
+
+def test_crowded_ticks_are_thinned():
+    series = {"a": (np.array([0, 68, 188, 368, 3000]), np.ones((2, 5)) * [[1], [2]])}
+    axes = pages.draw(Curves("name", "", "x", "y", {"panel": series}, log_x=False)).axes[0]
+    assert list(axes.get_xticks()) == [0, 188, 368, 3000]
