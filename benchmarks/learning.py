@@ -1,7 +1,7 @@
 """Does teaching help on Seaquest? `shaping,locator` beside the same agent with no plugins.
 
 Three training seeds of 500,000 steps each, then 20 unseen games for each agent. Run again, it goes on
-where it stopped. The preset's settings were chosen on seed 100.
+where it stopped. Both have a plain double DQN as their learner, whose settings were chosen on seed 100.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import tidqn
 
 TRAIN_SEEDS = (94202, 30978, 34731)
 MIXES = {"baseline": [], "shaping+locator": ["--plugins", "shaping,locator"]}
+PLAIN = ("mirror=false", "munchausen=0", "batch_size=128", "target_every=4000", "epsilon_steps=150000")
 RESULTS = Path(__file__).resolve().parent.parent / "results" / "learning"
 
 
@@ -33,7 +34,8 @@ def main() -> None:
     for name, plugins in MIXES.items():
         for seed in TRAIN_SEEDS:
             runs.append(arguments.runs / f"{name}-{seed}")
-            train(runs[-1], [*plugins, "--seed", str(seed), "--set", f"threads={arguments.threads}"])
+            settings = [f"--set={setting}" for setting in (*PLAIN, f"threads={arguments.threads}")]
+            train(runs[-1], [*plugins, "--seed", str(seed), *settings])
     tidqn.evaluate(runs, RESULTS, test_seeds="thesis", episodes=2, workers=arguments.threads or None)
 
 

@@ -132,6 +132,14 @@ _FAST_ATARI: dict[str, Any] = {
     "final_learning_rate": 1e-4,
 }
 
+_FAST_ATARI_OBJECTS: dict[str, Any] = {
+    "mirror": True,
+    "munchausen": 0.9,
+    "batch_size": 256,
+    "target_every": 1000,
+    "epsilon_steps": 50_000,
+}
+
 _FAST_ELSEWHERE: dict[str, Any] = {
     "steps": 100_000,
     "envs": 16,
@@ -171,6 +179,8 @@ _THESIS: dict[str, Any] = {
 def preset_values(preset: str, observe: str, atari: bool) -> dict[str, Any]:
     """What a preset changes from the defaults of `Settings`."""
     values = dict(_THESIS if preset == "thesis" else _FAST_ATARI if atari else _FAST_ELSEWHERE)
+    if preset == "fast" and atari and observe == "objects":
+        values |= _FAST_ATARI_OBJECTS
     if observe == "pixels":
         values |= {"network": "nature", "hidden": (512,), "frame_stack": 4 if atari else 2}
         values["mixed_precision"] = True

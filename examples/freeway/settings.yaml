@@ -10,3 +10,5 @@ target_every: 500
 replay_size: 50000
 warmup: 1000
 epsilon_steps: 8000
+batch_size: 128
+munchausen: 0

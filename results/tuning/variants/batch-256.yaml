@@ -6,3 +6,4 @@ update_every: 16
 batch_size: 256
 target_every: 1000
 graph: ../no-clearance.yaml
+munchausen: 0

@@ -4,3 +4,5 @@ mirror: true
 epsilon_steps: 50000
 update_every: 8
 target_every: 1000
+batch_size: 128
+munchausen: 0

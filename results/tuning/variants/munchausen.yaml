@@ -6,3 +6,4 @@ update_every: 8
 target_every: 1000
 munchausen: 0.9
 graph: ../no-clearance.yaml
+batch_size: 128
