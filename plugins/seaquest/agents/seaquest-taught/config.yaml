@@ -3,9 +3,9 @@ tidqn: 0.1.0
 env: ALE/Seaquest-v5
 env_options: {}
 preset: fast
-variant: null
+variant: taught
 plugins:
-- locator
+- masking
 - seaquest
 - shaping
 graph: seaquest
@@ -25,7 +25,10 @@ hidden:
 - 192
 layer_norm: true
 dueling: true
+mirror: true
 double: true
+munchausen: 0.9
+temperature: 0.03
 n_step: 5
 gamma: 0.993
 learning_rate: 0.0005
@@ -34,29 +37,35 @@ decay_steps: 500000
 adam_epsilon: 1.0e-07
 huber_delta: 1.0
 mixed_precision: false
-batch_size: 128
+batch_size: 256
 update_every: 16
-target_every: 4000
+target_every: 1000
 replay_size: 500000
 warmup: 10000
 epsilon_start: 1.0
 epsilon_end: 0.01
-epsilon_steps: 150000
+epsilon_steps: 50000
 checkpoint_seconds: 30.0
 threads: 1
-locator:
-  classifier: null
-  weights: null
+masking:
+  forbid: true
+  prefer: false
+  own_head: false
+  form: exclude
 seaquest: {}
 shaping:
   events: true
   progress: true
-  prefer: true
+  prefer: false
   constraints: true
   env_reward: true
 graph_text: |
   # Seaquest: pick up six divers and bring them to the surface, without being hit or running out of air.
   format: 1
+
+  facts:
+    margin: min(2, clearance)  # Pixels to keep from a hit, or as many as the best move keeps.
+    calm: clearance_still >= 2  # Otherwise only safety forbids a move, so that a safe one is always left.
 
   # These eight are the completion vector. The locator supplies no_diver and the four quadrants.
   conditions:
@@ -75,7 +84,16 @@ graph_text: |
       effects: [score rises]
       forbid:
         # Surfacing early costs a diver, or with none a life.
-        - {when: 0 < depth < 0.15 and not six_divers and not (one_diver and oxygen_low), actions: [UP*]}
+        - {when: calm and 0 < depth < 0.15 and not six_divers and not (one_diver and oxygen_low), actions: [UP*]}
+        - {when: clearance_still < margin, actions: [NOOP, FIRE]}
+        - {when: clearance_up < margin, actions: [UP, UPFIRE]}
+        - {when: clearance_down < margin, actions: [DOWN, DOWNFIRE]}
+        - {when: clearance_left < margin, actions: [LEFT, LEFTFIRE]}
+        - {when: clearance_right < margin, actions: [RIGHT, RIGHTFIRE]}
+        - {when: clearance_up_left < margin, actions: [UPLEFT, UPLEFTFIRE]}
+        - {when: clearance_up_right < margin, actions: [UPRIGHT, UPRIGHTFIRE]}
+        - {when: clearance_down_left < margin, actions: [DOWNLEFT, DOWNLEFTFIRE]}
+        - {when: clearance_down_right < margin, actions: [DOWNRIGHT, DOWNRIGHTFIRE]}
 
     collect_divers:
       priority: 1
@@ -98,7 +116,7 @@ graph_text: |
       needs: [one_diver, not six_divers, oxygen_low]
       done: at_surface and not rescuing
       progress: 1.5 * (1 - depth)
-      forbid: [DOWN*]
+      forbid: [{when: calm, actions: [DOWN*]}]
       effects: [oxygen refills, one diver fewer]
 
     surface_with_six:
@@ -107,7 +125,7 @@ graph_text: |
       done: rescue  # The game's payout. Paying for touching the surface would teach the agent to bob there.
       reward: 5
       progress: 1.5 * (1 - depth)
-      forbid: [DOWN*]
+      forbid: [{when: calm, actions: [DOWN*]}]
       effects: [bonus points, next level]
 
   constraints:
