@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,6 @@ from tidqn.learner import Learner
 from tidqn.pipeline import Pipeline, View
 from tidqn.replay import Replay
 from tidqn.supervisor import Supervisor
-
-HELD_BACK = 2
-"""Updates of each step that wait for the emulators, and then run beside the pipeline, which uses one core."""
 
 
 def environment_seeds(seed: int, steps: int, size: int) -> list[int]:
@@ -46,10 +42,6 @@ class Rollout:
         self._random = np.random.default_rng([self.settings.seed, 0])
         self._learnt_to = self.settings.warmup
         """The step up to which updates have been made."""
-        # A plugin's own loss may share state with its hooks, so it must not run beside them.
-        self._overlaps = (
-            self.settings.cores > 1 and pipeline.config.env.game is not None and not pipeline.design.losses
-        )
         self._compiled: set[int] = set()
         self._timed = {"warmup": [0, 0.0], "learning": [0, 0.0]}
 
@@ -66,17 +58,15 @@ class Rollout:
 
     def run(self, view: View, total: int) -> Iterator[tuple[View, np.ndarray]]:
         """From the openings in `view`, yield each step with the rows that count towards `total`."""
-        with ThreadPoolExecutor(1, "tidqn-learner") as beside:
-            yield from self._run(view, total, beside)
-
-    def _run(self, view: View, total: int, beside: Executor) -> Iterator[tuple[View, np.ndarray]]:
         self._remember(view, view.moment.step.first, np.zeros(self._envs.size, int))
         self._learner.q_values(view.inputs)
         clock = time.perf_counter()
         while self.steps < total:
             compiled, learning = len(self._compiled), self.steps >= self._learnt_to and self.updates > 0
             action = self._act(view)
-            view = self._step(view, action, beside)
+            self._envs.send(action, view.stopped)
+            self._learn()
+            view = self._pipeline.process(self._envs.recv(), action)
             # An opening took no action. The last step may also overshoot the total, and drops its surplus.
             counted = ~view.moment.step.first
             counted &= counted.cumsum() <= total - self.steps
@@ -89,19 +79,6 @@ class Rollout:
                 timed = self._timed["learning" if learning else "warmup"]
                 timed[:] = timed[0] + int(counted.sum()), timed[1] + clock - started
             yield view, counted
-
-    def _step(self, view: View, action: np.ndarray, beside: Executor) -> View:
-        """Either way the same updates come between two actions, so the number of cores changes no result."""
-        self._envs.send(action, view.stopped)
-        if not self._overlaps:
-            self._learn()
-            return self._pipeline.process(self._envs.recv(), action)
-        self._learn(HELD_BACK)
-        step = self._envs.recv()
-        learning = beside.submit(self._learn)
-        view = self._pipeline.process(step, action)
-        learning.result()
-        return view
 
     def _act(self, view: View) -> np.ndarray:
         q_values = self._learner.q_values(view.inputs)[np.arange(self._envs.size), view.moment.head]
@@ -122,10 +99,9 @@ class Rollout:
             head=view.moment.head,
         )
 
-    def _learn(self, leave: int = 0) -> None:
-        """Make the updates that are due, but for the last `leave`."""
+    def _learn(self) -> None:
         settings, replay = self.settings, self._replay
-        while self._learnt_to + (1 + leave) * settings.update_every <= self.steps and len(replay):
+        while self._learnt_to + settings.update_every <= self.steps and len(replay):
             before = self._learnt_to
             self._learnt_to += settings.update_every
             head = choose_replay(replay.sizes, self._random)

@@ -63,13 +63,7 @@ class Trainer:
         """Writes nothing, so a run that is refused here leaves no trace."""
         config, settings = pipeline.config, pipeline.config.settings
         self._run, self._pipeline, self._replay, self._display = run, pipeline, replay, display
-        limit_threads(
-            settings.cores
-            if architecture(settings.network).threaded
-            else min(2, settings.cores)
-            if config.env.game
-            else 1
-        )
+        limit_threads(settings.cores if architecture(settings.network).threaded else 1)
         if state is not None:
             pipeline.chain.set_state(state["plugins"])
         self._practice = practice_environments(pipeline.chain, config)
