@@ -1,8 +1,8 @@
 """The headline 10x10 on Seaquest: `baseline` against `taught`, on the seeds of the thesis's table B.1.
 
-Each run plays 10 games for each test seed with sticky actions, and 2 under the thesis's protocol. Its games go
-under results/headline/runs as it finishes, and a run whose games are there is skipped. So the experiment can
-be spread over days and machines, and processes with different `--seeds` can run side by side.
+Each run plays 10 games for each test seed with sticky actions, and 2 under the thesis's protocol. Its games
+go under results/headline/runs as it finishes, and a run whose games are there is skipped. So the work can be
+spread over days and machines, and processes with different `--seeds` can run side by side.
 """
 
 import argparse

@@ -45,7 +45,7 @@ class Reflection(keras.layers.Layer):
 
     def __init__(self, when: int, order: Sequence[int], signs: Sequence[int], **options: Any) -> None:
         super().__init__(**options)
-        self._when, self._order, self._signs = when, np.int32(order), np.float32(signs)
+        self._when, self._order, self._signs = when, np.array(order, np.int32), np.array(signs, np.float32)
 
     def call(self, values: Any, objects: Any) -> Any:
         flipped = keras.ops.reshape(objects[:, -1, self._when] < 0, (-1, *[1] * (len(values.shape) - 1)))

@@ -87,7 +87,7 @@ def _add(track: np.void, hazard: np.ndarray, left: int, velocity: float, top: in
 
 @register_jitable
 def _smallest_gap(track: np.void, hazards: np.ndarray, move: int, escape: int, to_beat: float) -> float:
-    x, y, smallest = np.float64(track["x"]), np.float64(track["y"]), AMPLE
+    x, y, smallest = float(track["x"]), float(track["y"]), AMPLE
     for look in range(_LOOKS * (1 + _ESCAPE_STEPS)):
         heading = move if look < _LOOKS else escape
         x = min(max(x + _DIRECTIONS[heading, 0] * g.SUBMARINE_SPEED / _LOOKS, g.LEFTMOST), g.RIGHTMOST)

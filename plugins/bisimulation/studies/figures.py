@@ -82,14 +82,14 @@ def _draw_curves(figure: Curves, canvas: Figure, panels: list[Any]) -> None:
     canvas.legend(lines.values(), lines, loc="outside upper center", ncols=min(len(lines), 6), frameon=False)
 
 
-def _spaced(ticks: np.ndarray, log: bool) -> list[Any]:
+def _spaced(ticks: np.ndarray, log: bool) -> np.ndarray:
     """The ticks, less those whose labels would run into the one before."""
     if ticks.dtype.kind not in "iuf":
-        return list(ticks)
+        return ticks
     ticks = ticks[ticks > 0] if log else ticks
     places = np.log(ticks) if log else ticks
     kept: list[int] = []
     for index, place in enumerate(places):
         if not kept or place - places[kept[-1]] >= _TICK_GAP * np.ptp(places):
             kept.append(index)
-    return list(ticks[kept])
+    return ticks[kept]
