@@ -5,7 +5,15 @@ A convolution of side 2s and stride s equals one of side 2 and stride 1 over s x
 
 from typing import Any
 
-from tidqn.backend import compile_function, convolution_dtype, convolve, keras, space_to_depth
+from tidqn.backend import (
+    compile_function,
+    convolution_dtype,
+    convolve,
+    in_halves,
+    keras,
+    space_to_depth,
+    transpose_bytes,
+)
 
 ops = keras.ops
 FIRST_STRIDE = 4
@@ -15,8 +23,8 @@ def _frames_to_blocks(frames: Any, dtype: str) -> Any:
     """Bytes [B, stack, H, W, C] to floats [B, H/4, W/4, stack * 4 * 4 * C] in [0, 1]."""
     stack, height, width, channels = frames.shape[1:]
     rows, columns = height // FIRST_STRIDE, width // FIRST_STRIDE
-    blocks = ops.reshape(frames, (-1, stack, rows, FIRST_STRIDE, columns, FIRST_STRIDE * channels))
-    blocks = ops.transpose(blocks, (0, 2, 4, 1, 3, 5))
+    blocks = ops.reshape(frames, (-1, stack, rows, FIRST_STRIDE, columns, channels, FIRST_STRIDE))
+    blocks = transpose_bytes(blocks, (0, 2, 4, 1, 3, 5))
     blocks = ops.reshape(blocks, (-1, rows, columns, stack * FIRST_STRIDE**2 * channels))
     return ops.cast(ops.cast(blocks, "float32") * (1 / 255), dtype)
 
@@ -39,18 +47,18 @@ class Convolution(keras.layers.Layer):
     def compute_output_shape(self, shape: Any) -> Any:
         return shape[0], *((length - self.side) // self.stride + 1 for length in shape[-3:-1]), self.filters
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: Any, training: bool = False) -> Any:
         if self.stride == 1:
             return convolve(inputs, self.kernel, self.bias)
-        if len(inputs.shape) == 5:
-            blocks = _fused_frames_to_blocks(inputs, convolution_dtype.get())
-        else:
-            blocks = space_to_depth(inputs, self.stride)
         kernel = ops.reshape(
             self.kernel, (2, self.stride, 2, self.stride, -1, inputs.shape[-1] * self.filters)
         )
         kernel = ops.reshape(ops.transpose(kernel, (0, 2, 4, 1, 3, 5)), (2, 2, -1, self.filters))
-        return convolve(blocks, kernel, self.bias)
+        if len(inputs.shape) == 4:
+            return convolve(space_to_depth(inputs, self.stride), kernel, self.bias)
+        blocks = _fused_frames_to_blocks(inputs, convolution_dtype.get())
+        # This layer's gradient ends an update, with no other work left. Two halves keep two cores busy.
+        return in_halves(lambda half: convolve(half, kernel, self.bias), blocks, when=training)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "filters": self.filters, "side": self.side, "stride": self.stride}

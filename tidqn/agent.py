@@ -107,6 +107,7 @@ class DQNAgent(keras_rl.DQNAgent):
             losses=self._design.losses,
             metrics=[_stateless(metric) for metric in metrics],
             jit=settings is not None and architecture(settings.network).jit,
+            threaded=settings is not None and architecture(settings.network).threaded,
             mixed_precision=settings is not None and settings.mixed_precision,
             **({} if settings is None else settings.model_dump(include={"munchausen", "temperature"})),
         )

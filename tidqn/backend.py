@@ -36,6 +36,8 @@ with _native_stderr_hidden():
 
 __all__ = ["compile_function", "keras", "limit_threads", "to_numpy", "value_and_gradients"]
 
+_SMALLEST_TO_HALVE = 8
+
 
 def limit_threads(threads: int) -> None:
     """Cap TensorFlow's threads. It fixes them at its first operation, for good.
@@ -68,6 +70,16 @@ def compile_function(function: Callable[..., Any], *, jit: bool = True) -> Calla
         return concrete._call_flat([tf.constant(array) for array in arrays], concrete.captured_inputs)
 
     return call
+
+
+def in_halves(function: Callable[[Any], Any], batch: Any, *, when: bool = True) -> Any:
+    """`function(batch)`, as two chains of operations that can run side by side."""
+    size = tf.nest.flatten(batch)[0].shape[0]
+    if not when or size is None or size < _SMALLEST_TO_HALVE:
+        return function(batch)
+    halves = [tf.split(part, [size // 2, size - size // 2]) for part in tf.nest.flatten(batch)]
+    results = [function(tf.nest.pack_sequence_as(batch, half)) for half in zip(*halves, strict=True)]
+    return tf.concat(results, axis=0)
 
 
 def value_and_gradients(
@@ -120,6 +132,11 @@ def convolve(images: Any, kernel: Any, bias: Any) -> Any:
     """A convolution of stride 1, its bias and a ReLU, in the form that TensorFlow fuses into one pass."""
     images, kernel, bias = (tf.cast(value, convolution_dtype.get()) for value in (images, kernel, bias))
     return tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(images, kernel, 1, "VALID"), bias))
+
+
+def transpose_bytes(values: Any, order: Sequence[int]) -> Any:
+    """A transposition that leaves the last axis, of 4 bytes, in place. Moving words is many times faster."""
+    return tf.bitcast(tf.transpose(tf.bitcast(values, tf.int32), order), tf.uint8)
 
 
 def space_to_depth(images: Any, block: int) -> Any:

@@ -10,6 +10,7 @@ from tidqn.backend import (
     compile_function,
     convolution_dtype,
     has_bfloat16,
+    in_halves,
     keras,
     to_numpy,
     value_and_gradients,
@@ -32,6 +33,7 @@ class Learner:
         losses: Sequence[AuxiliaryLoss] = (),
         metrics: Sequence[Callable[[Any, Any], Any]] = (),
         jit: bool = True,
+        threaded: bool = False,
         mixed_precision: bool = False,
         munchausen: float = 0.0,
         temperature: float = 0.03,
@@ -47,7 +49,7 @@ class Learner:
         self._convolution_dtype = "bfloat16" if mixed_precision and has_bfloat16() else "float32"
         if not optimizer.built:
             optimizer.build(network.model.trainable_variables)
-        self._q_values = compile_function(network.__call__, jit=jit)
+        self._q_values = compile_function(functools.partial(in_halves, network, when=threaded), jit=jit)
         self._updates = [
             compile_function(functools.partial(self._update, head), jit=jit)
             for head in range(len(network.heads))

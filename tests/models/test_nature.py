@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tidqn.backend import has_bfloat16, keras
+from tidqn.backend import has_bfloat16, keras, value_and_gradients
 from tidqn.learner import Learner
 from tidqn.models.nature import Nature
 from tidqn.network import QNetwork
@@ -23,6 +23,27 @@ def test_equals_the_plain_convolutions(stack, channels):
     batch = random.integers(256, size=(2, stack, 84, 84, channels), dtype=np.uint8)
     images = batch.transpose(0, 2, 3, 1, 4).reshape(2, 84, 84, -1) / 255
     np.testing.assert_allclose(ours(batch), plain(images), atol=1e-4)
+
+
+@pytest.mark.parametrize("size", [1, 8, 9])
+def test_work_in_halves_gives_the_same_values_and_gradients(size):
+    random = np.random.default_rng(0)
+    batch = random.integers(256, size=(size, 4, 84, 84, 1), dtype=np.uint8)
+    weights = random.normal(size=(size, 2)).astype(np.float32)
+    frames = keras.Input(batch.shape[1:], dtype="uint8")
+    model = keras.Model(frames, keras.layers.Dense(2)(Nature()(frames)))
+
+    def gradients(training):
+        def loss():
+            return keras.ops.sum(model(batch, training=training) * weights), None
+
+        return value_and_gradients(loss, model.trainable_variables)[2]
+
+    for halved, whole in zip(gradients(True), gradients(False), strict=True):
+        np.testing.assert_allclose(halved, whole, atol=1e-4)
+    options = {"double": False, "huber_delta": 1.0, "jit": False, "threaded": True}
+    learner = Learner(QNetwork(model), keras.optimizers.SGD(), **options)
+    np.testing.assert_allclose(learner.q_values(batch)[:, 0], model(batch), atol=1e-5)
 
 
 @pytest.mark.skipif(not has_bfloat16(), reason="This processor computes in float32 either way.")
