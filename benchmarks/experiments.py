@@ -1,0 +1,158 @@
+"""The Seaquest experiments of docs/results.md, on the seeds of the thesis's table B.1.
+
+A run's games go under results/EXPERIMENT/runs as it finishes, and a run whose games are there is skipped. So
+the work can be spread over days and machines, and processes with other `--seeds` can run side by side.
+"""
+
+import argparse
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from record import hardware
+
+import tidqn
+from tidqn.evaluation.protocol import THESIS_TRAIN_SEEDS, parse_seeds
+
+RESULTS = Path(__file__).resolve().parent.parent / "results"
+NINE = (
+    "baseline",
+    "no-augmentation",
+    "augmentation",
+    "no-env-reward",
+    "locator-reward",
+    "action-shaping",
+    "heads",
+    "heads-augmentation",
+    "heads-action-shaping",
+)
+
+
+@dataclass(frozen=True)
+class Agent:
+    settings: Mapping[str, Any]
+    """The arguments of `tidqn.configure`."""
+    games: Mapping[str, int]
+    """For each test seed, by protocol."""
+    seeds: int = 3
+    """How many of the table's training seeds it takes."""
+
+
+@dataclass(frozen=True)
+class Report:
+    agents: Sequence[str]
+    """The others are compared with the first."""
+    protocol: str = "default"
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    steps: int
+    agents: Mapping[str, Agent]
+    reports: Mapping[str, Report]
+
+    def kept(self, agent: str, seed: int) -> Path:
+        return RESULTS / self.name / "runs" / f"{agent}-{seed}"
+
+
+HEADLINE = Experiment(
+    "headline",
+    500_000,
+    {
+        **{
+            name: Agent({"variant": name}, {"default": 10, "thesis": 2}, 10)
+            for name in ("baseline", "taught")
+        },
+        "locator+shaping": Agent({"plugins": "shaping,locator"}, {"default": 2}),
+    },
+    {
+        "default": Report(("baseline", "taught")),
+        "thesis": Report(("baseline", "taught"), "thesis"),
+        "shaping": Report(("baseline", "locator+shaping")),
+    },
+)
+VARIANTS = Experiment(
+    "variants",
+    300_000,
+    {name: Agent({"variant": name}, {"default": 2}) for name in NINE}
+    | {
+        path.stem: Agent({"variant": path}, {"default": 2})
+        for path in sorted(RESULTS.glob("variants/faults/*.yaml"))
+    },
+    {
+        "nine": Report(NINE),
+        "count": Report(("steady-count", "blinking-count")),
+        "mask-and-locator": Report(("action-shaping", "product-mask", "poor-locator")),
+    },
+)
+EXPERIMENTS = {experiment.name: experiment for experiment in (HEADLINE, VARIANTS)}
+
+
+def carry_out(experiment: Experiment, name: str, seed: int, runs: Path, threads: int) -> None:
+    agent, kept = experiment.agents[name], experiment.kept(name, seed)
+    run = runs / experiment.name / kept.name
+    protocols = [protocol for protocol in agent.games if not (kept / protocol / "summary.json").exists()]
+    if not protocols:
+        return
+    if (run / "config.yaml").exists():
+        tidqn.resume(run)
+    elif kept.exists():
+        raise SystemExit(f"{kept} is unfinished, and its agent is not in {run}. Delete it to start again.")
+    else:
+        tidqn.train(
+            tidqn.configure(**agent.settings, seed=seed, steps=experiment.steps, threads=threads), run
+        )
+    for protocol in protocols:
+        with tempfile.TemporaryDirectory() as scratch:
+            games = tidqn.evaluate(
+                run, scratch, protocol=protocol, episodes=agent.games[protocol], workers=threads or None
+            )
+            (kept / protocol).mkdir(parents=True, exist_ok=True)
+            config = (run / "config.yaml").read_text(encoding="utf-8")
+            (kept / "config.yaml").write_text(config.replace(f"{RESULTS}/", "../../../"), encoding="utf-8")
+            (kept / "hardware.txt").write_text(hardware() + "\n")
+            for file in ("episodes.csv", "summary.json"):
+                shutil.copy(games / file, kept / protocol)
+
+
+def write_reports(experiment: Experiment) -> None:
+    """Each covers the training seeds that all of its agents have finished."""
+    for name, report in experiment.reports.items():
+        rows = [
+            [experiment.kept(agent, seed) / report.protocol for agent in report.agents]
+            for seed in THESIS_TRAIN_SEEDS
+        ]
+        finished = [games for row in rows if all((g / "summary.json").exists() for g in row) for games in row]
+        if finished:
+            with tempfile.TemporaryDirectory() as scratch:
+                folder = tidqn.report(finished, scratch, baseline=report.agents[0])
+                shutil.copytree(folder, RESULTS / experiment.name / name, dirs_exist_ok=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("experiment", choices=EXPERIMENTS)
+    parser.add_argument("--agents", nargs="*", help="By default all. With no name, only report.")
+    parser.add_argument("--seeds", default="thesis")
+    parser.add_argument("--runs", type=Path, default=Path("runs"))
+    parser.add_argument("--threads", type=int, default=0, help="Results do not depend on it.")
+    parser.add_argument("--no-report", action="store_true")
+    arguments = parser.parse_args()
+    experiment = EXPERIMENTS[arguments.experiment]
+    names = experiment.agents if arguments.agents is None else arguments.agents
+    if unknown := set(names) - set(experiment.agents):
+        parser.error(f"no agent is called {min(unknown)}. There are {', '.join(experiment.agents)}.")
+    for seed in parse_seeds(arguments.seeds, THESIS_TRAIN_SEEDS, "--seeds"):
+        for name in names:
+            if seed in THESIS_TRAIN_SEEDS[: experiment.agents[name].seeds]:
+                carry_out(experiment, name, seed, arguments.runs, arguments.threads)
+    if not arguments.no_report:
+        write_reports(experiment)
+
+
+if __name__ == "__main__":
+    main()
