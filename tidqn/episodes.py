@@ -53,6 +53,10 @@ class EpisodeLog:
         means = np.mean(self.rows[-RECENT:], axis=0).tolist() if self.rows else []
         return dict(zip(self.columns[2:], means[2:], strict=False))
 
+    def in_play(self) -> dict[str, float]:
+        """Means so far of the episodes in progress. An agent that seldom loses ends too few to log."""
+        return dict(zip(self.columns[2:], self._running.mean(axis=1).tolist(), strict=True))
+
     def get_state(self) -> dict[str, np.ndarray]:
         return dict(zip(self.columns, np.reshape(self.rows, (-1, len(self.columns))).T, strict=True))
 

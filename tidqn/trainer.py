@@ -140,15 +140,17 @@ class Trainer:
         self._envs.close()
 
     def _show(self, last: bool = False) -> None:
-        shown = {
-            key: value for key, value in self._log.recent().items() if key in ("score", *self._log.tallies)
-        }
+        recent, in_play = self._log.recent(), self._log.in_play()
+        # Once the games in progress have outlasted the finished ones, those describe an older agent.
+        measures, note = (in_play, " so far") if in_play["steps"] > recent.get("steps", 0) else (recent, "")
+        shown = {key + note: value for key, value in measures.items() if key in ("score", *self._log.tallies)}
         rollout = self._rollout
         self._display.update(rollout.steps, rollout.settings.steps, rollout.steps_per_second, shown, last)
 
     def _scalars(self) -> dict[str, float]:
         rollout = self._rollout
         scalars = {f"episode/{name}": value for name, value in self._log.recent().items()}
+        scalars |= {f"in_play/{name}": value for name, value in self._log.in_play().items()}
         scalars |= {"train/epsilon": rollout.epsilon, "train/steps_per_second": rollout.steps_per_second}
         if rollout.measures:
             scalars["train/loss"], scalars["train/mean_q"] = np.mean(rollout.measures, axis=0)

@@ -77,6 +77,16 @@ def test_the_log_keeps_score_clipped_reward_and_shaping_apart(tiny, tmp_path):
     assert (points["episode/score"], points["episode/shaping"]) == (20, 3)
 
 
+def test_progress_shows_the_games_in_play_while_none_ends(tiny, tmp_path, capsys):
+    gymnasium.register(
+        "Paid-v0", lambda: gymnasium.wrappers.TransformReward(gymnasium.make("MountainCar-v0"), lambda _: 3.0)
+    )
+    tidqn.train(tiny("Paid-v0", steps=40, envs=2), tmp_path / "endless")
+    assert "  score so far 60.0\n" in capsys.readouterr().out
+    tidqn.train(tiny("Paid-v0", steps=40, envs=2, max_episode_steps=7), tmp_path / "ending")
+    assert "  score 21.0\n" in capsys.readouterr().out
+
+
 def test_the_same_seed_gives_the_same_run_in_any_plugin_order_and_on_any_cores(tmp_path):
     def train(name, seed, plugins, threads=2):
         config = tidqn.configure(

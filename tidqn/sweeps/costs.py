@@ -113,7 +113,7 @@ def account(costs: dict[Job, Cost], workers: int) -> str:
         f"  time: {_duration(wall)} ({_duration(sum(cost.seconds for cost in costs.values()))} on one core)",
         f"  memory: {_size(memory)} (this machine has {_size(preflight.total_memory())})",
         f"  disk: {_size(peak)} at the peak, {_size(final)} at the end",
-        "Times come from rates measured on one server core, and can be off by a factor of two.",
+        "Times come from rates measured on one server core, and can be off by a factor of three.",
     ]
     return "\n".join(lines)
 
