@@ -37,6 +37,9 @@ class PluginChain:
             if result is not None:
                 yield implementation.plugin_name, result
 
+    def answers(self, hook: str) -> bool:
+        return bool(self._hooks[hook])
+
     def call(self, hook: str, **arguments: Any) -> dict[str, Any]:
         return dict(self.results(hook, **arguments))
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,16 @@ from tidqn.supervisor import Supervisor
 def environment_seeds(seed: int, steps: int, size: int) -> list[int]:
     """New for each resume, so that a run does not play its openings again."""
     return np.random.default_rng([seed, steps, 1]).integers(2**31 - 1, size=size).tolist()
+
+
+def learns_beside(pipeline: Pipeline) -> bool:
+    """Whether a step's last update runs in a thread beside the pipeline, which uses only one core.
+
+    A plugin that has a loss, or has been handed the network, could notice that, so with one it does not.
+    """
+    config = pipeline.config
+    shared = pipeline.design.losses or any(map(pipeline.chain.answers, ("start_training", "after_episodes")))
+    return config.settings.cores > 1 and config.env.game is not None and not shared
 
 
 class Rollout:
@@ -42,6 +53,7 @@ class Rollout:
         self._random = np.random.default_rng([self.settings.seed, 0])
         self._learnt_to = self.settings.warmup
         """The step up to which updates have been made."""
+        self._overlaps = learns_beside(pipeline)
         self._compiled: set[int] = set()
         self._timed = {"warmup": [0, 0.0], "learning": [0, 0.0]}
 
@@ -58,15 +70,17 @@ class Rollout:
 
     def run(self, view: View, total: int) -> Iterator[tuple[View, np.ndarray]]:
         """From the openings in `view`, yield each step with the rows that count towards `total`."""
+        with ThreadPoolExecutor(1, "tidqn-learner") as beside:
+            yield from self._run(view, total, beside)
+
+    def _run(self, view: View, total: int, beside: Executor) -> Iterator[tuple[View, np.ndarray]]:
         self._remember(view, view.moment.step.first, np.zeros(self._envs.size, int))
         self._learner.q_values(view.inputs)
         clock = time.perf_counter()
         while self.steps < total:
             compiled, learning = len(self._compiled), self.steps >= self._learnt_to and self.updates > 0
             action = self._act(view)
-            self._envs.send(action, view.stopped)
-            self._learn()
-            view = self._pipeline.process(self._envs.recv(), action)
+            view = self._step(view, action, beside)
             # An opening took no action. The last step may also overshoot the total, and drops its surplus.
             counted = ~view.moment.step.first
             counted &= counted.cumsum() <= total - self.steps
@@ -79,6 +93,19 @@ class Rollout:
                 timed = self._timed["learning" if learning else "warmup"]
                 timed[:] = timed[0] + int(counted.sum()), timed[1] + clock - started
             yield view, counted
+
+    def _step(self, view: View, action: np.ndarray, beside: Executor) -> View:
+        """Either way the same updates come between two actions, so the number of cores changes no result."""
+        self._envs.send(action, view.stopped)
+        if not self._overlaps:
+            self._learn()
+            return self._pipeline.process(self._envs.recv(), action)
+        self._learn(leave=1)
+        step = self._envs.recv()
+        learning = beside.submit(self._learn)
+        view = self._pipeline.process(step, action)
+        learning.result()
+        return view
 
     def _act(self, view: View) -> np.ndarray:
         q_values = self._learner.q_values(view.inputs)[np.arange(self._envs.size), view.moment.head]
@@ -99,9 +126,10 @@ class Rollout:
             head=view.moment.head,
         )
 
-    def _learn(self) -> None:
+    def _learn(self, leave: int = 0) -> None:
+        """Make the updates that are due, but for the last `leave`."""
         settings, replay = self.settings, self._replay
-        while self._learnt_to + settings.update_every <= self.steps and len(replay):
+        while self._learnt_to + (1 + leave) * settings.update_every <= self.steps and len(replay):
             before = self._learnt_to
             self._learnt_to += settings.update_every
             head = choose_replay(replay.sizes, self._random)

@@ -19,7 +19,7 @@ from tidqn.pipeline import Pipeline, shapes_of
 from tidqn.processor import PluginProcessor
 from tidqn.progress import Progress
 from tidqn.replay import Replay
-from tidqn.rollout import environment_seeds
+from tidqn.rollout import environment_seeds, learns_beside
 from tidqn.runs import Run
 from tidqn.stopping import StopRequest
 from tidqn.transfer import Source, transfer
@@ -63,7 +63,8 @@ class Trainer:
         """Writes nothing, so a run that is refused here leaves no trace."""
         config, settings = pipeline.config, pipeline.config.settings
         self._run, self._pipeline, self._replay, self._display = run, pipeline, replay, display
-        limit_threads(settings.cores if architecture(settings.network).threaded else 1)
+        threaded = architecture(settings.network).threaded
+        limit_threads(settings.cores if threaded else 2 if learns_beside(pipeline) else 1)
         if state is not None:
             pipeline.chain.set_state(state["plugins"])
         self._practice = practice_environments(pipeline.chain, config)
