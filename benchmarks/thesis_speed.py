@@ -65,7 +65,7 @@ def main() -> None:
         "steps_per_second": rounds,
         "times_faster": ratios,
     }
-    record("thesis-speed", result)
+    record("thesis-speed-bfloat16" if has_bfloat16() else "thesis-speed", result)
 
 
 if __name__ == "__main__":
