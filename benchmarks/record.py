@@ -12,12 +12,12 @@ RESULTS = Path(__file__).resolve().parent.parent / "results" / "benchmarks"
 
 
 def hardware() -> str:
+    """With the family and model, since a virtual machine gives processors that round differently one name."""
     listing = Path("/proc/cpuinfo")
     lines = listing.read_text().splitlines() if listing.exists() else []
-    model = next(
-        (line.partition(":")[2].strip() for line in lines if "model name" in line), platform.machine()
-    )
-    return f"{os.cpu_count()} cores, {model}"
+    fields = {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
+    kind = [f"{key} {fields[key]}" for key in ("cpu family", "model") if key in fields]
+    return ", ".join([f"{os.cpu_count()} cores", fields.get("model name", platform.machine()), *kind])
 
 
 def record(name: str, result: dict[str, Any]) -> None:
