@@ -13,6 +13,8 @@ from tidqn.plugins.bisimulation.studies.evidence import Curves, Maps, interval
 _GROUP_COLOURS = np.array(colormaps["tab20"](np.r_[0:20:2, 1:20:2]))
 _TICK_GAP = 0.06
 """The least room for a tick's label, as a share of the axis."""
+_CHARACTER = 0.025
+"""The room that each character needs where labels lie flat."""
 
 
 def draw(figure: Curves | Maps) -> Figure:
@@ -75,21 +77,23 @@ def _draw_curves(figure: Curves, canvas: Figure, panels: list[Any]) -> None:
         axes.xaxis.set_minor_locator(NullLocator())
         if few:
             ticks = np.unique(np.concatenate([positions for positions, _ in panel.values()]))
-            ticks = _spaced(ticks, figure.log_x)
-            axes.set_xticks(ticks, list(map(str, ticks)), fontsize=8, rotation=90 if len(ticks) > 8 else 0)
+            upright = len(_spaced(ticks, figure.log_x, 0)) > 8
+            ticks = _spaced(ticks, figure.log_x, 0 if upright else _CHARACTER)
+            axes.set_xticks(ticks, list(map(str, ticks)), fontsize=8, rotation=90 if upright else 0)
         axes.set(xlabel=figure.x, ylabel=figure.y)
         axes.grid(alpha=0.3)
     canvas.legend(lines.values(), lines, loc="outside upper center", ncols=min(len(lines), 6), frameon=False)
 
 
-def _spaced(ticks: np.ndarray, log: bool) -> np.ndarray:
+def _spaced(ticks: np.ndarray, log: bool, character: float) -> np.ndarray:
     """The ticks, less those whose labels would run into the one before."""
     if ticks.dtype.kind not in "iuf":
         return ticks
     ticks = ticks[ticks > 0] if log else ticks
     places = np.log(ticks) if log else ticks
+    reach = [max(_TICK_GAP, character * (len(str(tick)) + 1)) * np.ptp(places) / 2 for tick in ticks]
     kept: list[int] = []
     for index, place in enumerate(places):
-        if not kept or place - places[kept[-1]] >= _TICK_GAP * np.ptp(places):
+        if not kept or place - places[kept[-1]] >= reach[index] + reach[kept[-1]]:
             kept.append(index)
     return ticks[kept]

@@ -101,4 +101,4 @@ def test_a_sampled_history_ends_in_an_observation_that_its_belief_allows():
 def test_crowded_ticks_are_thinned():
     series = {"a": (np.array([0, 68, 188, 368, 3000]), np.ones((2, 5)) * [[1], [2]])}
     axes = pages.draw(Curves("name", "", "x", "y", {"panel": series}, log_x=False)).axes[0]
-    assert list(axes.get_xticks()) == [0, 188, 368, 3000]
+    assert list(axes.get_xticks()) == [0, 368, 3000]
