@@ -12,7 +12,8 @@ import time
 from pathlib import Path
 
 from record import record
-from speed import bare_emulator
+from speed import STEPS as BARE_STEPS
+from speed import BareEmulator
 
 import tidqn
 
@@ -23,7 +24,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         config = tidqn.configure(variant=VARIANT, steps=TRAINING_STEPS)
         run, out = tidqn.train(config, Path(scratch, "run"), progress=False), Path(scratch, "games")
-        bare = [bare_emulator()]
+        bare = [BareEmulator().rate(BARE_STEPS)]
         command = [
             sys.executable,
             "-m",
@@ -38,7 +39,7 @@ def main() -> None:
         start = time.perf_counter()
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         seconds = time.perf_counter() - start
-        bare.append(bare_emulator())
+        bare.append(BareEmulator().rate(BARE_STEPS))
         with (out / "episodes.csv").open() as file:
             steps = [int(row["steps"]) for row in csv.DictReader(file)]
     record(

@@ -20,24 +20,29 @@ ENVS = tidqn.configure().settings.envs
 MIXES = ("shaping,locator", "shaping,locator,completion,masking,options")
 
 
-def bare_emulator() -> float:
+class BareEmulator:
     """Random play at the emulator's fastest: grey, unscaled, nothing stacked or pooled."""
-    envs = AtariVectorEnv(
-        "seaquest",
-        ENVS,
-        num_threads=2,
-        repeat_action_probability=0.25,
-        img_height=210,
-        img_width=160,
-        stack_num=1,
-        maxpool=False,
-    )
-    envs.reset(seed=0)
-    actions = np.random.default_rng(0).integers(18, size=(STEPS // ENVS, ENVS))
-    start = time.perf_counter()
-    for row in actions:
-        envs.step(row)
-    return actions.size / (time.perf_counter() - start)
+
+    def __init__(self) -> None:
+        self._envs = AtariVectorEnv(
+            "seaquest",
+            ENVS,
+            num_threads=2,
+            repeat_action_probability=0.25,
+            img_height=210,
+            img_width=160,
+            stack_num=1,
+            maxpool=False,
+        )
+        self._envs.reset(seed=0)
+        self._random = np.random.default_rng(0)
+
+    def rate(self, steps: int) -> float:
+        actions = self._random.integers(18, size=(steps // ENVS, ENVS))
+        start = time.perf_counter()
+        for row in actions:
+            self._envs.step(row)
+        return actions.size / (time.perf_counter() - start)
 
 
 def training(plugins: str) -> float:
@@ -49,7 +54,8 @@ def training(plugins: str) -> float:
 
 def main() -> None:
     rounds = [
-        {"bare": round(bare_emulator(), 1)} | {mix: training(mix) for mix in MIXES} for _ in range(ROUNDS)
+        {"bare": round(BareEmulator().rate(STEPS), 1)} | {mix: training(mix) for mix in MIXES}
+        for _ in range(ROUNDS)
     ]
     record(
         "speed",
