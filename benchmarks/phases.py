@@ -11,6 +11,7 @@ from record import record
 import tidqn
 from tidqn.envs.atari import AtariVector
 from tidqn.learner import Learner
+from tidqn.models.difference_learner import DifferenceLearner
 from tidqn.pipeline import Pipeline
 from tidqn.plugins.locator import classifiers
 from tidqn.replay import Replay
@@ -48,8 +49,9 @@ def instrument() -> None:
         return envs.waiting
 
     AtariVector.send, AtariVector.recv = timed("emulator", send_and_wait), hand_over
-    Learner.update = timed("update", Learner.update)
-    Learner.q_values = timed("choosing actions", Learner.q_values)
+    for learner in (Learner, DifferenceLearner):
+        learner.update = timed("update", learner.update)
+        learner.q_values = timed("choosing actions", learner.q_values)
     Replay.sample = timed("sampling replay", Replay.sample)
     Pipeline.process = timed("pipeline", Pipeline.process)
     classifiers.load_classifier = lambda weights: timed("locator network", load(weights))

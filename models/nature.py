@@ -14,6 +14,7 @@ from tidqn.backend import (
     space_to_depth,
     transpose_bytes,
 )
+from tidqn.models.difference_learner import DifferenceLearner
 
 ops = keras.ops
 FIRST_STRIDE = 4
@@ -69,6 +70,7 @@ class Nature:
 
     jit = False
     threaded = True
+    _make_learner = DifferenceLearner
 
     def __call__(self, observation: Any) -> Any:
         features = Convolution(32, 8, FIRST_STRIDE, name="conv1")(observation)

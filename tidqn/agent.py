@@ -30,6 +30,8 @@ class DQNAgent(keras_rl.DQNAgent):
     If the processor has a `mask`, the policy sees only the Q-values of the allowed actions.
     """
 
+    _make_learner: Callable[..., Learner] = Learner
+
     def __init__(
         self,
         model: Any,
@@ -99,7 +101,7 @@ class DQNAgent(keras_rl.DQNAgent):
         ]
         taught = isinstance(self.processor, PluginProcessor)
         settings = self.processor._pipeline.config.settings if taught else None
-        self._learner = Learner(
+        self._learner = self._make_learner(
             QNetwork(self.model),
             keras.optimizers.get(optimizer),
             double=self.enable_double_dqn,

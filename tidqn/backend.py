@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import llvmlite.binding
@@ -85,11 +86,21 @@ def in_halves(function: Callable[[Any], Any], batch: Any, *, when: bool = True) 
 def value_and_gradients(
     loss: Callable[[], tuple[Any, Any]], variables: Sequence[Any]
 ) -> tuple[Any, Any, list[Any]]:
-    """Call `loss() -> (scalar, extra)`; return both, and the scalar's gradient for each Keras variable."""
+    """Call `loss() -> (scalar, extra)`; return both, and its gradient for each Keras variable or tensor."""
+    sources = [variable.value if isinstance(variable, keras.Variable) else variable for variable in variables]
     with tf.GradientTape() as tape:
+        tape.watch(sources)
         value, extra = loss()
-    sources = [variable.value for variable in variables]
     return value, extra, tape.gradient(value, sources, unconnected_gradients="zero")
+
+
+def memory_of(variable: Any) -> np.ndarray:
+    """A Keras variable's own memory, to read and write until TensorFlow next changes the variable."""
+    # An assignment may share its source's memory. Arithmetic in place gives the variable its own.
+    variable.value.assign_add(tf.zeros(variable.shape, variable.dtype), read_value=False)
+    view = np.asarray(memoryview(variable.value.read_value()))
+    interface = view.__array_interface__ | {"data": (view.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=view))
 
 
 class FusedAdam(keras.optimizers.Adam):

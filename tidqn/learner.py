@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,22 @@ from tidqn.network import QNetwork
 from tidqn.replay import Batch
 
 ops = keras.ops
+
+
+class Steps(NamedTuple):
+    """What an update needs of a `Batch` besides its states."""
+
+    action: Any
+    reward: Any
+    discount: Any
+    next_mask: Any
+    next_head: Any
+    mask: Any
+
+
+def steps_of(batch: Batch) -> Steps:
+    mask = np.ones_like(batch.next_mask) if batch.mask is None else batch.mask
+    return Steps(batch.action, batch.reward, batch.discount, batch.next_mask, batch.next_head, mask)
 
 
 class Learner:
@@ -64,55 +80,57 @@ class Learner:
     def update(self, batch: Batch, head: int = 0) -> np.ndarray:
         """One gradient step on the torso and one head. Returns the loss, each metric, and the mean best Q."""
         extra = [dict(loss.prepare(batch)) for loss in self._losses]
-        arrays = (batch.action, batch.reward, batch.discount, batch.next_mask, batch.next_head)
-        mask = np.ones_like(batch.next_mask) if batch.mask is None else batch.mask
         before = convolution_dtype.set(self._convolution_dtype)
         try:
-            return to_numpy(self._updates[head](batch.inputs, batch.next_inputs, *arrays, mask, extra))
+            return to_numpy(self._updates[head](batch.inputs, batch.next_inputs, steps_of(batch), extra))
         finally:
             convolution_dtype.reset(before)
 
     def _update(
-        self,
-        index: int,
-        inputs: Any,
-        next_inputs: Any,
-        action: Any,
-        reward: Any,
-        discount: Any,
-        next_mask: Any,
-        next_head: Any,
-        mask: Any,
-        extra: Sequence[Mapping[str, Any]],
+        self, index: int, inputs: Any, next_inputs: Any, steps: Steps, extra: Sequence[Mapping[str, Any]]
     ) -> Any:
         head = self.network.heads[index]
-        # The next state is valued by the head that acts there, over the actions allowed there.
-        next_q = _pick(self.target(next_inputs), next_head)
+        second = None
         if self._munchausen:
-            now = self.target(inputs)[:, index]
-            log_policy = _pick(now, action) - self._soft_value(now, mask)
-            reward += self._munchausen * ops.clip(log_policy, -1.0, 0.0)
-            value = self._soft_value(next_q, next_mask)
-        else:
-            judge = _pick(self.network(next_inputs), next_head) if self._double else next_q
-            value = _pick(next_q, ops.argmax(ops.where(next_mask, judge, -np.inf), axis=1))
-        target = ops.stop_gradient(reward + discount * value)
+            second = self.target(inputs)
+        elif self._double:
+            second = self.network(next_inputs)
+        target = self._targets(index, self.target(next_inputs), second, steps)
 
         def objective() -> tuple[Any, Any]:
-            q = head(inputs, training=True)
-            chosen = _pick(q, action)
-            error = ops.abs(chosen - target)
-            square = ops.minimum(error, self._huber_delta)
-            loss = ops.mean(square * (error - square / 2))
+            loss, measures = self._loss(head(inputs, training=True), steps.action, target)
             loss += sum(
                 term(self.network, inputs, data) for term, data in zip(self._losses, extra, strict=True)
             )
-            measures = [ops.mean(metric(target[:, None], chosen[:, None])) for metric in self._metrics]
-            return loss + sum(head.losses), [*measures, ops.mean(ops.max(q, axis=1))]
+            return loss + sum(head.losses), measures
 
         loss, measures, gradients = value_and_gradients(objective, head.trainable_variables)
         self.optimizer.apply(gradients, head.trainable_variables)
         return ops.stack([loss, *measures])
+
+    def _targets(self, index: int, next_q: Any, second: Any, steps: Steps) -> Any:
+        """`next_q` is the target network's, [B, heads, A]. `second` is what it makes of the first states for
+        Munchausen targets, and what the online network makes of the next states for double ones."""
+        action, reward, discount, next_mask, next_head, mask = steps
+        # The next state is valued by the head that acts there, over the actions allowed there.
+        next_q = _pick(next_q, next_head)
+        if self._munchausen:
+            now = second[:, index]
+            log_policy = _pick(now, action) - self._soft_value(now, mask)
+            reward += self._munchausen * ops.clip(log_policy, -1.0, 0.0)
+            value = self._soft_value(next_q, next_mask)
+        else:
+            judge = _pick(second, next_head) if self._double else next_q
+            value = _pick(next_q, ops.argmax(ops.where(next_mask, judge, -np.inf), axis=1))
+        return ops.stop_gradient(reward + discount * value)
+
+    def _loss(self, q: Any, action: Any, target: Any) -> tuple[Any, list[Any]]:
+        """The Huber loss of one head's Q-values, and the measures that `update` returns after it."""
+        chosen = _pick(q, action)
+        error = ops.abs(chosen - target)
+        square = ops.minimum(error, self._huber_delta)
+        measures = [ops.mean(metric(target[:, None], chosen[:, None])) for metric in self._metrics]
+        return ops.mean(square * (error - square / 2)), [*measures, ops.mean(ops.max(q, axis=1))]
 
     def _soft_value(self, q_values: Any, mask: Any) -> Any:
         return self._temperature * ops.logsumexp(
@@ -159,7 +177,7 @@ def _pick(values: Any, index: Any) -> Any:
     return ops.sum(values * (chosen if len(values.shape) == 2 else chosen[:, :, None]), axis=1)
 
 
-def _slots(optimizer: Any, network: QNetwork) -> dict[str, Any]:
+def optimizer_slots(optimizer: Any, network: QNetwork) -> dict[str, Any]:
     """Adam's variables under the names of their weights, which hold from one Keras release to the next."""
     names = {id(weight): name for name, weight in network.named_weights().items()}
     slots = {"iterations": optimizer.iterations}
@@ -170,9 +188,12 @@ def _slots(optimizer: Any, network: QNetwork) -> dict[str, Any]:
 
 
 def optimizer_state(optimizer: Any, network: QNetwork) -> dict[str, np.ndarray]:
-    return {name: np.asarray(ops.convert_to_numpy(slot)) for name, slot in _slots(optimizer, network).items()}
+    return {
+        name: np.asarray(ops.convert_to_numpy(slot))
+        for name, slot in optimizer_slots(optimizer, network).items()
+    }
 
 
 def restore_optimizer(optimizer: Any, network: QNetwork, state: Mapping[str, np.ndarray]) -> None:
-    for name, slot in _slots(optimizer, network).items():
+    for name, slot in optimizer_slots(optimizer, network).items():
         slot.assign(state[name])

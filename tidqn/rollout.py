@@ -21,14 +21,19 @@ def environment_seeds(seed: int, steps: int, size: int) -> list[int]:
     return np.random.default_rng([seed, steps, 1]).integers(2**31 - 1, size=size).tolist()
 
 
+def shares_network(pipeline: Pipeline) -> bool:
+    """Whether a plugin has a loss, or is handed the network."""
+    handed = any(map(pipeline.chain.answers, ("start_training", "after_episodes")))
+    return handed or bool(pipeline.design.losses)
+
+
 def learns_beside(pipeline: Pipeline) -> bool:
     """Whether a step's last update runs in a thread beside the pipeline, which uses only one core.
 
-    A plugin that has a loss, or has been handed the network, could notice that, so with one it does not.
+    A plugin that shares the network could notice that, so with one it does not.
     """
     config = pipeline.config
-    shared = pipeline.design.losses or any(map(pipeline.chain.answers, ("start_training", "after_episodes")))
-    return config.settings.cores > 1 and config.env.game is not None and not shared
+    return config.settings.cores > 1 and config.env.game is not None and not shares_network(pipeline)
 
 
 class Rollout:

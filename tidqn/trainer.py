@@ -1,6 +1,7 @@
 """One sitting of training: builds the agent, and keeps the run's logs and checkpoints as it learns."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -19,7 +20,7 @@ from tidqn.pipeline import Pipeline, shapes_of
 from tidqn.processor import PluginProcessor
 from tidqn.progress import Progress
 from tidqn.replay import Replay
-from tidqn.rollout import environment_seeds, learns_beside
+from tidqn.rollout import environment_seeds, learns_beside, shares_network
 from tidqn.runs import Run
 from tidqn.stopping import StopRequest
 from tidqn.transfer import Source, transfer
@@ -45,7 +46,11 @@ def make_agent(pipeline: Pipeline, shapes: InputShapes, replay: Replay) -> DQNAg
         target_model_update=settings.target_every,
         delta_clip=settings.huber_delta,
     )
-    adam = keras.optimizers.Adam if architecture(settings.network).jit else FusedAdam
+    torso = architecture(settings.network)
+    # A torso's own learner knows its layers, so a subclass does not inherit it.
+    if "_make_learner" in vars(type(torso)) and not shares_network(pipeline):
+        agent._make_learner = functools.partial(torso._make_learner, cores=settings.cores)
+    adam = keras.optimizers.Adam if torso.jit else FusedAdam
     agent.compile(adam(settings.learning_rate, epsilon=settings.adam_epsilon))
     return agent
 

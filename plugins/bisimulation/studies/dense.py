@@ -12,19 +12,8 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from tidqn.plugins.bisimulation.studies.lanes import (
-    LANES,
-    fma,
-    gate,
-    get,
-    if_positive,
-    matmul,
-    put,
-    sqrt,
-    transposed,
-    zero,
-    zeros,
-)
+from tidqn.plugins.bisimulation.studies.lanes import gate, matmul, transposed
+from tidqn.simd import LANES, fma, get, if_positive, put, sqrt, zero, zeros
 
 _BLOCK = 16
 

@@ -15,8 +15,9 @@ from tidqn.plugins.bisimulation.studies.dense import (
     forward,
     initial_parameters,
 )
-from tidqn.plugins.bisimulation.studies.lanes import LANES, adam, uniform, zeros
+from tidqn.plugins.bisimulation.studies.lanes import adam, uniform
 from tidqn.plugins.bisimulation.studies.recipes import Auxiliary, Recipe
+from tidqn.simd import LANES, zeros
 
 TransferMode = Literal["output-only", "new-output", "all"]
 COUNTERS = ("state", "age", "episode", "stored", "recorded")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from tidqn import simd
 from tidqn.backend import keras, value_and_gradients
 from tidqn.plugins.bisimulation import bisimulation_metric
 from tidqn.plugins.bisimulation.auxiliary import distance_loss
@@ -46,7 +47,7 @@ def test_updates_with_the_auxiliary_loss_match_keras(depth):
     _, q, gradients = value_and_gradients(loss, variables)
     dense.forward(network, False)
     network.q_errors[:] = 2 * (network.q - goal[..., None])
-    dense.backward(network, False, targets, lanes.zeros(1, 1) + 0.5)
+    dense.backward(network, False, targets, simd.zeros(1, 1) + 0.5)
     np.testing.assert_allclose(network.q[..., 2], q, atol=1e-6)
     np.testing.assert_allclose(dense.activations(parameters, sizes, GRID.features)[-1][2], q, atol=1e-6)
     np.testing.assert_allclose(network.state[1, :, 2], flatten(gradients), rtol=2e-3, atol=2e-3)
@@ -55,13 +56,13 @@ def test_updates_with_the_auxiliary_loss_match_keras(depth):
 def test_adam_matches_keras():
     rng, state, variable = (
         np.random.default_rng(0),
-        lanes.zeros(4, 6),
+        simd.zeros(4, 6),
         keras.Variable(np.zeros(6, np.float32)),
     )
     optimizer = keras.optimizers.Adam(0.01, epsilon=1e-8)
     for update in range(1, 6):
         state[1] = rng.normal(size=state[1].shape)
-        lanes.adam(state, 0, update, lanes.zeros(1, 1) + 0.01)
+        lanes.adam(state, 0, update, simd.zeros(1, 1) + 0.01)
         optimizer.apply([ops.convert_to_tensor(state[1, :, 9])], [variable])
     np.testing.assert_allclose(state[0, :, 9], variable.numpy(), atol=1e-6)
 
@@ -70,7 +71,7 @@ def test_recurrent_gradients_match_keras_with_padding():
     rng, shapes = np.random.default_rng(0), lstm.layer_shapes(4, 5, 3)
     histories = rng.integers(4, size=(1, 6, 3)).astype(np.int8)
     histories[0, :2, 0] = histories[0, 0, 1] = lstm.BLANK
-    flat, slopes = (lanes.zeros(shapes.prod(axis=1).sum()) for _ in range(2))
+    flat, slopes = (simd.zeros(shapes.prod(axis=1).sum()) for _ in range(2))
     flat[:, 0] = 3 * lstm.initial_parameters(shapes, rng)
     first, cell, last = (
         keras.layers.Dense(5, "relu"),
