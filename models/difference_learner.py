@@ -95,7 +95,7 @@ class DifferenceLearner(Learner):
         next_heads = np.unique(batch.next_head).tolist()
         ahead = self._start(self._forward, batch.next_inputs, target, next_heads, "target")
         now, features = self._forward(batch.inputs, online, [head], "online")
-        second = {}
+        second: dict[str, np.ndarray] = {}
         if self._munchausen:
             second, _ = self._forward(batch.inputs, target, [head], "second")
         elif self._double:
