@@ -12,7 +12,7 @@ from tidqn.errors import UserError
 from tidqn.exploration import choose_replay, explore, greedy, linear
 from tidqn.learner import Learner
 from tidqn.pipeline import Pipeline, View
-from tidqn.replay import Replay
+from tidqn.replay import Batch, Replay
 from tidqn.supervisor import Supervisor
 
 
@@ -106,8 +106,12 @@ class Rollout:
             self._learn()
             return self._pipeline.process(self._envs.recv(), action)
         self._learn(leave=1)
+        # Sampling holds the interpreter's lock, which the pipeline will need and the emulators do not.
+        last = self._draw() if self._due() else None
         step = self._envs.recv()
-        learning = beside.submit(self._learn)
+        if last is None:
+            return self._pipeline.process(step, action)
+        learning = beside.submit(self._update, *last)
         view = self._pipeline.process(step, action)
         learning.result()
         return view
@@ -131,29 +135,37 @@ class Rollout:
             head=view.moment.head,
         )
 
+    def _due(self, updates: int = 1) -> bool:
+        return self._learnt_to + updates * self.settings.update_every <= self.steps and len(self._replay) > 0
+
     def _learn(self, leave: int = 0) -> None:
         """Make the updates that are due, but for the last `leave`."""
-        settings, replay = self.settings, self._replay
-        while self._learnt_to + (1 + leave) * settings.update_every <= self.steps and len(replay):
-            before = self._learnt_to
-            self._learnt_to += settings.update_every
-            head = choose_replay(replay.sizes, self._random)
-            measures = self._learner.update(replay.sample(settings.batch_size, self._random, head), head)
-            if not np.isfinite(measures[0]):
-                raise UserError(
-                    f"The loss is not a finite number at step {self.steps:,}. Look for NaN or huge values in "
-                    "the observations and rewards, or lower learning_rate."
-                )
-            self.measures.append(measures)
-            self.updates += 1
-            self._compiled.add(head)
-            if self._supervisor is not None:
-                self._supervisor.update(replay.sample(settings.batch_size, self._random))
-            if before // settings.target_every < self._learnt_to // settings.target_every:
-                self._learner.copy_to_target()
-            if settings.final_learning_rate is not None and self.updates % 16 == 0:
-                rates = settings.learning_rate, settings.final_learning_rate
-                self._learner.optimizer.learning_rate = linear(*rates, self.steps, settings.decay_steps or 1)
+        while self._due(1 + leave):
+            self._update(*self._draw())
+
+    def _draw(self) -> tuple[Batch, int]:
+        head = choose_replay(self._replay.sizes, self._random)
+        return self._replay.sample(self.settings.batch_size, self._random, head), head
+
+    def _update(self, batch: Batch, head: int) -> None:
+        settings, before = self.settings, self._learnt_to
+        self._learnt_to += settings.update_every
+        measures = self._learner.update(batch, head)
+        if not np.isfinite(measures[0]):
+            raise UserError(
+                f"The loss is not a finite number at step {self.steps:,}. Look for NaN or huge values in "
+                "the observations and rewards, or lower learning_rate."
+            )
+        self.measures.append(measures)
+        self.updates += 1
+        self._compiled.add(head)
+        if self._supervisor is not None:
+            self._supervisor.update(self._replay.sample(settings.batch_size, self._random))
+        if before // settings.target_every < self._learnt_to // settings.target_every:
+            self._learner.copy_to_target()
+        if settings.final_learning_rate is not None and self.updates % 16 == 0:
+            rates = settings.learning_rate, settings.final_learning_rate
+            self._learner.optimizer.learning_rate = linear(*rates, self.steps, settings.decay_steps or 1)
 
     def get_state(self) -> dict[str, Any]:
         return {

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numba import njit
 
 from tidqn import UserError
 from tidqn.models import locator_layout as layout
@@ -19,9 +20,20 @@ MOST_PIXELS = 40_000_000
 def crop_water(frames: np.ndarray) -> np.ndarray:
     """RGB screens, [N, 210, 160, 3], as grey crops, [N, 112, 160]."""
     water = np.empty((len(frames), layout.HEIGHT, layout.WIDTH), np.uint8)
-    for frame, crop in zip(frames, water, strict=True):
-        cv2.cvtColor(frame[WATER_ROWS], cv2.COLOR_RGB2GRAY, dst=crop)
+    screens = np.ascontiguousarray(frames).reshape(len(frames), HEIGHT * WIDTH * 3)
+    _to_grey(screens, WATER_ROWS.start * WIDTH * 3, water.reshape(len(frames), layout.HEIGHT * WIDTH))
     return water
+
+
+@njit(cache=True, nogil=True)
+def _to_grey(screens: np.ndarray, start: int, greys: np.ndarray) -> None:
+    """OpenCV's grey to the last bit. A call of OpenCV for each screen would wait each time for the learner's
+    thread to give up the interpreter's lock."""
+    for index in range(len(screens)):
+        colours, grey = screens[index, start:], greys[index]
+        for pixel in range(len(grey)):
+            red, green, blue = colours[3 * pixel], colours[3 * pixel + 1], colours[3 * pixel + 2]
+            grey[pixel] = np.uint32(9798 * red + 19235 * green + 3735 * blue + 2**14) >> 15
 
 
 def to_screen_size(image: np.ndarray) -> np.ndarray:
