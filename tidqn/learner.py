@@ -70,6 +70,7 @@ class Learner:
             compile_function(functools.partial(self._update, head), jit=jit)
             for head in range(len(network.heads))
         ]
+        self._copy = compile_function(self._copy_target, jit=False)
         self._blend = compile_function(self._blend_target, jit=False)
         self.copy_to_target()
 
@@ -140,9 +141,13 @@ class Learner:
     def copy_to_target(self, share: float = 1.0) -> None:
         """Move the target network the given share of the way to the online one."""
         if share == 1:
-            self.target.model.set_weights(self.network.model.get_weights())
+            self._copy()
         else:
             self._blend(np.float32(share))
+
+    def _copy_target(self) -> None:
+        for target, online in zip(self.target.model.weights, self.network.model.weights, strict=True):
+            target.assign(online)
 
     def _blend_target(self, share: Any) -> None:
         for target, online in zip(self.target.model.weights, self.network.model.weights, strict=True):

@@ -106,34 +106,40 @@ class Replay:
         return self._starts[head, np.arange(self._oldest[head], self._newest[head]) % self._starts.shape[1]]
 
     def transitions(self, cells: np.ndarray) -> Batch:
-        tables = self._tables
-        row, column = np.divmod(cells, self.envs)
-        ahead = row[:, None] + self._ahead
-        at = (ahead % self.length, column[:, None])
-        terminal = tables["terminal"][at]
-        reachable = (ahead < self.rows) & ~tables["first"][at]
+        ahead = cells[:, None] + self.envs * self._ahead
+        at = self._places(ahead)
+        terminal = self._read("terminal", at)
+        reachable = (ahead < self.rows * self.envs) & ~self._read("first", at)
         reachable[:, 1:] &= ~terminal[:, :-1]
         taken = np.logical_and.accumulate(reachable, axis=1)
         count = taken.sum(axis=1)
-        landing = ((row + count) % self.length, column)
+        start, landing = self._places(cells), self._places(cells + self.envs * count)
         return Batch(
-            inputs=self._stacks(row, column),
-            action=tables["action"][(row + 1) % self.length, column],
-            reward=((tables["reward"][at] * taken) @ self._discounts[:-1]).astype(np.float32),
-            discount=(self._discounts[count] * ~tables["terminal"][landing]).astype(np.float32),
-            next_inputs=self._stacks(row + count, column),
-            next_mask=tables["mask"][landing],
-            head=tables["head"][row % self.length, column].astype(np.int32),
-            next_head=tables["head"][landing].astype(np.int32),
-            mask=tables["mask"][row % self.length, column],
+            inputs=self._stacks(start),
+            action=self._read("action", at[:, 0]),
+            reward=((self._read("reward", at) * taken) @ self._discounts[:-1]).astype(np.float32),
+            discount=(self._discounts[count] * ~self._read("terminal", landing)).astype(np.float32),
+            next_inputs=self._stacks(landing),
+            next_mask=self._read("mask", landing),
+            head=self._read("head", start).astype(np.int32),
+            next_head=self._read("head", landing).astype(np.int32),
+            mask=self._read("mask", start),
         )
 
-    def _stacks(self, row: np.ndarray, column: np.ndarray) -> dict[str, np.ndarray]:
-        at = ((row[:, None] + np.arange(1 - self._stack, 1)) % self.length, column[:, None])
-        stacks = {name[6:]: table[at] for name, table in self._tables.items() if name.startswith("input.")}
+    def _places(self, cells: np.ndarray) -> np.ndarray:
+        """Where cells are kept, counting along the rows of a table."""
+        return cells % (self.length * self.envs)
+
+    def _read(self, name: str, places: np.ndarray) -> np.ndarray:
+        table = self._tables[name]
+        return table.reshape(self.length * self.envs, *table.shape[2:]).take(places, axis=0)
+
+    def _stacks(self, places: np.ndarray) -> dict[str, np.ndarray]:
+        at = self._places(places[:, None] + self.envs * np.arange(1 - self._stack, 1))
+        stacks = {name[6:]: self._read(name, at) for name in self._tables if name.startswith("input.")}
         if self._stack > 1:
             # A frame is from an earlier episode if any later frame of its stack opens one.
-            stale = np.logical_or.accumulate(self._tables["first"][at][:, :0:-1], axis=1)[:, ::-1]
+            stale = np.logical_or.accumulate(self._read("first", at)[:, :0:-1], axis=1)[:, ::-1]
             for stack in stacks.values():
                 stack[:, :-1][stale] = 0
         return stacks
