@@ -1,8 +1,7 @@
 """The `thesis` preset's rate beside Stable-Baselines3's DQN and keras-rl2 as published.
 
 All three train the Nature CNN on Seaquest with batches of 32, one update every 4 steps and all cores. Only
-steps after the warm-up are timed. The peers compute in float32, so tidqn is timed with `mixed_precision` off,
-and also with it on if the processor has bfloat16.
+steps after the warm-up are timed. All compute in float32.
 
 `peers/install` makes the peers' virtual environments.
 """
@@ -17,7 +16,6 @@ from pathlib import Path
 from record import record
 
 import tidqn
-from tidqn.backend import has_bfloat16
 
 WARMUP = 400
 PEERS = {
@@ -26,10 +24,8 @@ PEERS = {
 }
 
 
-def ours(**settings: bool) -> float:
-    config = tidqn.configure(
-        preset="thesis", steps=WARMUP + 1600, warmup=WARMUP, replay_size=20_000, **settings
-    )
+def ours() -> float:
+    config = tidqn.configure(preset="thesis", steps=WARMUP + 1600, warmup=WARMUP, replay_size=20_000)
     with tempfile.TemporaryDirectory() as folder:
         run = tidqn.train(config, folder, progress=False)
         return json.loads((run / "summary.json").read_text())["steps_per_second"]
@@ -47,25 +43,15 @@ def main() -> None:
     parser.add_argument("--peers", type=Path, default=Path("build/peers"))
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    precisions = {"tidqn in float32": False} | ({"tidqn in bfloat16": True} if has_bfloat16() else {})
     rounds, versions = [], {}
     for _ in range(arguments.rounds):
-        rates = {name: ours(mixed_precision=mixed) for name, mixed in precisions.items()}
+        rates = {"tidqn": ours()}
         for name, (folder, script, steps) in PEERS.items():
             answer = peer(arguments.peers / folder / "bin" / "python", script, steps)
             rates[name], versions[name] = round(answer["steps_per_second"], 1), answer["version"]
         rounds.append(rates)
-    ratios = {
-        own: {name: round(statistics.median(r[own] / r[name] for r in rounds), 2) for name in PEERS}
-        for own in precisions
-    }
-    result = {
-        "peers": versions,
-        "bfloat16": has_bfloat16(),
-        "steps_per_second": rounds,
-        "times_faster": ratios,
-    }
-    record("thesis-speed-bfloat16" if has_bfloat16() else "thesis-speed", result)
+    ratios = {name: round(statistics.median(r["tidqn"] / r[name] for r in rounds), 2) for name in PEERS}
+    record("thesis-speed", {"peers": versions, "steps_per_second": rounds, "times_faster": ratios})
 
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ class Settings(BaseModel):
     huber_delta: Annotated[float, Field(gt=0)] = 1.0
     """The error at which the loss turns from square to linear."""
     mixed_precision: bool = False
-    """Compute an update's convolutions in bfloat16, where the processor can. Play stays in float32."""
+    """Convolutions that Keras trains use bfloat16, if the processor has it. Play stays in float32."""
     batch_size: Annotated[int, Field(ge=1, le=65_536)] = 128
     """Transitions in one update."""
     update_every: Count = 16
