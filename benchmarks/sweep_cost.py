@@ -54,12 +54,9 @@ def main() -> None:
         played = len(test.seeds) * test.episodes * GAME_STEPS
         hours.append((job.config.settings.steps / rate["training"] + played / rate["evaluation"]) / 3600)
 
-    from tidqn.backend import has_bfloat16
-
     record(
         "sweep-cost",
         {
-            "bfloat16": has_bfloat16(),
             "steps_per_second_on_one_core": measured,
             "jobs": len(jobs),
             "training_steps": sum(job.config.settings.steps for job in jobs),

@@ -93,6 +93,8 @@ class Settings(BaseModel):
     """The error at which the loss turns from square to linear."""
     mixed_precision: bool = False
     """Convolutions that Keras trains use bfloat16, if the processor has it. Play stays in float32."""
+    differences: bool = False
+    """Train the Nature CNN on what moves in the pictures: faster on a still background, else slower."""
     batch_size: Annotated[int, Field(ge=1, le=65_536)] = 128
     """Transitions in one update."""
     update_every: Count = 16
@@ -173,6 +175,7 @@ _THESIS: dict[str, Any] = {
     "warmup": 50_000,
     "epsilon_end": 0.1,
     "checkpoint_seconds": 120.0,
+    "differences": True,
 }
 
 

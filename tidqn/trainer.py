@@ -48,7 +48,7 @@ def make_agent(pipeline: Pipeline, shapes: InputShapes, replay: Replay) -> DQNAg
     )
     torso = architecture(settings.network)
     # A torso's own learner knows its layers, so a subclass does not inherit it.
-    if "_make_learner" in vars(type(torso)) and not shares_network(pipeline):
+    if settings.differences and "_make_learner" in vars(type(torso)) and not shares_network(pipeline):
         agent._make_learner = functools.partial(torso._make_learner, cores=settings.cores)
     adam = keras.optimizers.Adam if torso.jit else FusedAdam
     agent.compile(adam(settings.learning_rate, epsilon=settings.adam_epsilon))

@@ -144,3 +144,16 @@ def test_a_run_uses_it_and_the_number_of_cores_changes_nothing(tmp_path, monkeyp
     assert len(updates) == 40
     for name, weight in weights[0].items():
         np.testing.assert_array_equal(weight, weights[1][name])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"preset": "thesis", "differences": False}, {"preset": "fast", "observe": "pixels", "batch_size": 8}],
+    ids=["turned-off", "fast"],
+)
+def test_keras_trains_the_convolutions_otherwise(options, tmp_path, monkeypatch):
+    updates, update = [], Learner.update
+    monkeypatch.setattr(Learner, "update", lambda *given: updates.append(1) or update(*given))
+    config = tidqn.configure(steps=96, warmup=80, update_every=4, replay_size=1000, envs=4, **options)
+    tidqn.train(config, tmp_path, progress=False)
+    assert len(updates) == 4

@@ -18,6 +18,8 @@ _START_UP = 10.0
 _UPDATE_OVERHEAD = 0.0004
 _SAMPLE_THROUGH_A_WEIGHT = 2e-10
 _SAMPLE_THROUGH_CONVOLUTIONS = 0.0008
+_SAMPLE_THROUGH_DIFFERENCES = 0.0002
+"""Of Seaquest's pictures, with AVX-512."""
 
 _CONVOLUTION_FEATURES = 3136
 _CHECKPOINT_BYTES_A_WEIGHT = 16
@@ -49,7 +51,8 @@ def costs_of(jobs: Sequence[Job]) -> dict[Job, Cost]:
 def training_step_seconds(config: Config, step_bytes: int) -> float:
     settings = config.settings
     sample = _weights(config, step_bytes) * _SAMPLE_THROUGH_A_WEIGHT
-    sample += _SAMPLE_THROUGH_CONVOLUTIONS * (settings.network == "nature")
+    if settings.network == "nature":
+        sample += _SAMPLE_THROUGH_DIFFERENCES if settings.differences else _SAMPLE_THROUGH_CONVOLUTIONS
     update = _UPDATE_OVERHEAD + settings.batch_size * sample
     return _play_seconds(config) + update / settings.update_every
 
