@@ -1,12 +1,10 @@
 """The `thesis` preset with `differences` on and off, on a still game and on one that scrolls."""
 
-import json
 import statistics
-import tempfile
 
 from record import record
+from speed import training_rate
 
-import tidqn
 from tidqn.backend import has_bfloat16
 
 GAMES = ("ALE/Seaquest-v5", "ALE/Zaxxon-v5")
@@ -15,10 +13,7 @@ ROUNDS, WARMUP, STEPS = 3, 3200, 1600
 
 def rate(env: str, differences: bool) -> float:
     sizes = {"steps": WARMUP + STEPS, "warmup": WARMUP, "replay_size": 20_000}
-    config = tidqn.configure(env=env, preset="thesis", differences=differences, **sizes)
-    with tempfile.TemporaryDirectory() as folder:
-        run = tidqn.train(config, folder, progress=False)
-        return json.loads((run / "summary.json").read_text())["steps_per_second"]
+    return training_rate(env=env, preset="thesis", differences=differences, **sizes)
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ import json
 import statistics
 import tempfile
 import time
+from typing import Any
 
 import numpy as np
 from ale_py.vector_env import AtariVectorEnv
@@ -45,8 +46,8 @@ class BareEmulator:
         return actions.size / (time.perf_counter() - start)
 
 
-def training(plugins: str) -> float:
-    config = tidqn.configure(plugins=plugins, steps=STEPS, warmup=500, threads=2)
+def training_rate(**settings: Any) -> float:
+    config = tidqn.configure(**settings)
     with tempfile.TemporaryDirectory() as folder:
         run = tidqn.train(config, folder, progress=False)
         return json.loads((run / "summary.json").read_text())["steps_per_second"]
@@ -54,7 +55,8 @@ def training(plugins: str) -> float:
 
 def main() -> None:
     rounds = [
-        {"bare": round(BareEmulator().rate(STEPS), 1)} | {mix: training(mix) for mix in MIXES}
+        {"bare": round(BareEmulator().rate(STEPS), 1)}
+        | {mix: training_rate(plugins=mix, steps=STEPS, warmup=500, threads=2) for mix in MIXES}
         for _ in range(ROUNDS)
     ]
     record(

@@ -10,12 +10,10 @@ import argparse
 import json
 import statistics
 import subprocess
-import tempfile
 from pathlib import Path
 
 from record import record
-
-import tidqn
+from speed import training_rate
 
 WARMUP = 400
 PEERS = {
@@ -25,10 +23,7 @@ PEERS = {
 
 
 def ours() -> float:
-    config = tidqn.configure(preset="thesis", steps=WARMUP + 1600, warmup=WARMUP, replay_size=20_000)
-    with tempfile.TemporaryDirectory() as folder:
-        run = tidqn.train(config, folder, progress=False)
-        return json.loads((run / "summary.json").read_text())["steps_per_second"]
+    return training_rate(preset="thesis", steps=WARMUP + 1600, warmup=WARMUP, replay_size=20_000)
 
 
 def peer(python: Path, script: str, steps: int) -> dict:
