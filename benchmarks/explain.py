@@ -80,10 +80,10 @@ def measure_estimate() -> list[dict[str, Any]]:
     from tidqn.backend import to_numpy
     from tidqn.explain import recording as recorder
     from tidqn.explain.representation import as_play
-    from tidqn.player import TEST_EPSILON, Actor
     from tidqn.plugins.bisimulation import on_policy_metric, sampled_on_policy_metric
     from tidqn.plugins.bisimulation.domains import make_domain
-    from tidqn.runs import Run
+    from tidqn.runs.folder import Run
+    from tidqn.runs.player import TEST_EPSILON, Actor
 
     options = {"env": "tidqn/Gridworld5x5-v0", "env_options": {"superfluous": 1}, "gamma": 0.85}
     config = tidqn.configure(**options, steps=20_000, epsilon_steps=10_000, seed=1, threads=1)

@@ -13,8 +13,8 @@ import psutil
 from record import record
 
 import tidqn
+from tidqn.dqn.replay import Replay
 from tidqn.plugins.seaquest.plugin import Seaquest
-from tidqn.replay import Replay
 
 PIXEL_STEPS, SHORT_RUN = 1_000_000, 12_000
 

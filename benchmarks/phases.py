@@ -9,12 +9,12 @@ from typing import Any
 from record import record
 
 import tidqn
+from tidqn.dqn.learner import Learner
+from tidqn.dqn.replay import Replay
 from tidqn.envs.atari import AtariVector
-from tidqn.learner import Learner
-from tidqn.models.difference_learner import DifferenceLearner
-from tidqn.pipeline import Pipeline
+from tidqn.models.differences.learner import DifferenceLearner
 from tidqn.plugins.locator import classifiers
-from tidqn.replay import Replay
+from tidqn.teaching.pipeline import Pipeline
 
 SKIPPED = 40
 """Steps of the whole batch that hold the warm-up and compilation."""

@@ -13,8 +13,8 @@ from record import record
 
 import tidqn
 from tidqn.evaluation.games import BATCH, play
-from tidqn.player import Actor
-from tidqn.runs import Run
+from tidqn.runs.folder import Run
+from tidqn.runs.player import Actor
 from tidqn.sweeps.costs import costs_of
 from tidqn.sweeps.options import read_request
 from tidqn.sweeps.plan import plan

@@ -14,7 +14,7 @@ from record import record
 from speed import BareEmulator
 
 import tidqn
-from tidqn.rollout import Rollout
+from tidqn.agents.loop import Rollout
 
 TRAINING_TURN, BARE_TURN = 10_000, 3200
 CONFIG = tidqn.configure(plugins="shaping,locator", threads=2)

@@ -48,13 +48,13 @@ def evaluate(
     ] = None,
 ) -> None:
     """Play every run against every test seed, and write a report."""
-    from tidqn.evaluation import evaluator
+    from tidqn.reports import evaluating
 
-    evaluator.evaluate(
+    evaluating.evaluate(
         runs,
         out,
         test_seeds="thesis" if test_seeds is None else test_seeds,
-        episodes=evaluator.DEFAULT_EPISODES if episodes is None else episodes,
+        episodes=evaluating.DEFAULT_EPISODES if episodes is None else episodes,
         protocol=protocol or "default",
         sticky_actions=sticky_actions,
         epsilon=epsilon,

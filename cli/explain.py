@@ -23,7 +23,7 @@ def explain(
 ) -> None:
     """Play a run, audit it against its graph, and write a page that shows each step."""
     from tidqn.explain.explaining import explain_run
-    from tidqn.variants import split_names
+    from tidqn.settings.variants import split_names
 
     names = split_names(",".join(plugins or []))
     page, audit = explain_run(run, out, graph=graph, plugins=names, episodes=episodes, steps=steps, seed=seed)

@@ -31,9 +31,9 @@ def check(
 ) -> None:
     """Find the mistakes in a graph. An error ends with status 2; warnings from play do not."""
     from tidqn.cli.train import parse_assignments
-    from tidqn.config import resolve
-    from tidqn.graph.checking import play_briefly, read_graph
-    from tidqn.variants import split_names
+    from tidqn.explain.checking import play_briefly, read_graph
+    from tidqn.settings.variants import split_names
+    from tidqn.teaching.config import resolve
 
     names = split_names(",".join(plugins or []))
     if env is None:
@@ -78,9 +78,9 @@ def draw(
     plugins: Plugins = None,
 ) -> None:
     """Draw a graph: tasks as circles, conditions as squares, auxiliary ones as diamonds."""
+    from tidqn.explain.checking import read_graph
     from tidqn.graph import drawing
-    from tidqn.graph.checking import read_graph
-    from tidqn.variants import split_names
+    from tidqn.settings.variants import split_names
 
     graph = read_graph(file, split_names(",".join(plugins or []))).graph
     ending = (form or "svg").lower().replace("mermaid", "mmd")

@@ -20,8 +20,8 @@ def _print_setting(name: str, value: Any, description: str | None) -> None:
 
 def plugins() -> None:
     """List the installed plugins with their settings, and the variants."""
-    from tidqn import registry
-    from tidqn.variants import shipped_variants
+    from tidqn.settings.variants import shipped_variants
+    from tidqn.teaching import registry
 
     found, broken = registry.discover()
     for name, plugin in found.items():
@@ -56,7 +56,7 @@ def settings(
     preset: str = "fast",
 ) -> None:
     """List every setting of a run, with its value under a preset."""
-    from tidqn.config import configure
+    from tidqn.teaching.config import configure
 
     values = configure(preset=preset, **({} if env is None else {"env": env})).settings
     for key, field in type(values).model_fields.items():
@@ -65,7 +65,7 @@ def settings(
 
 def trust(names: Annotated[list[str], Argument(help="Plugin files, or modules of environments.")]) -> None:
     """Let stored runs load this Python code. Code that you train with is trusted already."""
-    from tidqn import local_code
+    from tidqn.settings import local_code
 
     local_code.trust(names)
     print(f"Runs may now load: {', '.join(names)}")

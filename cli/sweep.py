@@ -12,7 +12,7 @@ from tidqn.errors import UserError
 
 
 def _parse_grid(axes: list[str]) -> dict[str, Any]:
-    from tidqn import documents
+    from tidqn.settings import documents
 
     grid = {}
     for axis in axes:

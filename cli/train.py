@@ -10,8 +10,8 @@ from tidqn.errors import UserError
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
     """`KEY=VALUE` texts as settings by dotted name. The last of a name counts."""
-    from tidqn import documents
-    from tidqn.variants import flatten
+    from tidqn.settings import documents
+    from tidqn.settings.variants import flatten
 
     values: dict[str, Any] = {}
     for assignment in assignments or []:
@@ -51,8 +51,8 @@ def train(
     ] = None,
 ) -> None:
     """Train an agent, or resume a run."""
-    from tidqn import training
-    from tidqn.config import resolve
+    from tidqn.runs import launch
+    from tidqn.teaching.config import resolve
 
     flags = {"env": env, "graph": graph, "preset": preset, "seed": seed, "init_from": init_from}
     if resume is not None:
@@ -67,10 +67,10 @@ def train(
             raise UserError(
                 f"--resume keeps the run's own settings, so it takes --steps but not --{given[0]}."
             )
-        training.resume(resume, steps)
+        launch.resume(resume, steps)
         return
     values = parse_assignments(assignments)
     values |= {name: value for name, value in (flags | {"steps": steps}).items() if value is not None}
     if plugins:
         values["plugins"] = ",".join(plugins)
-    training.train(resolve(values, variant, config), out)
+    launch.train(resolve(values, variant, config), out)

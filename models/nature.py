@@ -14,7 +14,7 @@ from tidqn.backend import (
     space_to_depth,
     transpose_bytes,
 )
-from tidqn.models.difference_learner import DifferenceLearner
+from tidqn.models.differences.learner import DifferenceLearner
 
 ops = keras.ops
 FIRST_STRIDE = 4

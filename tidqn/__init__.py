@@ -8,19 +8,28 @@ import pkgutil
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from tidqn import moved
+from tidqn.version import __version__ as __version__
+
 __path__ = pkgutil.extend_path(__path__, __name__)
-__version__ = "0.1.0"
+moved.install()
 
 if TYPE_CHECKING:
-    from tidqn.agent import DQNAgent, OptionHeadsAgent
-    from tidqn.config import configure
-    from tidqn.design import AgentDesign, AuxiliaryLoss, Mirror, SideInput
+    from tidqn.agents.agent import DQNAgent, OptionHeadsAgent
+    from tidqn.agents.processor import PluginProcessor
     from tidqn.envs.interface import Step
     from tidqn.errors import UserError, suggest
-    from tidqn.evaluation.evaluator import evaluate
     from tidqn.explain.explaining import explain_run
     from tidqn.files import atomic_write
-    from tidqn.hooks import (
+    from tidqn.reports.evaluating import evaluate
+    from tidqn.reports.merging import report
+    from tidqn.reports.results import Results, Variant
+    from tidqn.runs.launch import resume, train
+    from tidqn.runs.player import load_player
+    from tidqn.sweeps.sweeper import sweep
+    from tidqn.teaching.config import configure
+    from tidqn.teaching.design import AgentDesign, AuxiliaryLoss, Mirror, SideInput
+    from tidqn.teaching.hooks import (
         Context,
         GameTrace,
         Moment,
@@ -31,24 +40,18 @@ if TYPE_CHECKING:
         Training,
         hookimpl,
     )
-    from tidqn.player import load_player
-    from tidqn.processor import PluginProcessor
-    from tidqn.reports.merging import report
-    from tidqn.reports.parts import Chart, Metric, Section, Table
-    from tidqn.reports.results import Results, Variant
-    from tidqn.sweeps.sweeper import sweep
-    from tidqn.training import resume, train
+    from tidqn.teaching.report_parts import Chart, Metric, Section, Table
 
 _HOMES = {
-    "agent": ["DQNAgent", "OptionHeadsAgent"],
-    "config": ["configure"],
-    "design": ["AgentDesign", "AuxiliaryLoss", "Mirror", "SideInput"],
+    "agents.agent": ["DQNAgent", "OptionHeadsAgent"],
+    "teaching.config": ["configure"],
+    "teaching.design": ["AgentDesign", "AuxiliaryLoss", "Mirror", "SideInput"],
     "envs.interface": ["Step"],
     "errors": ["UserError", "suggest"],
-    "evaluation.evaluator": ["evaluate"],
+    "reports.evaluating": ["evaluate"],
     "explain.explaining": ["explain_run"],
     "files": ["atomic_write"],
-    "hooks": [
+    "teaching.hooks": [
         "Context",
         "GameTrace",
         "Moment",
@@ -59,13 +62,13 @@ _HOMES = {
         "Training",
         "hookimpl",
     ],
-    "player": ["load_player"],
-    "processor": ["PluginProcessor"],
+    "runs.player": ["load_player"],
+    "agents.processor": ["PluginProcessor"],
     "reports.merging": ["report"],
-    "reports.parts": ["Chart", "Metric", "Section", "Table"],
+    "teaching.report_parts": ["Chart", "Metric", "Section", "Table"],
     "reports.results": ["Results", "Variant"],
     "sweeps.sweeper": ["sweep"],
-    "training": ["resume", "train"],
+    "runs.launch": ["resume", "train"],
 }
 
 __all__ = [
@@ -110,6 +113,8 @@ def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"tidqn.{module}"), name)
+    if name in moved.MOVED:
+        return import_module(f"tidqn.{name}")
     raise AttributeError(f"module 'tidqn' has no attribute {name!r}")
 
 

@@ -12,7 +12,7 @@ import time
 import numpy as np
 import pytest
 
-from tidqn.runs import Run
+from tidqn.runs.folder import Run
 
 TIDQN = [sys.executable, "-m", "tidqn.cli"]
 ENDLESS = [

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from tidqn.backend import has_bfloat16, keras, value_and_gradients
-from tidqn.learner import Learner
+from tidqn.dqn.learner import Learner
+from tidqn.dqn.network import QNetwork
 from tidqn.models.nature import Nature
-from tidqn.network import QNetwork
-from tidqn.replay import Batch
+from tidqn.teaching.design import Batch
 
 
 @pytest.mark.parametrize(("stack", "channels"), [(4, 1), (2, 3)])

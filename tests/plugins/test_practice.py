@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 import tidqn
-from tidqn import UserError, archive, configure
-from tidqn.envs.practice import practice_environments
-from tidqn.pipeline import Pipeline
+from tidqn import UserError, configure
+from tidqn.files import archive
 from tidqn.plugins.seaquest.ram import DIVERS_HELD, OXYGEN
+from tidqn.runs.practice import practice_environments
+from tidqn.teaching.pipeline import Pipeline
 
 DOWN, NOOP = 5, 0
 

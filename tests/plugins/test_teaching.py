@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import tidqn
 from tidqn import UserError
-from tidqn.pipeline import Pipeline, shapes_of
-from tidqn.player import Actor
-from tidqn.replay import Replay
-from tidqn.runs import Run
+from tidqn.dqn.replay import Replay
+from tidqn.runs.folder import Run
+from tidqn.runs.player import Actor
+from tidqn.teaching.pipeline import Pipeline, shapes_of
 
 GRAPH = """
 conditions:
@@ -184,7 +184,7 @@ class TestOptions:
         )
 
     def test_an_update_leaves_the_other_heads_layers_untouched(self, tiny, step_of):
-        from tidqn.trainer import make_agent
+        from tidqn.runs.callbacks import make_agent
 
         pipeline = Pipeline(tiny("Moods-v0", MOODS, plugins="options", hidden=(8, 8)), 1, training=True)
         replay, action = Replay(100, 1, gamma=0.9, heads=2), np.zeros(1, int)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -12,10 +12,8 @@ from tidqn.envs import atari
 from tidqn.envs.interface import Environments, EnvSpec
 from tidqn.envs.listed import ListedEnvironments
 from tidqn.errors import UserError, suggest
-from tidqn.local_code import import_env_module
-
-if TYPE_CHECKING:
-    from tidqn.settings import Settings
+from tidqn.settings.local_code import import_env_module
+from tidqn.settings.schema import Settings
 
 DEFAULT_TIME_LIMIT = 27_000
 """Steps in an episode of an environment that sets no limit: on Atari, 30 minutes of play."""
@@ -46,7 +44,7 @@ def describe(env_id: str, options: Mapping[str, Any]) -> EnvSpec:
         env.close()
 
 
-def make_single(spec: EnvSpec, settings: "Settings", **options: Any) -> Any:
+def make_single(spec: EnvSpec, settings: Settings, **options: Any) -> Any:
     """One environment with Gymnasium's `reset` and `step`, whose actions count from 0."""
     if spec.game is not None:
         limit = settings.max_episode_steps or DEFAULT_TIME_LIMIT
@@ -59,7 +57,7 @@ def make_single(spec: EnvSpec, settings: "Settings", **options: Any) -> Any:
     return env
 
 
-def make_batch(spec: EnvSpec, settings: "Settings", size: int) -> Environments:
+def make_batch(spec: EnvSpec, settings: Settings, size: int) -> Environments:
     """The fastest batch of this environment."""
     if spec.game is not None:
         limit = settings.max_episode_steps or DEFAULT_TIME_LIMIT

@@ -10,15 +10,15 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from tidqn import archive
-from tidqn.config import Config
 from tidqn.envs.catalogue import DEFAULT_TIME_LIMIT
 from tidqn.errors import UserError
 from tidqn.evaluation.protocol import Protocol
 from tidqn.evaluation.results import Conditions, RunRecord
 from tidqn.evaluation.sheets import plain_name
-from tidqn.pipeline import Pipeline
-from tidqn.runs import Run
+from tidqn.files import archive
+from tidqn.runs.folder import Run
+from tidqn.teaching.config import Config
+from tidqn.teaching.pipeline import Pipeline
 
 CURVE_POINTS = 50
 _PLAYING_STATE = ["steps", "inputs", "weights", "supervisor", "plugins"]

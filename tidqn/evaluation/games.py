@@ -17,9 +17,9 @@ from tidqn.errors import UserError
 from tidqn.evaluation.protocol import Protocol, game_randomness
 from tidqn.evaluation.recordings import pack_actions
 from tidqn.evaluation.results import RESERVED_COLUMNS
-from tidqn.hooks import GameTrace
-from tidqn.player import Actor
-from tidqn.settings import Settings
+from tidqn.runs.player import Actor
+from tidqn.settings.schema import Settings
+from tidqn.teaching.hooks import GameTrace
 
 BATCH = 16
 """Fixed, since the last bits of a Q-value can change with the size of the batch."""

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tidqn import archive
-from tidqn.archive import DamagedFileError
+from tidqn.files import archive
+from tidqn.files.archive import DamagedFileError
 
 FOLDER = "actions"
 _ACTION = np.dtype("<u4")

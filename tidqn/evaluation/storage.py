@@ -10,11 +10,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from tidqn import __version__
 from tidqn.errors import UserError
 from tidqn.evaluation.results import Conditions, Evaluation, Played, RunRecord, Stored
 from tidqn.evaluation.sheets import plain_name, read_games, write_games
 from tidqn.files import atomic_write
+from tidqn.version import __version__
 
 FORMAT = 1
 EPISODES, SUMMARY = "episodes.csv", "summary.json"

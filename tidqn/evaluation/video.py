@@ -14,7 +14,6 @@ import gymnasium
 import imageio_ffmpeg
 import numpy as np
 
-from tidqn import local_code, registry
 from tidqn.envs.atari import FRAME_SKIP
 from tidqn.envs.catalogue import describe
 from tidqn.errors import UserError, suggest
@@ -24,7 +23,9 @@ from tidqn.evaluation.protocol import game_randomness
 from tidqn.evaluation.recordings import load_actions, recording_file
 from tidqn.evaluation.results import Conditions, RunRecord
 from tidqn.files import atomic_write
-from tidqn.settings import Settings
+from tidqn.settings import local_code
+from tidqn.settings.schema import Settings
+from tidqn.teaching import registry
 
 PICKS = {"best": 1.0, "median": 0.5, "worst": 0.0}
 _ATARI_FRAMES_A_SECOND = 60

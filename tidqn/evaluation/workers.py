@@ -8,13 +8,13 @@ from typing import Any
 
 import gymnasium
 
-from tidqn import preflight
 from tidqn.evaluation.entrants import Entrant
 from tidqn.evaluation.games import BATCH, Outcome, play
 from tidqn.evaluation.protocol import Protocol
-from tidqn.player import Actor
-from tidqn.runs import Run
-from tidqn.settings import Settings
+from tidqn.runs import preflight
+from tidqn.runs.folder import Run
+from tidqn.runs.player import Actor
+from tidqn.settings.schema import Settings
 
 WORKER_BYTES = 900_000_000
 """TensorFlow, a network and a batch of emulators."""

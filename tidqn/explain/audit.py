@@ -8,9 +8,9 @@ from typing import Any, Literal
 import networkx as nx
 import numpy as np
 
+from tidqn.explain.checking import action_table, completable_tasks
 from tidqn.explain.farming import find_farms
 from tidqn.explain.recording import Trace
-from tidqn.graph.checking import action_table, completable_tasks
 from tidqn.graph.layout import label_of, printable
 from tidqn.graph.nodes import Task, TaskGraph
 

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tidqn import preflight
-from tidqn.config import Config, configure
 from tidqn.errors import UserError
 from tidqn.explain.audit import Audit, audit
 from tidqn.explain.page import SIGNATURE, render_page
 from tidqn.explain.recording import Witness, record
 from tidqn.explain.representation import as_play, map_states
 from tidqn.files import atomic_write
-from tidqn.player import Actor
-from tidqn.runs import Run, shipped_agents
+from tidqn.runs import preflight
+from tidqn.runs.folder import Run, shipped_agents
+from tidqn.runs.player import Actor
+from tidqn.teaching.config import Config, configure
 
 PAGE, AUDIT = "explain.html", "audit.json"
 MOST_STEPS = 100_000

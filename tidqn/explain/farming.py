@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tidqn.explain.checking import action_table
 from tidqn.explain.recording import Trace
-from tidqn.graph.checking import action_table
 
 LEAST_PAYMENTS = 8
 """A source that pays fewer times than this may just mark the way to a goal."""

@@ -11,12 +11,12 @@ import numpy as np
 from markupsafe import Markup
 
 from tidqn.explain.audit import Audit, Deviation, deaths, leading_tasks, runs_of
+from tidqn.explain.checking import action_table
 from tidqn.explain.frames import SHEET_FRAMES
 from tidqn.explain.recording import Recording
-from tidqn.graph.checking import action_table
 from tidqn.graph.drawing import to_svg
-from tidqn.hooks import StateMaps
-from tidqn.player import TEST_EPSILON, Actor
+from tidqn.runs.player import TEST_EPSILON, Actor
+from tidqn.teaching.hooks import StateMaps
 
 SIGNATURE = "tidqn explain"
 BYTES_PER_STEP = 2400

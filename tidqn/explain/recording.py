@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.chain import PluginChain
-from tidqn.config import Config
 from tidqn.envs.catalogue import make_single
 from tidqn.envs.interface import Step
 from tidqn.envs.listed import make_step
 from tidqn.evaluation.protocol import game_randomness
+from tidqn.explain.checking import without_needs
 from tidqn.explain.frames import Film, as_frame
-from tidqn.graph.checking import without_needs
 from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.tracker import GraphState, GraphTracker
-from tidqn.observations import has_picture
-from tidqn.pipeline import Inputs
-from tidqn.player import TEST_EPSILON, Actor, Decision
+from tidqn.runs.player import TEST_EPSILON, Actor, Decision
+from tidqn.teaching.chain import PluginChain
+from tidqn.teaching.config import Config
+from tidqn.teaching.observations import has_picture
+from tidqn.teaching.pipeline import Inputs
 
 MOST_OBSERVED = 32
 """A longer observation is not listed number by number."""

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tidqn import registry
 from tidqn.explain.recording import Recording
-from tidqn.hooks import Play, StateMaps
-from tidqn.pipeline import Inputs
-from tidqn.player import Actor
+from tidqn.runs.player import Actor
+from tidqn.teaching import registry
+from tidqn.teaching.hooks import Play, StateMaps
+from tidqn.teaching.pipeline import Inputs
 
 BATCH = 64
 

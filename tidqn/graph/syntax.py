@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import yaml
 
-from tidqn.documents import compose, line_of
 from tidqn.errors import UserError, suggest
 from tidqn.graph.expressions import Expression, parse_expression
 from tidqn.graph.nodes import Condition, Constraint, Need, Rule, Task, TaskGraph
+from tidqn.settings.documents import compose, line_of
 
 FORMAT = 1
 MAX_NODES = 2000

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import networkx as nx
 import numpy as np
 
-from tidqn.envs.interface import Step
 from tidqn.errors import UserError
 from tidqn.graph.expressions import Expression, Scope
 from tidqn.graph.nodes import Rule, Task, TaskGraph, reading_order
@@ -64,7 +64,8 @@ class GraphTracker:
         }
         """For each link between tasks, whether the first is complete since the second last was."""
 
-    def update(self, step: Step, action: np.ndarray, facts: Mapping[str, np.ndarray]) -> GraphState:
+    def update(self, step: Any, action: np.ndarray, facts: Mapping[str, np.ndarray]) -> GraphState:
+        """`step` is a `tidqn.Step`, and `action` the one that led to it."""
         graph = self.graph
         scope = self._scope(step, action, facts)
         with np.errstate(all="ignore"):
@@ -91,7 +92,7 @@ class GraphTracker:
                 forbidding=self._applying(graph.forbid_rules, scope),
             )
 
-    def _scope(self, step: Step, action: np.ndarray, facts: Mapping[str, np.ndarray]) -> Scope:
+    def _scope(self, step: Any, action: np.ndarray, facts: Mapping[str, np.ndarray]) -> Scope:
         self._score = np.where(step.first, 0.0, self._score + step.reward)
         self._steps = np.where(step.first, 0.0, self._steps + 1)
         values = {

@@ -4,13 +4,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from tidqn import local_code, registry
 from tidqn.errors import UserError
 from tidqn.evaluation.results import Evaluation
-from tidqn.hooks import Plugin
-from tidqn.reports.parts import Metric, Section
 from tidqn.reports.results import Results
-from tidqn.variants import split_names
+from tidqn.settings import local_code
+from tidqn.settings.variants import split_names
+from tidqn.teaching import registry
+from tidqn.teaching.hooks import Plugin
+from tidqn.teaching.report_parts import Metric, Section
 
 
 class Contributors:

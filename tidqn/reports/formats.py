@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 
 from tidqn.evaluation.sheets import as_text
-from tidqn.reports.parts import Cell, Table
+from tidqn.teaching.report_parts import Cell, Table
 
 MISSING = "n/a"
 

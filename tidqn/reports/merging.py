@@ -14,7 +14,7 @@ from tidqn.evaluation.results import (
     name_variants,
     refuse_repeated_seeds,
 )
-from tidqn.progress import Progress
+from tidqn.runs.progress import Progress
 
 
 def report(

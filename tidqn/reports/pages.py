@@ -11,11 +11,11 @@ from typing import Any
 
 import jinja2
 
-from tidqn import __version__
 from tidqn.errors import UserError
 from tidqn.files import atomic_write
 from tidqn.reports import formats
-from tidqn.reports.parts import Chart, Section, Table
+from tidqn.teaching.report_parts import Chart, Section, Table
+from tidqn.version import __version__
 
 _LETTERS_IN_HALF_A_PAGE = 62
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tidqn.evaluation.results import RESERVED_COLUMNS, Evaluation, Played, family
-from tidqn.reports.parts import Metric
 from tidqn.reports.statistics import Spread, spread
+from tidqn.teaching.report_parts import Metric
 
 BASELINE = "baseline"
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from tidqn.reports import charts
 from tidqn.reports.comparisons import FEWEST_SEEDS, UNDECIDED, Comparison, Estimate
 from tidqn.reports.formats import decimals_for, number
-from tidqn.reports.parts import Cell, Chart, Section, Table
 from tidqn.reports.results import Results, Variant, short
 from tidqn.reports.statistics import RESAMPLES
+from tidqn.teaching.report_parts import Cell, Chart, Section, Table
 
 FEWEST_EVENTS = 30
 """A mean over fewer events than this is set in italics."""

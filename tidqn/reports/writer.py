@@ -15,8 +15,8 @@ from tidqn.reports.cautions import cautions, repeated_games
 from tidqn.reports.comparisons import Comparison, compare, estimate, pair_up
 from tidqn.reports.contributors import Contributors
 from tidqn.reports.pages import write_pages
-from tidqn.reports.parts import Section
 from tidqn.reports.results import Results, gather
+from tidqn.teaching.report_parts import Section
 
 
 def write_report(evaluation: Evaluation, folder: Path) -> str:

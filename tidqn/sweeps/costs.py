@@ -5,13 +5,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tidqn import preflight
-from tidqn.config import Config
 from tidqn.evaluation.workers import WORKER_BYTES, step_seconds
 from tidqn.reports.formats import as_plain
-from tidqn.reports.parts import Cell, Table
-from tidqn.settings import Settings
+from tidqn.runs import preflight
+from tidqn.settings.schema import Settings
 from tidqn.sweeps.jobs import Job
+from tidqn.teaching.config import Config
+from tidqn.teaching.report_parts import Cell, Table
 
 # Seconds on one core of an AMD EPYC with AVX2. benchmarks/sweep.py sets the estimates beside real runs.
 _START_UP = 10.0

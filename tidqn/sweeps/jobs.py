@@ -6,10 +6,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tidqn.config import Config
 from tidqn.evaluation import storage
 from tidqn.evaluation.results import Conditions, Stored
-from tidqn.runs import Run
+from tidqn.runs.folder import Run
+from tidqn.teaching.config import Config
 
 LOG = "job.log"
 

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tidqn.errors import UserError, suggest
 from tidqn.evaluation.protocol import DEFAULT_EPISODES
-from tidqn.settings import Settings
-from tidqn.variants import flatten, read_config_file, shipped_variants, split_names
+from tidqn.settings.schema import Settings
+from tidqn.settings.variants import flatten, read_config_file, shipped_variants, split_names
 
 Count = Annotated[int, Field(ge=1)]
 

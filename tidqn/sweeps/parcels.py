@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tidqn import __version__, local_code
 from tidqn.evaluation import storage
 from tidqn.files import atomic_write
-from tidqn.runs import Run
+from tidqn.runs.folder import Run
+from tidqn.settings import local_code
 from tidqn.sweeps.jobs import LOG, Job, Order
 from tidqn.sweeps.local import Worker, ready
+from tidqn.version import __version__
 
 Files = dict[str, bytes]
 """By relative path, in the order in which they are to be written."""

@@ -7,20 +7,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tidqn import preflight, registry
-from tidqn.config import Config, resolve
 from tidqn.errors import UserError
 from tidqn.evaluation import protocol
 from tidqn.evaluation.entrants import settings_of, shared_conditions
 from tidqn.evaluation.results import check_baseline, differences, qualified
 from tidqn.evaluation.sheets import plain_name
-from tidqn.pipeline import Pipeline
-from tidqn.runs import Run
-from tidqn.settings import Settings
+from tidqn.runs import preflight
+from tidqn.runs.folder import Run
+from tidqn.runs.transfer import MUST_MATCH, open_source
+from tidqn.settings.schema import Settings
+from tidqn.settings.variants import read_variant, section_of, split_names
 from tidqn.sweeps.jobs import Job, Test, run_folder
 from tidqn.sweeps.options import Options
-from tidqn.transfer import MUST_MATCH, open_source
-from tidqn.variants import read_variant, section_of, split_names
+from tidqn.teaching import registry
+from tidqn.teaching.config import Config, resolve
+from tidqn.teaching.pipeline import Pipeline
 
 BASE, BASE_SEED = "base", 0
 MAX_JOBS = 10_000

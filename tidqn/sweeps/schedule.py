@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Protocol
 
-from tidqn.progress import Progress
 from tidqn.reports.formats import one_line
+from tidqn.runs.progress import Progress
 from tidqn.sweeps.jobs import LOG, Ending, Job
 
 _SECONDS_BETWEEN_LINES = 30.0

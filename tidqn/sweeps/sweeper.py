@@ -8,14 +8,14 @@ from typing import Any
 
 import filelock
 
-from tidqn import preflight
 from tidqn.errors import UserError
 from tidqn.evaluation import recordings, storage
 from tidqn.evaluation.entrants import settings_of, steps_behind
 from tidqn.evaluation.results import Evaluation, Played, without_machine_paths
 from tidqn.files import atomic_write
-from tidqn.progress import Progress
-from tidqn.settings import Settings
+from tidqn.runs import preflight
+from tidqn.runs.progress import Progress
+from tidqn.settings.schema import Settings
 from tidqn.sweeps.cluster import RayPool
 from tidqn.sweeps.costs import Cost, account, costs_of, fitting_workers
 from tidqn.sweeps.jobs import Job

@@ -18,14 +18,15 @@ import traceback
 from dataclasses import replace
 from pathlib import Path
 
-from tidqn import local_code, preflight, training
 from tidqn.errors import UserError
 from tidqn.evaluation import storage
 from tidqn.evaluation.entrants import enter
-from tidqn.evaluation.evaluator import play_and_record
+from tidqn.evaluation.playing import play_and_record
 from tidqn.evaluation.results import Evaluation
-from tidqn.progress import Progress
-from tidqn.runs import Run
+from tidqn.runs import launch, preflight
+from tidqn.runs.folder import Run
+from tidqn.runs.progress import Progress
+from tidqn.settings import local_code
 from tidqn.sweeps.jobs import LOG, Order
 
 
@@ -37,7 +38,7 @@ def carry_out(order: Order) -> None:
         with run.locked():
             run.write_config(replace(run.config, settings=run.config.settings.model_copy(update=here)))
         preflight.check(run.config)
-        training.resume(run.folder)
+        launch.resume(run.folder)
         gc.collect()  # The agent's cycles hold its replay, and the next job needs that memory.
     with run.locked(), tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
         run.checkpoints.drop_replay()

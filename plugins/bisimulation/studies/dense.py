@@ -12,8 +12,8 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from tidqn.models.differences.simd import LANES, fma, get, if_positive, put, sqrt, zero, zeros
 from tidqn.plugins.bisimulation.studies.lanes import gate, matmul, transposed
-from tidqn.simd import LANES, fma, get, if_positive, put, sqrt, zero, zeros
 
 _BLOCK = 16
 

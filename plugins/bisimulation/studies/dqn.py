@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numba import njit
 
+from tidqn.models.differences.simd import LANES, zeros
 from tidqn.plugins.bisimulation.domains import Domain
 from tidqn.plugins.bisimulation.studies.dense import (
     Network,
@@ -17,7 +18,6 @@ from tidqn.plugins.bisimulation.studies.dense import (
 )
 from tidqn.plugins.bisimulation.studies.lanes import adam, uniform
 from tidqn.plugins.bisimulation.studies.recipes import Auxiliary, Recipe
-from tidqn.simd import LANES, zeros
 
 TransferMode = Literal["output-only", "new-output", "all"]
 COUNTERS = ("state", "age", "episode", "stored", "recorded")

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from tidqn.models.differences.simd import LANES, zeros
 from tidqn.plugins.bisimulation.hallway import hallway
 from tidqn.plugins.bisimulation.studies import lstm
 from tidqn.plugins.bisimulation.studies.dqn import COUNTERS, greedy
 from tidqn.plugins.bisimulation.studies.lanes import adam, uniform
 from tidqn.plugins.bisimulation.studies.recipes import RecurrentRecipe
-from tidqn.simd import LANES, zeros
 
 _STEPS_PER_CALL = 200
 

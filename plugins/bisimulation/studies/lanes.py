@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit, types
 
-from tidqn.simd import fma, get, if_positive, put, sqrt, zero
+from tidqn.models.differences.simd import fma, get, if_positive, put, sqrt, zero
 
 _MATRIX = types.float32[:, :, :]
 

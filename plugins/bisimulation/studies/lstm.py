@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from tidqn.models.differences.simd import LANES, fma, get, if_positive, put, zeros
 from tidqn.plugins.bisimulation.studies.lanes import gate, matmul, sigmoid, tanh, transposed
-from tidqn.simd import LANES, fma, get, if_positive, put, zeros
 
 BLANK = -1
 """Pads a history on the left. The LSTM's state stays 0 until the first observation."""

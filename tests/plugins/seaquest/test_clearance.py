@@ -3,13 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tidqn
+from tidqn.dqn.exploration import explore
 from tidqn.envs.catalogue import make_batch
-from tidqn.exploration import explore
-from tidqn.pipeline import Pipeline
 from tidqn.plugins.seaquest import clearance
 from tidqn.plugins.seaquest.columns import MOVES
 from tidqn.plugins.seaquest.screen import ABSENT, SCENE
 from tidqn.plugins.seaquest.tracking import TRACK
+from tidqn.teaching.pipeline import Pipeline
 
 
 def measured(x, y, enemies=(), patrol=ABSENT, **memory):

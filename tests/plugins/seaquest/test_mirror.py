@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import tidqn
-from tidqn.network import build_q_model
-from tidqn.pipeline import Pipeline
+from tidqn.dqn.network import build_q_model
 from tidqn.plugins.seaquest.columns import INPUTS
 from tidqn.plugins.seaquest.plugin import Seaquest
+from tidqn.teaching.pipeline import Pipeline
 
 WATER, GREY, BLUE = (0, 28, 136), (170, 170, 170), (66, 72, 200)
 FACING = INPUTS.index("facing")

@@ -9,8 +9,8 @@ from tidqn import UserError
 from tidqn.evaluation import games, video
 from tidqn.evaluation.entrants import shared_conditions
 from tidqn.evaluation.protocol import Protocol
-from tidqn.player import Actor
-from tidqn.runs import Run
+from tidqn.runs.folder import Run
+from tidqn.runs.player import Actor
 
 COUNTER = """
 import tidqn

@@ -7,8 +7,8 @@ import pytest
 
 from tidqn import configure
 from tidqn.explain.recording import Witness, record
-from tidqn.pipeline import Pipeline
-from tidqn.player import Decision
+from tidqn.runs.player import Decision
+from tidqn.teaching.pipeline import Pipeline
 
 
 class Corridor(gymnasium.Env):

@@ -2,8 +2,8 @@ import networkx as nx
 import pytest
 
 from tidqn import UserError, configure
-from tidqn.documents import read_text
 from tidqn.graph.linking import load_graph
+from tidqn.settings.documents import read_text
 
 CAR = """\
 facts:

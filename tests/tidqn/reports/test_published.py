@@ -7,7 +7,7 @@ import pytest
 
 import tidqn
 from tidqn.plugins.seaquest.published import published
-from tidqn.variants import shipped_variants
+from tidqn.settings.variants import shipped_variants
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tidqn.runs import Run
+from tidqn.runs.folder import Run
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the extra `ray`")
 

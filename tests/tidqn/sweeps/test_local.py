@@ -7,9 +7,9 @@ import json
 import psutil
 
 import tidqn
+from tidqn.dqn.replay import Replay
 from tidqn.evaluation import video
-from tidqn.replay import Replay
-from tidqn.runs import Run
+from tidqn.runs.folder import Run
 from tidqn.sweeps import worker
 from tidqn.sweeps.jobs import Order
 from tidqn.sweeps.options import read_request

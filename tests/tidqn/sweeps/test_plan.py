@@ -3,10 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from tidqn import UserError, preflight
+from tidqn import UserError
 from tidqn.evaluation.protocol import THESIS_TEST_SEEDS, THESIS_TRAIN_SEEDS
 from tidqn.plugins.seaquest.published import published
-from tidqn.settings import Settings
+from tidqn.runs import preflight
+from tidqn.settings.schema import Settings
 from tidqn.sweeps.costs import Cost, account, costs_of, fitting_workers
 from tidqn.sweeps.jobs import run_folder
 from tidqn.sweeps.options import read_request

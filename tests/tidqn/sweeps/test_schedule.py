@@ -1,7 +1,7 @@
 import pytest
 
 import tidqn
-from tidqn.progress import Progress
+from tidqn.runs.progress import Progress
 from tidqn.sweeps.jobs import Ending, Job
 from tidqn.sweeps.schedule import run_jobs
 

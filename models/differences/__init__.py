@@ -1,0 +1,1 @@
+"""The Nature CNN's own learner, which computes only on what moves in the images."""

@@ -1,0 +1,152 @@
+"""The DQN update of the Nature CNN, with its large layers computed on what moves in the pictures.
+
+The convolutions and the first dense layer run as `difference_kernels`, in the Keras variables' own memory.
+Keras runs the rest of the network and the loss. The step equals `Learner`'s but for rounding.
+"""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from tidqn.backend import compile_function, keras, memory_of, to_numpy, value_and_gradients
+from tidqn.dqn.learner import Learner, Steps, optimizer_slots, steps_of
+from tidqn.dqn.network import QNetwork
+from tidqn.models.differences import kernels
+from tidqn.models.differences.torso import LAYERS, DifferenceTorso, Weights
+from tidqn.teaching.design import Batch
+
+ops = keras.ops
+
+
+class DifferenceLearner(Learner):
+    """For Adam and no auxiliary loss. Whoever assigns weights must call `copy_to_target` or `set_state`."""
+
+    def __init__(self, network: QNetwork, optimizer: Any, *, cores: int, **options: Any) -> None:
+        super().__init__(network, optimizer, **options)
+        self._dense = [_first_dense(head) for head in network.heads]
+        """For each head, the name of the layer that reads the convolutions."""
+        self._large = {*self._dense, *(layer[0] for layer in LAYERS)}
+        self._top, self._target_top = (_above(whole, self._dense) for whole in (network, self.target))
+        self._top_values = compile_function(self._top)
+        self._top_updates = [
+            compile_function(functools.partial(self._update_top, head)) for head in range(len(self._dense))
+        ]
+        self._torsos: dict[Any, DifferenceTorso] = {}
+        self._beside = ThreadPoolExecutor(1, "tidqn-differences") if cores > 1 else None
+
+    def _start(self, work: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+        """Begin the work on a second core, if there is one. Returns the call that finishes it."""
+        if self._beside is None:
+            return functools.partial(work, *arguments)
+        return self._beside.submit(work, *arguments).result
+
+    def copy_to_target(self, share: float = 1.0) -> None:
+        super().copy_to_target(share)
+        self.__dict__.pop("_memory", None)
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        super().set_state(state)
+        self.__dict__.pop("_memory", None)
+
+    @functools.cached_property
+    def _memory(self) -> tuple[Weights, Weights]:
+        """The large layers' online weights with their moments, and their target weights."""
+        online = self.network.named_weights() | optimizer_slots(self.optimizer, self.network)
+        own, target = (
+            {
+                name: memory_of(variable)
+                for name, variable in variables.items()
+                if name.split("/")[0] in self._large
+            }
+            for variables in (online, self.target.named_weights())
+        )
+        return own, target
+
+    def _torso(self, inputs: Any, role: str) -> DifferenceTorso:
+        key = role, inputs["observation"].shape
+        if key not in self._torsos:
+            self._torsos[key] = DifferenceTorso(key[1])
+        return self._torsos[key]
+
+    def _forward(
+        self, inputs: Any, weights: Weights, heads: Sequence[int], role: str
+    ) -> tuple[Any, np.ndarray]:
+        """The top's inputs, with zeros for other heads than these, and the convolutions' result."""
+        features = self._torso(inputs, role).forward(inputs["observation"], weights)
+        top = {name: value for name, value in inputs.items() if name != "observation"}
+        wanted = {self._dense[head] for head in heads}
+        for name in set(self._dense):
+            kernel, bias = weights[f"{name}/kernel"], weights[f"{name}/bias"]
+            if name in wanted:
+                top[name] = kernels.multiply(features, kernel, bias)
+            else:
+                top[name] = np.zeros((features.shape[1] - 1, len(bias)), np.float32)
+        return top, features
+
+    def q_values(self, inputs: Any) -> np.ndarray:
+        top, _ = self._forward(inputs, self._memory[0], range(len(self._dense)), "acting")
+        return to_numpy(self._top_values(top))
+
+    def update(self, batch: Batch, head: int = 0) -> np.ndarray:
+        online, target = self._memory
+        next_heads = np.unique(batch.next_head).tolist()
+        ahead = self._start(self._forward, batch.next_inputs, target, next_heads, "target")
+        now, features = self._forward(batch.inputs, online, [head], "online")
+        second: dict[str, np.ndarray] = {}
+        if self._munchausen:
+            second, _ = self._forward(batch.inputs, target, [head], "second")
+        elif self._double:
+            second, _ = self._forward(batch.next_inputs, online, next_heads, "second")
+        results = self._top_updates[head](now, ahead()[0], second, steps_of(batch))
+        measures, slopes, rates = map(to_numpy, results)
+
+        def state(name: str) -> list[np.ndarray]:
+            return [online[name + part] for part in ("", "/momentum", "/velocity")]
+
+        dense, below = self._dense[head], np.empty_like(features)
+        kernels.multiply_back(features, online[f"{dense}/kernel"], slopes, below)
+        learn = self._start(kernels.multiply_learn, features, slopes, *state(f"{dense}/kernel"), rates)
+        gradients = dict(self._torso(batch.inputs, "online").backward(below)) | {f"{dense}/bias": slopes[0]}
+        for name, gradient in gradients.items():
+            weight, mean, square = (part.reshape(-1) for part in state(name))
+            kernels.adam(weight, mean, square, gradient, rates)
+        learn()
+        return measures
+
+    def _update_top(
+        self, index: int, now: Any, ahead: Any, second: Any, steps: Steps
+    ) -> tuple[Any, Any, Any]:
+        """The measures, the gradient of the dense layer's results, and the rates for `kernels.adam`."""
+        optimizer, layers = self.optimizer, self.network.heads[index].layers
+        small = [weight for layer in layers if layer.name not in self._large for weight in layer.weights]
+        if second:
+            second = (self._target_top if self._munchausen else self._top)(second)
+        target = self._targets(index, self._target_top(ahead), second, steps)
+        loss, measures, (slopes, *gradients) = value_and_gradients(
+            lambda: self._loss(self._top(now)[:, index], steps.action, target),
+            [now[self._dense[index]], *small],
+        )
+        optimizer.apply(gradients, small)
+        step = ops.cast(optimizer.iterations, "float32")
+        rate = optimizer.learning_rate * ops.sqrt(1 - optimizer.beta_2**step) / (1 - optimizer.beta_1**step)
+        rates = ops.stack([rate, 1 - optimizer.beta_1, 1 - optimizer.beta_2, optimizer.epsilon])
+        # The reference is part of every sample's sum.
+        slopes = ops.concatenate([ops.sum(slopes, axis=0, keepdims=True), slopes])
+        return ops.stack([loss, *measures]), slopes, rates
+
+
+def _first_dense(head: Any) -> str:
+    names = {layer.name for layer in head.layers}
+    return "dense1" if "dense1" in names else next(name for name in names if name.endswith(".hidden"))
+
+
+def _above(network: QNetwork, dense: Sequence[str]) -> Callable[[Any], Any]:
+    """Q-values [B, heads, A] from the results of the named layers and the side inputs, by name."""
+    model = network.model
+    inputs = {name: value for name, value in model.input.items() if name != "observation"}
+    inputs |= {name: model.get_layer(name).output for name in dense}
+    top = keras.Model(list(inputs.values()), model.outputs)
+    return lambda values: ops.stack(keras.tree.flatten(top([values[name] for name in inputs])), axis=1)

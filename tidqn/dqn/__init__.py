@@ -1,0 +1,1 @@
+"""The network, replay, the update and the choice of an action."""

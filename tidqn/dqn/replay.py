@@ -1,0 +1,140 @@
+"""Experience replay that stores each frame once, and builds stacks and n-step returns when it samples.
+
+Row t holds what all N environments showed at their t-th step, with the action and the reward that led there.
+A transition leads from a cell to the one below it, unless that one opens an episode.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from tidqn.teaching.design import Batch
+
+
+class Replay:
+    def __init__(
+        self, capacity: int, envs: int, *, frame_stack: int = 1, n_step: int = 1, gamma: float, heads: int = 1
+    ) -> None:
+        self.envs = envs
+        self.length = capacity // envs
+        """Rows that are kept."""
+        self.rows = 0
+        """Rows that have ever been added."""
+        self._stack = frame_stack
+        self._ahead = np.arange(1, n_step + 1)
+        self._discounts = gamma ** np.arange(n_step + 1)
+        self._tables: dict[str, np.ndarray] = {}
+        # Each head's replay is a queue of the cells, as row * envs + column, where its transitions start.
+        self._starts = np.zeros((heads, self.length * envs), np.int64)
+        self._oldest = np.zeros(heads, np.int64)
+        self._newest = np.zeros(heads, np.int64)
+        self._first_row = 0
+
+    def __len__(self) -> int:
+        return int(self.sizes.sum())
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of transitions that each head has."""
+        return self._newest - self._oldest
+
+    def add(
+        self,
+        frame: Mapping[str, np.ndarray],
+        *,
+        first: np.ndarray,
+        action: np.ndarray,
+        reward: np.ndarray,
+        terminal: np.ndarray,
+        mask: np.ndarray,
+        head: np.ndarray,
+    ) -> None:
+        row = {f"input.{name}": value for name, value in frame.items()}
+        row |= {"first": first, "terminal": terminal, "mask": mask, "reward": reward.astype(np.float32)}
+        self._add(row | {"action": action.astype(np.int32), "head": head.astype(np.int16)})
+
+    def _add(self, row: Mapping[str, np.ndarray]) -> None:
+        # The row about to be overwritten is the bottom of the stack of the transitions that expire.
+        expiring = self.rows - self.length + self._stack - 1
+        if self._first_row <= expiring < self.rows - 1:
+            self._oldest += np.bincount(self._leaving(expiring)[1], minlength=len(self._oldest))
+        for name, value in row.items():
+            if name not in self._tables:
+                # Zeros take no memory until they are written.
+                self._tables[name] = np.zeros((self.length, *value.shape), value.dtype)
+            self._tables[name][self.rows % self.length] = value
+        self.rows += 1
+        if self.rows - 2 >= self._first_row:
+            cells, heads = self._leaving(self.rows - 2)
+            for head, queue in enumerate(self._starts):
+                own = cells[heads == head]
+                queue[(self._newest[head] + np.arange(len(own))) % len(queue)] = own
+                self._newest[head] += len(own)
+
+    def _leaving(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        """The cells of a row from which a transition starts, and their heads."""
+        columns = np.flatnonzero(~self._tables["first"][(row + 1) % self.length])
+        return row * self.envs + columns, self._tables["head"][row % self.length, columns]
+
+    def sample(self, size: int, random: np.random.Generator, head: int | None = None) -> Batch:
+        """Uniformly, from one head's transitions or from all."""
+        sizes = self.sizes
+        heads = random.choice(len(sizes), size, p=sizes / sizes.sum()) if head is None else head
+        places = self._oldest[heads] + random.integers(sizes[heads], size=size)
+        return self.transitions(self._starts[heads, places % self._starts.shape[1]])
+
+    def cells(self, head: int) -> np.ndarray:
+        """Where each of a head's transitions starts, oldest first."""
+        return self._starts[head, np.arange(self._oldest[head], self._newest[head]) % self._starts.shape[1]]
+
+    def transitions(self, cells: np.ndarray) -> Batch:
+        ahead = cells[:, None] + self.envs * self._ahead
+        at = self._places(ahead)
+        terminal = self._read("terminal", at)
+        reachable = (ahead < self.rows * self.envs) & ~self._read("first", at)
+        reachable[:, 1:] &= ~terminal[:, :-1]
+        taken = np.logical_and.accumulate(reachable, axis=1)
+        count = taken.sum(axis=1)
+        start, landing = self._places(cells), self._places(cells + self.envs * count)
+        return Batch(
+            inputs=self._stacks(start),
+            action=self._read("action", at[:, 0]),
+            reward=((self._read("reward", at) * taken) @ self._discounts[:-1]).astype(np.float32),
+            discount=(self._discounts[count] * ~self._read("terminal", landing)).astype(np.float32),
+            next_inputs=self._stacks(landing),
+            next_mask=self._read("mask", landing),
+            head=self._read("head", start).astype(np.int32),
+            next_head=self._read("head", landing).astype(np.int32),
+            mask=self._read("mask", start),
+        )
+
+    def _places(self, cells: np.ndarray) -> np.ndarray:
+        """Where cells are kept, counting along the rows of a table."""
+        return cells % (self.length * self.envs)
+
+    def _read(self, name: str, places: np.ndarray) -> np.ndarray:
+        table = self._tables[name]
+        return table.reshape(self.length * self.envs, *table.shape[2:]).take(places, axis=0)
+
+    def _stacks(self, places: np.ndarray) -> dict[str, np.ndarray]:
+        at = self._places(places[:, None] + self.envs * np.arange(1 - self._stack, 1))
+        stacks = {name[6:]: self._read(name, at) for name in self._tables if name.startswith("input.")}
+        if self._stack > 1:
+            # A frame is from an earlier episode if any later frame of its stack opens one.
+            stale = np.logical_or.accumulate(self._read("first", at)[:, :0:-1], axis=1)[:, ::-1]
+            for stack in stacks.values():
+                stack[:, :-1][stale] = 0
+        return stacks
+
+    def export(self, start: int, stop: int) -> dict[str, np.ndarray]:
+        """Rows that are still kept, for a checkpoint."""
+        return {name: table[np.arange(start, stop) % self.length] for name, table in self._tables.items()}
+
+    def restore(self, start: int, tables: Mapping[str, np.ndarray]) -> None:
+        """Take back exported rows, oldest first."""
+        if not self._tables:
+            self.rows = start
+            # Rows from the middle of a run lack the frames below them.
+            self._first_row = start + self._stack - 1 if start else 0
+        for row in range(len(tables["first"])):
+            self._add({name: table[row] for name, table in tables.items()})

@@ -1,0 +1,179 @@
+"""Checks a graph file: alone, or by playing its environment at random."""
+
+import fnmatch
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+
+from tidqn.dqn.exploration import explore
+from tidqn.envs.catalogue import describe, make_batch
+from tidqn.errors import UserError, suggest
+from tidqn.graph.linking import load_graph
+from tidqn.graph.nodes import Rule, Task, TaskGraph
+from tidqn.graph.syntax import parse_graph
+from tidqn.graph.tracker import BUILT_IN_FACTS, GraphState, GraphTracker
+from tidqn.runs import preflight
+from tidqn.settings import documents
+from tidqn.settings.schema import Settings
+from tidqn.teaching import registry
+from tidqn.teaching.chain import PluginChain
+from tidqn.teaching.config import Config, shipped_graphs
+
+GAMES = 4
+HOLD_CHANCES = np.array([0.0, 0.0, 0.9, 0.9])
+"""How often each game repeats its last action. Holding an action reaches places that dithering does not."""
+OBEYS = np.array([False, True, False, True])
+"""Which games keep to the graph's forbid rules."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    graph: TaskGraph
+    plugins: tuple[str, ...]
+    """The plugins whose facts it reads."""
+    env: str | None
+    """The game that those plugins are for, against whose actions it was checked."""
+
+
+def read_graph(name: str, plugins: Sequence[str] = ()) -> Reading:
+    """A file or a shipped graph, with no environment given: any installed plugin may supply its facts."""
+    given = {registry.plugin_name(plugin): registry.find(plugin) for plugin in plugins}
+    shipped = shipped_graphs() | {
+        key: path for plugin in given.values() for key, path in plugin.graphs.items()
+    }
+    if name not in shipped and not Path(name).exists():
+        near = suggest(name, [*shipped, *map(str, Path(name).parent.glob("*.y*ml"))])
+        raise UserError(f"There is no graph file or shipped graph '{name}'. {near}")
+    text = documents.read_text(shipped.get(name, Path(name)))
+    parsed = parse_graph(text, name, None)
+    own = {*parsed.definitions, *parsed.tasks, *BUILT_IN_FACTS}
+    installed = {fact: by for fact, by in registry.suppliers(registry.installed()).items() if fact not in own}
+    supplier = installed | registry.suppliers(given)
+    read = {supplier[fact] for item in parsed.expressions() for fact in item.names & supplier.keys()}
+    patterns = [p for plugin in sorted(read) for p in {**registry.installed(), **given}[plugin].environments]
+    ids = [Settings().env, *gymnasium.registry]
+    env = next((one for pattern in patterns for one in ids if fnmatch.fnmatchcase(one, pattern)), None)
+    actions = None if env is None else describe(env, {}).action_names
+    return Reading(load_graph(text, name, action_names=actions, supplied=supplier), tuple(sorted(read)), env)
+
+
+def without_needs(graph: TaskGraph) -> TaskGraph:
+    """A graph whose tasks complete whenever their `done` turns true."""
+    tasks = {name: Task(name, task.where, task.head, done=task.done) for name, task in graph.tasks.items()}
+    return replace(graph, tasks=tasks, constraints={})
+
+
+def completable_tasks(graph: TaskGraph) -> set[str]:
+    """Those with a `done`, or with a sub-task that is completable."""
+    names: set[str] = set()
+    for task in reversed(list(graph.tasks.values())):
+        if task.done is not None or task.name in names:
+            names |= {task.name, task.parent or task.name}
+    return names
+
+
+def action_table(rules: Sequence[tuple[Task, Rule]], actions: int) -> np.ndarray:
+    """[rules, A]: the actions that each rule names."""
+    table = np.zeros((len(rules), actions), bool)
+    for row, (_, rule) in enumerate(rules):
+        table[row, list(rule.actions)] = True
+    return table
+
+
+def play_briefly(config: Config, steps: int) -> list[str]:
+    """Warnings from random play, each with its file and line."""
+    graph, settings = config.graph, config.settings
+    preflight.check_expressions(config, list(preflight.first_steps(config)))
+    chain = PluginChain(config, GAMES)
+    tracker, unconditional = GraphTracker(graph, GAMES), GraphTracker(without_needs(graph), GAMES)
+    counts = _Counts(graph, len(config.env.action_names))
+    random = np.random.default_rng(settings.seed)
+    envs = make_batch(config.env, settings, GAMES)
+    try:
+        step, action = envs.reset(random.integers(2**31 - 1, size=GAMES).tolist()), np.zeros(GAMES, int)
+        for _ in range(-(-steps // GAMES)):
+            facts = chain.extract_facts(step)
+            state = tracker.update(step, action, facts)
+            fired = unconditional.update(step, action, facts).completed
+            allowed = counts.add(state, fired, acting=~(step.terminated | step.truncated))
+            allowed |= (~OBEYS | ~allowed.any(axis=1))[:, None]
+            held = (random.random(GAMES) < HOLD_CHANCES) & allowed[np.arange(GAMES), action]
+            action = np.where(held, action, explore(action, allowed, 1.0, random.random((GAMES, 2))))
+            envs.send(action, np.zeros(GAMES, bool))
+            step = envs.recv()
+    finally:
+        envs.close()
+    return [*counts.about_conditions(), *counts.about_tasks(), *counts.about_masks()]
+
+
+class _Counts:
+    def __init__(self, graph: TaskGraph, actions: int) -> None:
+        self.graph = graph
+        self.forbids = action_table(graph.forbid_rules, actions)
+        self.steps = 0
+        self.held = np.zeros(len(graph.conditions), int)
+        self.broken = np.zeros(len(graph.constraints), int)
+        self.eligible, self.completed, self.out_of_turn = np.zeros((3, len(graph.tasks)), int)
+        self.emptied: dict[tuple[int, ...], int] = {}
+        """For each set of forbid rules that left no action, on how many steps it did."""
+
+    def add(self, state: GraphState, fired: np.ndarray, acting: np.ndarray) -> np.ndarray:
+        """Returns the actions that are allowed."""
+        self.steps += len(fired)
+        self.held += state.conditions.sum(axis=0)
+        self.broken += state.broken.sum(axis=0)
+        self.eligible += state.eligible.sum(axis=0)
+        self.completed += state.completed.sum(axis=0)
+        self.out_of_turn += (fired & ~state.completed).sum(axis=0)
+        allowed = ~(state.forbidding @ self.forbids)
+        for row in np.flatnonzero(acting & ~allowed.any(axis=1)):
+            rules = tuple(np.flatnonzero(state.forbidding[row]).tolist())
+            self.emptied[rules] = self.emptied.get(rules, 0) + 1
+        return allowed
+
+    def about_conditions(self) -> Iterator[str]:
+        for condition, held in zip(self.graph.conditions.values(), self.held, strict=True):
+            if held in (0, self.steps):
+                always = "true" if held else "false"
+                yield f"{condition.when.where}: condition '{condition.name}' never changed: always {always}."
+        for constraint, broken in zip(self.graph.constraints.values(), self.broken, strict=True):
+            if broken > self.steps / 2:
+                yield (
+                    f"{constraint.never.where}: constraint '{constraint.name}' was broken on most steps. "
+                    "'never' names what must not happen."
+                )
+
+    def about_tasks(self) -> Iterator[str]:
+        completable = completable_tasks(self.graph)
+        for column, task in enumerate(self.graph.tasks.values()):
+            if not self.eligible[column]:
+                ending = ", so it never completed" if task.name in completable else ""
+                yield f"{task.where}: task '{task.name}' was never eligible{ending}."
+            elif task.name in completable and not self.completed[column]:
+                yield (
+                    f"{task.where}: task '{task.name}' never completed, though it was eligible on "
+                    f"{self.eligible[column]:,} steps."
+                )
+            if task.done is not None and self.out_of_turn[column]:
+                yield (
+                    f"{task.done.where}: the 'done' of task '{task.name}' turned true on "
+                    f"{self.out_of_turn[column]:,} of the steps while the task was not eligible, which "
+                    "completes nothing and pays nothing."
+                )
+            for need in task.needs:
+                if need.name in self.graph.tasks and need.name not in completable:
+                    yield f"{task.where}: task '{task.name}' needs '{need.name}', which has no 'done'."
+
+    def about_masks(self) -> Iterator[str]:
+        by_tasks: dict[tuple[str, ...], int] = {}
+        for rules, steps in self.emptied.items():
+            names = tuple(dict.fromkeys(self.graph.forbid_rules[rule][0].name for rule in rules))
+            by_tasks[names] = by_tasks.get(names, 0) + steps
+        for names, steps in by_tasks.items():
+            yield (
+                f"{self.graph.tasks[names[0]].where}: the forbid rules of {' and '.join(map(repr, names))} "
+                f"left no action on {steps:,} of the steps. Such a mask is ignored."
+            )

@@ -1,0 +1,89 @@
+"""`tidqn.evaluate`: test games for several runs, and the report on them."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from tidqn.errors import UserError
+from tidqn.evaluation import storage
+from tidqn.evaluation.entrants import Entrant, enter, shared_conditions
+from tidqn.evaluation.playing import play_and_record
+from tidqn.evaluation.protocol import (
+    DEFAULT_EPISODES,
+    THESIS_TEST_SEEDS,
+    Seeds,
+    check_size,
+    choose_protocol,
+    parse_seeds,
+)
+from tidqn.evaluation.results import (
+    Evaluation,
+    check_baseline,
+    name_variants,
+    refuse_repeated_seeds,
+    without_machine_paths,
+)
+from tidqn.runs.progress import Progress
+
+
+def evaluate(
+    runs: str | Path | Iterable[str | Path],
+    out: str | Path | None = None,
+    *,
+    test_seeds: Seeds = "thesis",
+    episodes: int = DEFAULT_EPISODES,
+    protocol: str = "default",
+    sticky_actions: float | None = None,
+    epsilon: float | None = None,
+    random_starts: int | None = None,
+    max_steps: int | None = None,
+    baseline: str | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+) -> Path:
+    """Play `episodes` games for each run and test seed, and return the folder of results and reports.
+
+    `protocol` is `default` or `thesis`, and the four arguments after it each change one of its rules.
+    """
+    names = [runs] if isinstance(runs, str | Path) else list(runs)
+    if not names:
+        raise UserError("Name at least one run to evaluate.")
+    if workers is not None and workers < 1:
+        raise UserError(f"--workers must be at least 1, not {workers}.")
+    seeds = parse_seeds(test_seeds, THESIS_TEST_SEEDS, "--test-seeds")
+    check_size(len(names), len(seeds), episodes)
+    rules = choose_protocol(
+        protocol,
+        sticky_actions=sticky_actions,
+        epsilon=epsilon,
+        random_starts=random_starts,
+        max_steps=max_steps,
+    )
+    display = Progress(progress)
+    with tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
+        entrants, notes = _each_once([enter(name, Path(scratch, str(n))) for n, name in enumerate(names)])
+        conditions = shared_conditions([(e.record.source, e.config) for e in entrants], rules)
+        records = name_variants([entrant.record for entrant in entrants])
+        refuse_repeated_seeds(records)
+        records = without_machine_paths(records)
+        check_baseline(baseline, [record.variant for record in records])
+        folder = storage.new_folder(out, conditions.game or conditions.env)
+        played = play_and_record(entrants, records, conditions, seeds, episodes, folder, workers, display)
+    evaluation = Evaluation(conditions, played, notes=notes, baseline=baseline)
+    storage.save(evaluation, folder)
+
+    from tidqn.reports.writer import write_report
+
+    display.say(write_report(evaluation, folder))
+    return folder
+
+
+def _each_once(entrants: Sequence[Entrant]) -> tuple[list[Entrant], list[str]]:
+    kept: dict[str, Entrant] = {}
+    notes = []
+    for entrant in entrants:
+        if (first := kept.setdefault(entrant.record.digest, entrant)) is not entrant:
+            notes.append(
+                f"{entrant.record.source} is the same run as {first.record.source}, and counts once."
+            )
+    return list(kept.values()), notes

@@ -1,0 +1,91 @@
+"""A run's folder."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from tidqn.errors import UserError, suggest
+from tidqn.files import atomic_write
+from tidqn.runs.checkpoints import Checkpoints
+from tidqn.teaching import registry
+from tidqn.teaching.config import FORMAT, Config, read_stored
+
+_LOCK = ".lock"
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.config_file = folder / "config.yaml"
+        self.episodes_file = folder / "episodes.csv"
+        self.summary_file = folder / "summary.json"
+        self.checkpoints = Checkpoints(folder / "checkpoints")
+
+    @classmethod
+    def open(cls, name: str | Path) -> "Run":
+        """A run's folder, or the name of a shipped agent."""
+        shipped = shipped_agents()
+        run = cls(Path(name))
+        if run.config_file.is_file():
+            return run
+        if str(name) in shipped:
+            return cls(shipped[str(name)])
+        if run.folder.exists():
+            raise UserError(f"{name} is not a run, or is damaged: it has no config.yaml.")
+        beside = [str(path.parent) for path in run.folder.parent.glob("*/config.yaml")]
+        raise UserError(f"There is no run '{name}'. {suggest(name, [*beside, *shipped])}")
+
+    @cached_property
+    def config(self) -> Config:
+        return read_stored(self.config_file)
+
+    def write_config(self, config: Config) -> None:
+        with atomic_write(self.config_file) as file:
+            file.write(config.to_yaml().encode())
+        self.config = config
+
+    def write_summary(self, summary: Mapping[str, Any]) -> None:
+        with atomic_write(self.summary_file) as file:
+            file.write(json.dumps({"format": FORMAT, **summary}, indent=2).encode() + b"\n")
+
+    def refuse_if_taken(self) -> None:
+        """A new run needs a folder that is absent or empty."""
+        if self.folder.is_file() or any(path.name != _LOCK for path in self.folder.glob("*")):
+            resume = f", or go on with --resume {self.folder}" if self.config_file.exists() else ""
+            raise UserError(
+                f"{self.folder} already exists, and is never overwritten. Choose another --out{resume}."
+            )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system releases the lock when its process ends, in whatever way."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.folder / _LOCK, blocking=False)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise UserError(
+                f"{self.folder} is in use: another process is training it. Stop that one first."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def shipped_agents() -> dict[str, Path]:
+    return {name: path for plugin in registry.installed().values() for name, path in plugin.agents.items()}
+
+
+def default_folder(config: Config) -> Path:
+    """`runs/<environment>-<variant>-<time>`, not yet taken."""
+    words = f"{config.env.game or config.env.id}-{config.label}-{datetime.now():%Y%m%d-%H%M%S}"
+    stem = "".join(letter if letter.isalnum() or letter in "+-" else "-" for letter in words.lower())
+    names = (stem if number == 1 else f"{stem}-{number}" for number in range(1, 10_000))
+    return next(folder for name in names if not (folder := Path("runs") / name).exists())

@@ -1,0 +1,97 @@
+"""Starting and resuming runs. Whatever can be refused is refused here, before TensorFlow loads."""
+
+import contextlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tidqn.dqn.replay import Replay
+from tidqn.errors import UserError
+from tidqn.runs import preflight
+from tidqn.runs.folder import Run, default_folder, shipped_agents
+from tidqn.runs.progress import Progress
+from tidqn.runs.stopping import StopRequest
+from tidqn.runs.transfer import Source, open_source
+from tidqn.teaching.config import Config
+from tidqn.teaching.pipeline import Pipeline
+
+
+def train(config: Config, out: str | Path | None = None, *, progress: bool = True) -> Path:
+    """Train a new run, and return its folder. On Ctrl-C or SIGTERM it saves, and then raises."""
+    run = Run(default_folder(config) if out is None else Path(out))
+    run.refuse_if_taken()
+    pipeline = Pipeline(config, config.settings.envs, training=True)
+    preflight.check(config)
+    _train(run, pipeline, _new_replay(pipeline), Progress(progress), source=_source(pipeline), new=True)
+    return run.folder
+
+
+def resume(run: str | Path, steps: int | None = None, *, progress: bool = True) -> Path:
+    """Go on from a run's last whole checkpoint, to a new total of `steps` or else to its own."""
+    stored, display = Run.open(run), Progress(progress)
+    if stored.folder in shipped_agents().values():
+        raise UserError(f"'{run}' is part of the installation. Start from it with --init-from {run}.")
+    with stored.locked():
+        config = stored.config
+        if steps is not None:
+            config = replace(config, settings=config.settings.model_copy(update={"steps": steps}))
+        started = bool(stored.checkpoints.states()) or stored.summary_file.exists()
+        pipeline = Pipeline(config, config.settings.envs, training=True, restored=started)
+        state, replay = None, _new_replay(pipeline)
+        if started:
+            state, replay = stored.checkpoints.restore(lambda: _new_replay(pipeline), display.say)
+        saved = state["steps"] if state else 0
+        if config.settings.steps < max(saved, 1):
+            raise UserError(
+                f"{run} is already at step {saved}. --steps is the new total, so give at least that."
+            )
+        _train(stored, pipeline, replay, display, source=None if started else _source(pipeline), state=state)
+    return stored.folder
+
+
+def _source(pipeline: Pipeline) -> Source | None:
+    return open_source(pipeline.config, pipeline.design.heads) if pipeline.config.settings.init_from else None
+
+
+def _new_replay(pipeline: Pipeline) -> Replay:
+    settings = pipeline.config.settings
+    return Replay(
+        settings.replay_size,
+        settings.envs,
+        frame_stack=settings.frame_stack,
+        n_step=settings.n_step,
+        gamma=settings.gamma,
+        heads=len(pipeline.design.heads) or 1,
+    )
+
+
+def _train(
+    run: Run,
+    pipeline: Pipeline,
+    replay: Replay,
+    display: Progress,
+    *,
+    source: Source | None,
+    state: dict[str, Any] | None = None,
+    new: bool = False,
+) -> None:
+    from tidqn.runs.callbacks import Trainer
+
+    with contextlib.ExitStack() as stack:
+        stack.callback(display.close)
+        trainer = stack.enter_context(
+            contextlib.closing(Trainer(run, pipeline, replay, display, source, state))
+        )
+        if new:
+            stack.enter_context(run.locked())
+            run.refuse_if_taken()
+        stop = stack.enter_context(StopRequest())
+        try:
+            run.write_config(pipeline.config)
+            trainer.train(stop)
+        except OSError as error:
+            saved = max(run.checkpoints.states(), default=0)
+            mend = f"`tidqn train --resume {run.folder}` goes on from step {saved:,}"
+            if not run.config_file.exists():
+                mend = "start again"
+            raise UserError(f"Training stopped: {error}. Once that is mended, {mend}.") from error

@@ -1,0 +1,85 @@
+"""Checks that need a live environment but no TensorFlow, made before a run's folder is touched."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from tidqn.envs.catalogue import make_single
+from tidqn.envs.interface import Step
+from tidqn.envs.listed import ListedEnvironments
+from tidqn.errors import UserError, suggest
+from tidqn.graph.expressions import Scope
+from tidqn.teaching import registry
+from tidqn.teaching.chain import PluginChain
+from tidqn.teaching.config import Config, object_extractors
+from tidqn.teaching.observations import make_encoder
+
+BOOKKEEPING_BYTES = 20
+"""For each step in replay, beside its inputs and its mask."""
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def check(config: Config) -> None:
+    opening, following = first_steps(config)
+    check_expressions(config, [opening, following])
+    needed, memory = replay_step_bytes(config, opening) * config.settings.replay_size, total_memory()
+    if needed > memory:
+        fitting = int(config.settings.replay_size * 0.7 * memory / needed)
+        raise UserError(
+            f"A replay of {config.settings.replay_size:,} steps needs {needed / 1e9:,.1f} GB of memory, and "
+            f"this machine has {memory / 1e9:,.1f} GB. Lower it, as with --set replay_size={fitting}."
+        )
+
+
+def first_steps(config: Config) -> tuple[Step, Step]:
+    """One environment's opening, and the step after it."""
+    envs = ListedEnvironments([make_single(config.env, config.settings)], config.env.observation_space)
+    try:
+        opening = envs.reset([0])
+        envs.send(np.zeros(1, int), np.zeros(1, bool))
+        return opening, envs.recv()
+    finally:
+        envs.close()
+
+
+def check_expressions(config: Config, steps: list[Step]) -> None:
+    """Indices must fit the observation, and keys must be in `info`."""
+    keys = {key for step in steps for key in step.info}
+    for expression in config.graph.expressions():
+        for key in sorted(expression.info_keys - keys):
+            raise UserError(
+                f"{expression.where}: info has no number '{key}'. {suggest(key, keys)} "
+                f"For a key that appears only later, write info.get('{key}', 0)."
+            )
+        with np.errstate(all="ignore"):
+            for step in steps:
+                expression.numbers(
+                    Scope(defaultdict(lambda: np.zeros(1)), step.observation, step.info, step.first)
+                )
+
+
+def replay_step_bytes(config: Config, opening: Step) -> int:
+    """The memory that one step takes in replay."""
+    if config.settings.observe == "objects":
+        chain = PluginChain(config, 1, only=_with_needs(config, object_extractors(config.plugins)))
+        objects = chain.call("extract_objects", step=opening, facts=chain.extract_facts(opening))
+        size = sum(4 * np.size(value) for value in objects.values())
+    else:
+        inputs = make_encoder(config.env, config.settings.observe)(opening.observation)
+        size = sum(value.nbytes for value in inputs.values())
+    return size + len(config.env.action_names) + BOOKKEEPING_BYTES
+
+
+def total_memory() -> int:
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
+    return min(psutil.virtual_memory().total, int(limit) if limit.isdigit() else 2**62)
+
+
+def _with_needs(config: Config, names: list[str]) -> set[str]:
+    chosen, supplier = set(names), registry.suppliers(config.plugins)
+    for name in reversed(list(config.plugins)):
+        if name in chosen:
+            chosen |= {supplier.get(need, need) for need in config.plugins[name].needs}
+    return chosen

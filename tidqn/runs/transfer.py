@@ -1,0 +1,74 @@
+"""`--init-from`: start a network so that its Q-values equal those of an earlier run."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tidqn.errors import UserError
+from tidqn.runs.folder import Run
+from tidqn.teaching.config import Config
+
+MUST_MATCH = ("observe", "frame_stack", "network", "hidden", "layer_norm", "dueling", "mirror")
+
+Weights = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    weights: Weights
+    heads: Sequence[str]
+
+    def refuse(self, reason: str) -> UserError:
+        return UserError(f"--init-from {self.name} does not fit: {reason}")
+
+
+def open_source(config: Config, heads: Sequence[str]) -> Source:
+    """Read the source, and refuse it for any reason that shows before a network is built."""
+    name = str(config.settings.init_from)
+    run = Run.open(name)
+    source = Source(name, **run.checkpoints.read_newest(["weights", "heads"]))
+    theirs, ours = run.config.env, config.env
+    if (theirs.action_names, theirs.observation_space) != (ours.action_names, ours.observation_space):
+        raise source.refuse(f"{theirs.id} has other actions or observations than {ours.id}.")
+    for key in MUST_MATCH:
+        old, new = getattr(run.config.settings, key), getattr(config.settings, key)
+        if old != new:
+            raise source.refuse(
+                f"it has {key}={old}, and this run has {key}={new}. Use the same preset and sizes."
+            )
+    if source.heads and list(source.heads) != list(heads):
+        raise source.refuse(
+            f"it has the heads {list(source.heads)}, and this run has {list(heads) or 'none'}."
+        )
+    return source
+
+
+def transfer(source: Source, fresh: Weights) -> tuple[dict[str, np.ndarray], str]:
+    """The new network's weights, and a text that says where each layer came from."""
+    weights, used = {}, set()
+    layers: dict[str, dict[str, None]] = {"Carried over": {}, "Copied from head0": {}, "Zero": {}, "New": {}}
+    for name, value in fresh.items():
+        origin = name if name in source.weights else re.sub(r"^head\d+\.", "head0.", name)
+        if origin in source.weights:
+            if source.weights[origin].shape != value.shape:
+                raise source.refuse(
+                    f"its {origin} has shape {source.weights[origin].shape}, not {value.shape}."
+                )
+            weights[name], kind = (
+                source.weights[origin],
+                "Carried over" if origin == name else "Copied from head0",
+            )
+            used.add(origin)
+        elif ".from." in name:
+            weights[name], kind = np.zeros_like(value), "Zero"
+        else:
+            # A side input's own sub-network. It reaches the Q-values only through weights that start at zero.
+            weights[name], kind = value, "New"
+        layers[kind][name.partition("/")[0]] = None
+    if unused := source.weights.keys() - used:
+        raise source.refuse(f"this run has no place for its layer {min(unused).partition('/')[0]}.")
+    lines = [f"  {kind}: {', '.join(names)}" for kind, names in layers.items() if names]
+    return weights, "\n".join([f"Layers, from {source.name}:", *lines])

@@ -1,0 +1,79 @@
+"""Config files, and the named variants that packages ship as such files."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from tidqn.errors import UserError, suggest
+from tidqn.settings import documents
+from tidqn.settings.local_code import is_plugin_file
+
+
+def shipped_variants() -> dict[str, Path]:
+    """Each entry point of the group `tidqn.variants` names a package that holds YAML files."""
+    packages = [import_module(entry.module) for entry in entry_points(group="tidqn.variants")]
+    return {
+        path.stem: path for package in packages for path in sorted(Path(package.__path__[0]).glob("*.yaml"))
+    }
+
+
+def read_variant(variant: str | Path) -> dict[str, Any]:
+    """A shipped variant, or the user's own from a file."""
+    name, shipped = str(variant), shipped_variants()
+    if name.lower() in shipped:
+        return {"variant": name.lower(), **read_config_file(shipped[name.lower()])}
+    if Path(name).is_file() or Path(name).suffix.lower() in (".yaml", ".yml"):
+        return {"variant": Path(name).stem, **read_config_file(Path(name))}
+    raise UserError(f"Unknown variant '{name}'. {suggest(name, shipped)}")
+
+
+def read_config_file(path: Path) -> dict[str, Any]:
+    """Settings by dotted name. Paths in the file count from the file's own folder."""
+    content = documents.load(documents.read_text(path), str(path))
+    if content is None:
+        raise UserError(f"{path} is empty: it holds no settings.")
+    if not isinstance(content, dict):
+        raise UserError(f"{path} must be made of 'setting: value' lines.")
+    values = flatten(content, str(path))
+
+    def beside(name: Any) -> Any:
+        return str(path.parent / name) if isinstance(name, str) and (path.parent / name).exists() else name
+
+    for key in values.keys() & {"graph", "init_from"}:
+        values[key] = beside(values[key])
+    if "plugins" in values:
+        values["plugins"] = [beside(n) if is_plugin_file(n) else n for n in split_names(values["plugins"])]
+    return values
+
+
+def flatten(values: Mapping[Any, Any], source: str) -> dict[str, Any]:
+    """`{shaping: {prefer: false}}` becomes `{"shaping.prefer": False}`, whatever the letter case."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        section, dot, rest = str(key).strip().partition(".")
+        inner = value if isinstance(value, Mapping) and not dot else {rest: value}
+        for field, item in inner.items():
+            # An environment's options are its own, and keep their spelling.
+            field = str(field) if _plain(section) == "env_options" else _plain(str(field))
+            name = f"{_plain(section)}.{field}" if field else _plain(section)
+            if name in flat:
+                raise UserError(f"{source}: the setting '{name}' is given twice.")
+            flat[name] = item
+    return flat
+
+
+def split_names(names: Any) -> list[str]:
+    """A list of names, from a list or from text with commas."""
+    items = names if isinstance(names, list | tuple) else [] if names is None else str(names).split(",")
+    return [name for item in items if (name := str(item).strip())]
+
+
+def _plain(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def section_of(plugin: str) -> str:
+    """The key under which `flatten` leaves a plugin's settings."""
+    return _plain(plugin)

@@ -1,0 +1,135 @@
+"""Finds plugins, checks them, and puts them in order."""
+
+import difflib
+import fnmatch
+import functools
+import inspect
+from collections.abc import Iterable, Mapping
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import pluggy
+
+from tidqn.errors import UserError, suggest
+from tidqn.settings.local_code import import_plugin_file, is_plugin_file
+from tidqn.teaching.hooks import Hooks, Plugin
+
+HOOK_NAMES = tuple(name for name in vars(Hooks) if not name.startswith("_"))
+
+Classes = Mapping[str, type[Plugin]]
+
+
+@functools.cache
+def discover() -> tuple[Classes, Mapping[str, str]]:
+    """The installed plugins, and why others failed to load. One that is broken stops only its own users."""
+    found, broken = {}, {}
+    for entry in sorted(entry_points(group="tidqn.plugins"), key=lambda entry: entry.name):
+        try:
+            found[entry.name] = check(entry.name, entry.load())
+        except Exception as error:
+            broken[entry.name] = str(error) if isinstance(error, UserError) else repr(error)
+    return found, broken
+
+
+def installed() -> Classes:
+    return discover()[0]
+
+
+def check(name: str, plugin: Any) -> type[Plugin]:
+    """Refuse a class whose hooks would be passed over in silence or called wrongly."""
+    if not (inspect.isclass(plugin) and issubclass(plugin, Plugin)):
+        raise UserError(f"Plugin '{name}' must be a subclass of tidqn.Plugin.")
+    for attribute in ("needs", "supplies", "environments"):
+        if isinstance(getattr(plugin, attribute), str):
+            raise UserError(f"Plugin '{name}': '{attribute}' must be a tuple of names, not one string.")
+    for method, function in inspect.getmembers(plugin, inspect.isfunction):
+        marked = hasattr(function, "tidqn_impl")
+        if marked and method not in HOOK_NAMES:
+            raise UserError(f"Plugin '{name}' has an unknown hook '{method}'. {suggest(method, HOOK_NAMES)}")
+        if (
+            not marked
+            and difflib.get_close_matches(method, HOOK_NAMES, n=1, cutoff=0.93)
+            and method[0] != "_"
+        ):
+            raise UserError(f"Plugin '{name}': '{method}' is never called. Mark a hook with @tidqn.hookimpl.")
+    try:
+        new_hook_registry().register(object.__new__(plugin), name)
+    except pluggy.PluginValidationError as error:
+        raise UserError(" ".join(str(error).split())) from None
+    return plugin
+
+
+def new_hook_registry() -> pluggy.PluginManager:
+    hooks = pluggy.PluginManager("tidqn")
+    hooks.add_hookspecs(Hooks)
+    return hooks
+
+
+def plugin_name(given: str) -> str:
+    """The name under which a plugin has its settings: a file's is its stem."""
+    return Path(given).stem if is_plugin_file(given) else given
+
+
+def find(given: str) -> type[Plugin]:
+    """An installed plugin by name, or the one plugin in a Python file."""
+    found, broken = discover()
+    if is_plugin_file(given):
+        module = import_plugin_file(Path(given))
+        own = [
+            member
+            for _, member in inspect.getmembers(module, inspect.isclass)
+            if issubclass(member, Plugin) and member.__module__ == module.__name__
+        ]
+        if len(own) != 1:
+            raise UserError(f"{given} must define one subclass of tidqn.Plugin, and defines {len(own)}.")
+        if plugin_name(given) in found:
+            raise UserError(f"An installed plugin is already called '{plugin_name(given)}'. Rename {given}.")
+        return check(given, own[0])
+    if given in broken:
+        raise UserError(f"Plugin '{given}' is installed but does not load: {broken[given]}")
+    if given not in found:
+        raise UserError(f"Unknown plugin '{given}'. {suggest(given, found)}")
+    return found[given]
+
+
+def for_environment(env_id: str) -> list[str]:
+    """The plugins that load by themselves for an environment."""
+    name = env_id.rpartition(":")[2]
+    return [
+        key
+        for key, plugin in installed().items()
+        if any(fnmatch.fnmatchcase(name, pattern) for pattern in plugin.environments)
+    ]
+
+
+def suppliers(plugins: Classes) -> dict[str, str]:
+    """Which plugin supplies each fact."""
+    return {fact: name for name, plugin in plugins.items() for fact in plugin.supplies}
+
+
+def in_order(given: Iterable[str]) -> dict[str, type[Plugin]]:
+    """Plugins by name, each after those that it needs, whatever order they were given in."""
+    plugins = {plugin_name(name): find(name) for name in sorted(given)}
+    supplier = suppliers(plugins)
+    order = nx.DiGraph()
+    order.add_nodes_from(plugins)
+    for name, plugin in plugins.items():
+        for other, reason in plugin.conflicts.items():
+            if other in plugins:
+                raise UserError(f"Plugins '{name}' and '{other}' conflict: {reason}")
+        for fact in plugin.supplies:
+            if supplier[fact] != name:
+                raise UserError(f"Plugins '{name}' and '{supplier[fact]}' both supply '{fact}'. Drop one.")
+        for need in plugin.needs:
+            if need in plugins or need in supplier:
+                order.add_edge(supplier.get(need, need), name)
+            elif need != "graph":
+                source = need if need in installed() else suppliers(installed()).get(need)
+                mend = f"Add '{source}' to --plugins." if source else "No installed plugin supplies it."
+                raise UserError(f"Plugin '{name}' needs '{need}'. {mend}")
+    if not nx.is_directed_acyclic_graph(order):
+        circle = " and ".join(f"'{edge[0]}'" for edge in nx.find_cycle(order))
+        raise UserError(f"Plugins {circle} need each other.")
+    return {name: plugins[name] for name in nx.lexicographical_topological_sort(order)}
