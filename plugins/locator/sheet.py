@@ -1,21 +1,17 @@
-"""Reading a CSV of labels as spreadsheets and people save it."""
+"""The rows of a table of labels, as people fill them in."""
 
 import contextlib
-import csv
-import io
-import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tidqn import UserError
+from tidqn import UserError, open_sheet
 from tidqn.plugins.locator.labels import LABELS
 
 MOST_BYTES = 200_000_000
 POSITIONS = ("submarine_x", "submarine_y", "diver_0", "diver_1", "diver_2", "diver_3")
 COLUMNS = ("file_name", "label", *LABELS, "game", "level", "source", *POSITIONS)
-_HEADER_WITHIN = 100
 _SHOWN = 10
 _REQUIRED = ("file_name", *LABELS)
 _NAMES = {name.replace("_", ""): name for name in COLUMNS} | {"nodivers": "no_diver", "file": "file_name"}
@@ -39,17 +35,13 @@ def read_sheet(path: Path, problems: list[tuple[int, str]]) -> list[Line]:
     """The sound lines of a file. What is wrong with each of the others is added to `problems`."""
     if path.stat().st_size > MOST_BYTES:
         raise UserError(f"{path} is larger than {MOST_BYTES // 10**6} MB. Split it.")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    header, rows = _table(path, text)
     lines = []
-    for number, cells in rows:
-        try:
-            lines.append(_line(number, header, cells))
-        except ValueError as problem:
-            problems.append((number, str(problem)))
+    with open_sheet(path, _REQUIRED, _column) as sheet:
+        for number, cells in sheet.rows:
+            try:
+                lines.append(_line(number, sheet.header, cells))
+            except ValueError as problem:
+                problems.append((number, str(problem)))
     return lines
 
 
@@ -66,44 +58,8 @@ def label_named(text: str) -> str | None:
     return name if name in LABELS else None
 
 
-def _table(path: Path, text: str) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
-    """The header, and the rows below it with their line numbers. The header settles the separator."""
-    missing = list(_REQUIRED)
-    for start, line in enumerate(itertools.islice(io.StringIO(text), _HEADER_WITHIN)):
-        for separator in ",;\t|":
-            cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
-            header = [_column(cell) for cell in cells]
-            missing = min(missing, [name for name in _REQUIRED if name not in header], key=len)
-            if missing:
-                continue
-            if twice := [name for name in header if name and header.count(name) > 1]:
-                raise UserError(f"{path}, line {start + 1}: there are two '{twice[0]}' columns. Delete one.")
-            return header, _rows(path, text, separator, start + 1, header)
-    raise UserError(
-        f"{path} has no column {', '.join(missing)}. Its header needs file_name, {', '.join(LABELS)}."
-    )
-
-
-def _rows(
-    path: Path, text: str, separator: str, skip: int, header: list[str]
-) -> Iterator[tuple[int, list[str]]]:
-    below = itertools.islice(io.StringIO(text), skip, None)
-    reader = csv.reader(below, delimiter=separator, skipinitialspace=True)
-    name = header.index("file_name")
-    number = skip + 1
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            repeats_header = len(cells) > name and _column(cells[name]) == "file_name"
-            if any(cells) and not repeats_header:
-                yield number, cells
-            number = skip + reader.line_num + 1
-    except csv.Error as error:
-        raise UserError(f"{path}, line {number}: {error}. Look for an unclosed quote.") from None
-
-
 def _column(cell: str) -> str:
-    name = cell.strip().casefold()
+    name = cell.casefold()
     return _NAMES.get(re.sub(r"[\W_]", "", name), name)
 
 

@@ -52,7 +52,7 @@ def test_a_bare_table_is_reported_with_a_warning(folder, command):
         ("summary.json", "[]", "summary.json is damaged"),
         ("summary.json", json.dumps(SUMMARY | {"format": 2}), "Upgrade tidqn"),
         ("config.yaml", "", "is a run, not an evaluation"),
-        ("episodes.csv", "", "lacks the columns"),
+        ("episodes.csv", "", "has no column"),
     ],
 )
 def test_a_bad_folder_is_named_and_left_alone(folder, command, name, content, cause):

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import itertools
 import math
 import re
 import unicodedata
@@ -17,13 +16,13 @@ from tidqn.errors import UserError
 from tidqn.evaluation.protocol import MAX_GAMES
 from tidqn.evaluation.results import KEY_COLUMNS, Games, Played, join_games
 from tidqn.files import atomic_write
+from tidqn.files.sheets import Sheet, open_sheet
 
 _REQUIRED = (*KEY_COLUMNS, "score")
 _FIRST = ("test_seed", "episode", "steps", "score", "clipped_reward")
 _LAST = ("truncated", "fingerprint")
 _WHOLE = (*KEY_COLUMNS, "steps")
 _MISSING = {"", "na", "n/a", "#n/a", "nan"}
-_LINES_ABOVE_HEADER = 50
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 
 
@@ -68,18 +67,11 @@ def _cells(name: str, column: np.ndarray) -> Iterator[str]:
 
 def read_games(path: Path) -> dict[tuple[str, int], Games]:
     """The games of each variant and training seed."""
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            line, separator, header = _find_header(path, file)
-            rows = csv.reader(file, delimiter=separator)
-            numbers, faults = _read_rows(path, rows, line, separator, header)
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
-    except csv.Error as error:
-        raise UserError(f"{path} is not a CSV table: {error}.") from None
+    with open_sheet(path, _REQUIRED, _column_name) as sheet:
+        numbers, faults = _read_rows(path, sheet)
     if not numbers:
         raise UserError(f"{path} holds no games.")
-    names = [name for name in header if name not in ("", "variant")]
+    names = [name for name in sheet.header if name not in ("", "variant")]
     found = {}
     for (variant, seed), values in numbers.items():
         games = dict(zip(names, np.frombuffer(values).reshape(-1, len(names)).T, strict=True))
@@ -96,38 +88,20 @@ def read_games(path: Path) -> dict[tuple[str, int], Games]:
     return found
 
 
-def _find_header(path: Path, lines: Iterator[str]) -> tuple[int, str, list[str]]:
-    nearest: list[str] = []
-    for number, line in enumerate(itertools.islice(lines, _LINES_ABOVE_HEADER), 1):
-        for separator in ",;\t|":
-            header = [_column_name(cell) for cell in next(csv.reader([line], delimiter=separator), [])]
-            if set(_REQUIRED) <= set(header):
-                named = [name for name in header if name]
-                if len(set(named)) < len(named):
-                    raise UserError(f"{path} has two columns called '{max(named, key=named.count)}'.")
-                return number, separator, header
-            nearest = max(nearest, [name for name in _REQUIRED if name in header], key=len)
-    absent = ", ".join(name for name in _REQUIRED if name not in nearest)
-    raise UserError(f"{path} lacks the columns {absent}. Its header must name them.")
-
-
 def _column_name(cell: str) -> str:
     return re.sub(r"\s+", "_", _from_text(cell).lower())
 
 
-def _read_rows(
-    path: Path, rows: Iterator[list[str]], header_line: int, separator: str, header: list[str]
-) -> tuple[dict[tuple[str, int], array], dict[str, str]]:
+def _read_rows(path: Path, sheet: Sheet) -> tuple[dict[tuple[str, int], array], dict[str, str]]:
     """Each run's numbers, row after row, and the first fault of each column that has one."""
+    header, separator, rows = sheet
     numeric = [(place, name) for place, name in enumerate(header) if name not in ("", "variant")]
     variant, seed = header.index("variant"), [name for _, name in numeric].index("train_seed")
     width = max(place for place, name in enumerate(header) if name) + 1
     numbers: dict[tuple[str, int], array] = defaultdict(lambda: array("d"))
     faults: dict[str, str] = {}
-    for line, row in enumerate(rows, header_line + 1):
-        if not "".join(row).strip():
-            continue
-        if line > header_line + MAX_GAMES:
+    for count, (line, row) in enumerate(rows):
+        if count == MAX_GAMES:
             raise UserError(f"{path} has more than the limit of {MAX_GAMES:,} games.")
         if len(row) < width or "".join(row[len(header) :]).strip():
             raise UserError(f"{path}, line {line}: {len(row)} cells, under a header of {width}.")
@@ -147,7 +121,6 @@ def _read_rows(
 
 
 def _number(name: str, cell: str, separator: str) -> float:
-    cell = cell.strip()
     if name not in _REQUIRED and cell.lower() in _MISSING:
         return math.nan
     if name == "fingerprint":

@@ -2,8 +2,7 @@ import csv
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from tidqn import UserError
 from tidqn.evaluation.results import Played, RunRecord
@@ -37,8 +36,8 @@ FAULTY = {
     "line 4: fingerprint must be": CLEAN.replace("g000000000001", "1e5"),
     "line 4: 7 cells": CLEAN.replace(",1.5", ""),
     "training seed 1 twice": CLEAN + ROWS[0],
-    "lacks the columns score": CLEAN.replace("score", "points"),
-    "two columns called 'score'": CLEAN.replace("wait", "Score"),
+    "has no column score": CLEAN.replace("score", "points"),
+    "two 'score' columns": CLEAN.replace("wait", "Score"),
     "holds no games": HEADER,
 }
 
