@@ -12,8 +12,7 @@ import time
 from pathlib import Path
 
 from record import record
-from speed import STEPS as BARE_STEPS
-from speed import BareEmulator
+from speed import STEPS as BARE_STEPS, BareEmulator
 
 import tidqn
 

@@ -7,37 +7,39 @@ alike. Unlike the short runs of speed.py, it has checkpoints, a large replay and
 import statistics
 import tempfile
 import time
-from collections.abc import Iterator
 from typing import Any
 
 from record import record
 from speed import BareEmulator
 
 import tidqn
-from tidqn.agents.loop import Rollout
+from tidqn.agents.callbacks import BatchCallback
 
 TRAINING_TURN, BARE_TURN = 10_000, 3200
 CONFIG = tidqn.configure(plugins="shaping,locator", threads=2)
 
 
+class Turns(BatchCallback):
+    def __init__(self) -> None:
+        super().__init__()
+        self.rates: list[dict[str, float]] = []
+        self._bare, self._steps, self._clock = BareEmulator(), 0, time.perf_counter()
+
+    def on_batch_step(self, *_: Any) -> None:
+        if self.model.step - self._steps >= TRAINING_TURN:
+            rate = (self.model.step - self._steps) / (time.perf_counter() - self._clock)
+            if self._steps > CONFIG.settings.warmup + TRAINING_TURN:
+                self.rates.append({"training": round(rate, 1), "bare": round(self._bare.rate(BARE_TURN), 1)})
+            self._steps, self._clock = self.model.step, time.perf_counter()
+
+
 def take_turns() -> list[dict[str, float]]:
     """Both rates for each turn after the warm-up and compilation."""
-    run, bare, turns = Rollout.run, BareEmulator(), []
-
-    def interrupted(rollout: Rollout, *arguments: Any) -> Iterator[Any]:
-        steps, clock = 0, time.perf_counter()
-        for step in run(rollout, *arguments):
-            yield step
-            if rollout.steps - steps >= TRAINING_TURN:
-                rate = (rollout.steps - steps) / (time.perf_counter() - clock)
-                if steps > CONFIG.settings.warmup + TRAINING_TURN:
-                    turns.append({"training": round(rate, 1), "bare": round(bare.rate(BARE_TURN), 1)})
-                steps, clock = rollout.steps, time.perf_counter()
-
-    Rollout.run = interrupted
+    fit, turns = tidqn.DQNAgent.fit, Turns()
+    tidqn.DQNAgent.fit = lambda *given, callbacks, **rest: fit(*given, callbacks=[*callbacks, turns], **rest)
     with tempfile.TemporaryDirectory() as folder:
         tidqn.train(CONFIG, folder, progress=False)
-    return turns
+    return turns.rates
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.backend import keras
+from tidqn.backend import default_keras_settings, keras
 from tidqn.models import locator_layout as layout
 from tidqn.models.locator_layout import CELL, CELL_X, COLUMNS, ROWS
 
@@ -26,6 +26,7 @@ class PointwiseConv2D(keras.layers.Conv2D):
         return ops.reshape(output, (-1, *inputs.shape[1:-1], self.filters))
 
 
+@default_keras_settings()
 def build(classifier: str) -> Any:
     """The Keras model of `default`, `single-label` or `multi-label`, with fresh weights."""
     return (

@@ -9,9 +9,7 @@ class MLP:
     """Flattens the stacked input. The dense layers that follow are those of the setting `hidden`."""
 
     jit = True
-    """Whether XLA makes its update faster."""
     threaded = False
-    """Whether one update is large enough to gain from several cores."""
 
     def __call__(self, observation: Any) -> Any:
         if observation.dtype == "uint8":

@@ -14,7 +14,10 @@ from tidqn.backend import (
     space_to_depth,
     transpose_bytes,
 )
+from tidqn.dqn.learner import Learner
+from tidqn.dqn.network import QNetwork
 from tidqn.models.differences.learner import DifferenceLearner
+from tidqn.settings.schema import Settings
 
 ops = keras.ops
 FIRST_STRIDE = 4
@@ -33,6 +36,7 @@ def _frames_to_blocks(frames: Any, dtype: str) -> Any:
 _fused_frames_to_blocks = compile_function(_frames_to_blocks)
 
 
+@keras.saving.register_keras_serializable("tidqn")
 class Convolution(keras.layers.Layer):
     """A convolution and its ReLU, with a kernel of the usual shape. It takes images, or stacked frames."""
 
@@ -70,9 +74,16 @@ class Nature:
 
     jit = False
     threaded = True
-    _make_learner = DifferenceLearner
 
     def __call__(self, observation: Any) -> Any:
         features = Convolution(32, 8, FIRST_STRIDE, name="conv1")(observation)
         features = Convolution(64, 4, 2, name="conv2")(features)
         return keras.layers.Flatten()(Convolution(64, 3, 1, name="conv3")(features))
+
+    def make_learner(
+        self, settings: Settings, network: QNetwork, optimizer: Any, **options: Any
+    ) -> Learner | None:
+        # The difference learner knows these very layers, and a subclass may have others.
+        if settings.differences and type(self) is Nature and DifferenceLearner.can_train(network):
+            return DifferenceLearner(network, optimizer, cores=settings.cores, **options)
+        return None

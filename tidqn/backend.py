@@ -1,7 +1,12 @@
-"""The one module that calls TensorFlow directly. Import Keras from here, so that it starts quietly."""
+"""The one module that calls TensorFlow directly, or uses a private name of TensorFlow or Keras.
+
+Import Keras from here, so that it starts quietly and on TensorFlow.
+"""
 
 import contextlib
 import os
+import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from pathlib import Path
@@ -11,7 +16,16 @@ from typing import Any
 import llvmlite.binding
 import numpy as np
 
-os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+from tidqn.errors import UserError
+
+if "keras" not in sys.modules:
+    if (_asked := os.environ.get("KERAS_BACKEND") or "tensorflow") != "tensorflow":
+        warnings.warn(f"tidqn runs Keras on TensorFlow, in place of KERAS_BACKEND={_asked}.", stacklevel=1)
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+elif (_asked := sys.modules["keras"].backend.backend()) != "tensorflow":
+    raise UserError(
+        f"Keras is running on {_asked}, and tidqn needs TensorFlow. Set KERAS_BACKEND=tensorflow."
+    )
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 if llvmlite.binding.get_host_cpu_features().get("avx2"):
     # TensorFlow itself turns oneDNN on only for newer processors, but older ones gain from it too.
@@ -35,7 +49,14 @@ with _native_stderr_hidden():
     import keras
     import tensorflow as tf
 
-__all__ = ["compile_function", "keras", "limit_threads", "to_numpy", "value_and_gradients"]
+__all__ = [
+    "compile_function",
+    "default_keras_settings",
+    "keras",
+    "limit_threads",
+    "to_numpy",
+    "value_and_gradients",
+]
 
 _SMALLEST_TO_HALVE = 8
 
@@ -48,6 +69,25 @@ def limit_threads(threads: int) -> None:
     with contextlib.suppress(RuntimeError):
         tf.config.threading.set_intra_op_parallelism_threads(max(1, threads // 2))
         tf.config.threading.set_inter_op_parallelism_threads(min(2, threads))
+
+
+@contextlib.contextmanager
+def default_keras_settings() -> Iterator[None]:
+    """Build in float32 with channels last, whatever the user's Keras settings, so that a run is the same
+    everywhere. Layers and optimizers keep what they were built with. It also serves as a decorator."""
+    config = keras.config
+
+    def put(floatx: str, data_format: str, policy: Any) -> None:
+        config.set_floatx(floatx)
+        config.set_image_data_format(data_format)
+        config.set_dtype_policy(policy)
+
+    before = config.floatx(), config.image_data_format(), config.dtype_policy()
+    put("float32", "channels_last", "float32")
+    try:
+        yield
+    finally:
+        put(*before)
 
 
 def compile_function(function: Callable[..., Any], *, jit: bool = True) -> Callable[..., Any]:
@@ -94,8 +134,12 @@ def value_and_gradients(
     return value, extra, tape.gradient(value, sources, unconnected_gradients="zero")
 
 
+def on_cpu(variable: Any) -> bool:
+    return tf.DeviceSpec.from_string(variable.value.device).device_type == "CPU"
+
+
 def memory_of(variable: Any) -> np.ndarray:
-    """A Keras variable's own memory, to read and write until TensorFlow next changes the variable."""
+    """The memory of a Keras variable on the CPU, to read and write until TensorFlow next changes it."""
     # An assignment may share its source's memory. Arithmetic in place gives the variable its own.
     variable.value.assign_add(tf.zeros(variable.shape, variable.dtype), read_value=False)
     view = np.asarray(memoryview(variable.value.read_value()))
@@ -103,15 +147,42 @@ def memory_of(variable: Any) -> np.ndarray:
     return np.asarray(SimpleNamespace(__array_interface__=interface, owner=view))
 
 
+def all_layers(model: Any) -> list[Any]:
+    """Also those inside other layers."""
+    return model._flatten_layers()
+
+
+def adam_moments(optimizer: Any, variable: Any) -> tuple[Any, Any]:
+    """The variables that hold the running mean and mean square of a weight's gradient."""
+    index = optimizer._get_variable_index(variable)
+    return optimizer._momentums[index], optimizer._velocities[index]
+
+
+def count_update(optimizer: Any) -> None:
+    """Advance an optimizer's count, and so its schedule, as an update does."""
+    optimizer._iterations.assign_add(1)
+
+
+def read_checkpoint(prefix: Path) -> dict[str, np.ndarray]:
+    """The variables of a checkpoint in TensorFlow's format, by their paths in the model that was saved."""
+    suffix = "/.ATTRIBUTES/VARIABLE_VALUE"
+    try:
+        reader = tf.train.load_checkpoint(str(prefix))
+        names = [name for name in reader.get_variable_to_shape_map() if name.endswith(suffix)]
+        return {name.removesuffix(suffix): reader.get_tensor(name) for name in names}
+    except (tf.errors.OpError, IndexError, RuntimeError, ValueError):
+        raise UserError(f"The checkpoint {prefix} is damaged, or lacks its .data file.") from None
+
+
 class FusedAdam(keras.optimizers.Adam):
     """Keras's Adam in one pass over each weight, for updates that XLA does not compile."""
 
     def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        index, step = self._get_variable_index(variable), tf.cast(self.iterations + 1, "float32")
+        (mean, square), step = adam_moments(self, variable), tf.cast(self.iterations + 1, "float32")
         tf.raw_ops.ResourceApplyAdam(
             var=variable.handle,
-            m=self._momentums[index].handle,
-            v=self._velocities[index].handle,
+            m=mean.handle,
+            v=square.handle,
             beta1_power=self.beta_1**step,
             beta2_power=self.beta_2**step,
             lr=learning_rate,
@@ -122,6 +193,7 @@ class FusedAdam(keras.optimizers.Adam):
         )
 
 
+@keras.saving.register_keras_serializable("tidqn")
 class UnfusedDense(keras.layers.Dense):
     """A linear layer for updates that XLA does not compile. TensorFlow would fuse its product and its bias
     into a kernel that takes twice as long on a small batch."""
@@ -135,7 +207,7 @@ convolution_dtype = ContextVar("convolution_dtype", default="float32")
 
 
 def has_bfloat16() -> bool:
-    """Whether the processor multiplies bfloat16 itself. Emulating it is slower than float32."""
+    """Whether the CPU multiplies bfloat16 itself. Emulating it is slower than float32."""
     return bool(llvmlite.binding.get_host_cpu_features().get("avx512bf16"))
 
 

@@ -51,6 +51,12 @@ MOVED = {
     "training": "runs.launch",
     "transfer": "runs.transfer",
     "variants": "settings.variants",
+    "exploration:choose_replay": "dqn.replay:head_to_update",
+    "keras_rl:ClassicEnv": "envs.classic:ClassicEnv",
+    "outcomes:Outcome": "agents.memory:TaggedReward",
+    "pipeline:View": "teaching.pipeline:Percept",
+    "rollout:learns_beside": "agents.configured:learns_beside",
+    "rollout:shares_network": "agents.configured:shares_network",
 }
 """Below `tidqn`: an old module with the one that does its job now, or `module:name` where a name went its own
 way. An old path that is a package now takes its `__getattr__` from `forwarder`."""

@@ -7,12 +7,13 @@ Keras runs the rest of the network and the loss. The step equals `Learner`'s but
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from tidqn.backend import compile_function, keras, memory_of, to_numpy, value_and_gradients
-from tidqn.dqn.learner import Learner, Steps, optimizer_slots, steps_of
+from tidqn.backend import compile_function, keras, memory_of, on_cpu, to_numpy, value_and_gradients
+from tidqn.dqn.learner import Learner, arrays_of
 from tidqn.dqn.network import QNetwork
 from tidqn.models.differences import kernels
 from tidqn.models.differences.torso import LAYERS, DifferenceTorso, Weights
@@ -37,6 +38,13 @@ class DifferenceLearner(Learner):
         self._torsos: dict[Any, DifferenceTorso] = {}
         self._beside = ThreadPoolExecutor(1, "tidqn-differences") if cores > 1 else None
 
+    @staticmethod
+    def can_train(network: QNetwork) -> bool:
+        """The kernels write to float32 variables in the CPU's memory, and flatten with channels last."""
+        in_reach = all(on_cpu(weight) and weight.dtype == "float32" for weight in network.model.weights)
+        formats = {getattr(layer, "data_format", "channels_last") for layer in network.model.layers}
+        return in_reach and formats | {keras.config.image_data_format()} == {"channels_last"}
+
     def _start(self, work: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
         """Begin the work on a second core, if there is one. Returns the call that finishes it."""
         if self._beside is None:
@@ -54,7 +62,7 @@ class DifferenceLearner(Learner):
     @functools.cached_property
     def _memory(self) -> tuple[Weights, Weights]:
         """The large layers' online weights with their moments, and their target weights."""
-        online = self.network.named_weights() | optimizer_slots(self.optimizer, self.network)
+        online = self.network.named_weights() | self._optimizers.slots()
         own, target = (
             {
                 name: memory_of(variable)
@@ -91,6 +99,7 @@ class DifferenceLearner(Learner):
         return to_numpy(self._top_values(top))
 
     def update(self, batch: Batch, head: int = 0) -> np.ndarray:
+        self.updated.add(head)
         online, target = self._memory
         next_heads = np.unique(batch.next_head).tolist()
         ahead = self._start(self._forward, batch.next_inputs, target, next_heads, "target")
@@ -100,42 +109,50 @@ class DifferenceLearner(Learner):
             second, _ = self._forward(batch.inputs, target, [head], "second")
         elif self._double:
             second, _ = self._forward(batch.next_inputs, online, next_heads, "second")
-        results = self._top_updates[head](now, ahead()[0], second, steps_of(batch))
-        measures, slopes, rates = map(to_numpy, results)
+        results = self._top_updates[head](
+            now, ahead()[0], second, arrays_of(replace(batch, inputs={}, next_inputs={}))
+        )
+        measures, slopes, rates, dense_rates = map(to_numpy, results)
 
         def state(name: str) -> list[np.ndarray]:
             return [online[name + part] for part in ("", "/momentum", "/velocity")]
 
         dense, below = self._dense[head], np.empty_like(features)
         kernels.multiply_back(features, online[f"{dense}/kernel"], slopes, below)
-        learn = self._start(kernels.multiply_learn, features, slopes, *state(f"{dense}/kernel"), rates)
+        learn = self._start(kernels.multiply_learn, features, slopes, *state(f"{dense}/kernel"), dense_rates)
         gradients = dict(self._torso(batch.inputs, "online").backward(below)) | {f"{dense}/bias": slopes[0]}
         for name, gradient in gradients.items():
             weight, mean, square = (part.reshape(-1) for part in state(name))
-            kernels.adam(weight, mean, square, gradient, rates)
+            kernels.adam(weight, mean, square, gradient, dense_rates if name == f"{dense}/bias" else rates)
         learn()
         return measures
 
     def _update_top(
-        self, index: int, now: Any, ahead: Any, second: Any, steps: Steps
-    ) -> tuple[Any, Any, Any]:
-        """The measures, the gradient of the dense layer's results, and the rates for `kernels.adam`."""
-        optimizer, layers = self.optimizer, self.network.heads[index].layers
+        self, index: int, now: Any, ahead: Any, second: Any, arrays: tuple[Any, ...]
+    ) -> tuple[Any, ...]:
+        """The measures, the gradient of the dense layer's results, and the rates of the convolutions and of
+        that layer."""
+        batch, layers = Batch(*arrays), self.network.heads[index].layers
         small = [weight for layer in layers if layer.name not in self._large for weight in layer.weights]
         if second:
             second = (self._target_top if self._munchausen else self._top)(second)
-        target = self._targets(index, self._target_top(ahead), second, steps)
+        target = self._targets(index, self._target_top(ahead), second, batch)
         loss, measures, (slopes, *gradients) = value_and_gradients(
-            lambda: self._loss(self._top(now)[:, index], steps.action, target),
+            lambda: self._loss(self._top(now)[:, index], batch.action, target),
             [now[self._dense[index]], *small],
         )
-        optimizer.apply(gradients, small)
-        step = ops.cast(optimizer.iterations, "float32")
-        rate = optimizer.learning_rate * ops.sqrt(1 - optimizer.beta_2**step) / (1 - optimizer.beta_1**step)
-        rates = ops.stack([rate, 1 - optimizer.beta_1, 1 - optimizer.beta_2, optimizer.epsilon])
+        self._optimizers.apply(gradients, small)
+        dense = self._optimizers.of(self.network.model.get_layer(self._dense[index]).kernel)
         # The reference is part of every sample's sum.
         slopes = ops.concatenate([ops.sum(slopes, axis=0, keepdims=True), slopes])
-        return ops.stack([loss, *measures]), slopes, rates
+        return ops.stack([loss, *measures]), slopes, _rates(self.optimizer), _rates(dense)
+
+
+def _rates(adam: Any) -> Any:
+    """What `kernels.adam` needs for the step that the optimizer has just counted."""
+    step = ops.cast(adam.iterations, "float32")
+    rate = adam.learning_rate * ops.sqrt(1 - adam.beta_2**step) / (1 - adam.beta_1**step)
+    return ops.stack([rate, 1 - adam.beta_1, 1 - adam.beta_2, adam.epsilon])
 
 
 def _first_dense(head: Any) -> str:

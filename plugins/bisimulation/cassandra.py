@@ -143,7 +143,7 @@ class _Reader:
             action_names=list(self.names["actions"]),
         )
         if discount:  # It is checked only when used, since a caller may give another.
-            mdp._gamma_origin = f"The discount on line {discount.line}"
+            mdp._gamma_origin = f"The discount on line {discount.line}"  # noqa: SLF001
         return mdp
 
     def _declared(self, kind: str) -> dict[str, int]:

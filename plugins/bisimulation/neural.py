@@ -35,12 +35,13 @@ def neural_metric(
     if not min(updates, batch_size, width, learning_rate, target_update, beta_increment) > 0:
         raise UserError("Every setting of the neural metric must be above 0.")
 
-    from tidqn.backend import compile_function, keras, to_numpy, value_and_gradients
+    from tidqn.backend import compile_function, default_keras_settings, keras, to_numpy, value_and_gradients
     from tidqn.models.bisim_distance import PairDistance
 
     ops = keras.ops
-    online, target = (PairDistance(table.shape[1], width, seed) for _ in range(2))
-    optimizer = keras.optimizers.Adam(learning_rate)
+    with default_keras_settings():
+        online, target = (PairDistance(table.shape[1], width, seed) for _ in range(2))
+        optimizer = keras.optimizers.Adam(learning_rate)
     optimizer.build(online.trainable_variables)
 
     def learn(table: Any, batches: list[Any], beta: Any, count: Any) -> Any:
@@ -61,7 +62,7 @@ def neural_metric(
 
         for copy, original in zip(target.trainable_variables, online.trainable_variables, strict=True):
             copy.assign(original)
-        return ops.fori_loop(0, count, update, ops.zeros(()))
+        return ops.fori_loop(0, count, update, ops.zeros((), "float32"))
 
     compiled, rng, constant = (
         compile_function(learn),

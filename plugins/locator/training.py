@@ -38,13 +38,14 @@ class Trainer:
     """Compiles one network's update once, and then trains it any number of times."""
 
     def __init__(self, classifier: str) -> None:
-        from tidqn.backend import compile_function, keras, value_and_gradients
+        from tidqn.backend import compile_function, default_keras_settings, keras, value_and_gradients
         from tidqn.models import locator
         from tidqn.models.locator_losses import LOSSES
 
         self.classifier = classifier
         self._model = model = locator.build(classifier)
-        self._optimizer = optimizer = keras.optimizers.Adam(global_clipnorm=2.0)
+        with default_keras_settings():
+            self._optimizer = optimizer = keras.optimizers.Adam(global_clipnorm=2.0)
         optimizer.build(model.trainable_variables)
 
         def update(inputs: Any, targets: dict[str, Any], learning_rate: Any) -> Any:

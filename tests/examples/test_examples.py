@@ -19,14 +19,14 @@ FREEWAY = EXAMPLES / "freeway"
 
 
 def play(config, policy, steps):
-    """Yields the environment and the agent's view of it, until the game ends."""
+    """Yields the environment and the agent's percept of it, until the game ends."""
     env, pipeline, action = make_single(config.env, config.settings), Pipeline(config, 1, training=False), 0
     observation, info = env.reset(seed=0)
     result = observation, 0.0, False, False, info
     for number in range(steps):
         step = make_step(config.env.observation_space, [result], np.array([number == 0]))
-        view = pipeline.process(step, np.array([action]))
-        yield env, view
+        percept = pipeline.process(step, np.array([action]))
+        yield env, percept
         if result[2] or result[3]:
             return
         action = policy(result[0])
@@ -41,29 +41,29 @@ def play(config, policy, steps):
     ],
 )
 def test_winning_the_game_completes_every_task(name, env, policy):
-    *_, (_, view) = play(configure(env=env, graph=EXAMPLES / name / "graph.yaml"), policy, 500)
-    assert view.moment.step.terminated[0]
-    assert view.moment.graph.achieved.all()
-    assert view.moment.graph.completed[0, -1]
+    *_, (_, percept) = play(configure(env=env, graph=EXAMPLES / name / "graph.yaml"), policy, 500)
+    assert percept.moment.step.terminated[0]
+    assert percept.moment.graph.achieved.all()
+    assert percept.moment.graph.completed[0, -1]
 
 
 def test_cartpoles_mask_forbids_pushing_away_from_a_falling_pole():
     config = configure(env="CartPole-v1", graph=EXAMPLES / "cartpole/graph.yaml", plugins=["masking"])
-    *_, (_, view) = play(config, lambda _: 0, 100)
-    assert view.mask.tolist() == [[False, True]]
+    *_, (_, percept) = play(config, lambda _: 0, 100)
+    assert percept.mask.tolist() == [[False, True]]
 
 
 def test_taxis_graph_agrees_with_the_environment_in_every_state():
     taxi = gymnasium.make("Taxi-v4").unwrapped
     config = configure(env="Taxi-v4", graph=EXAMPLES / "taxi/graph.yaml", plugins=["masking"])
-    view = Pipeline(config, 500, training=False).process(opening(np.arange(500), 500), np.zeros(500, int))
-    values = view.moment.graph.values
+    percept = Pipeline(config, 500, training=False).process(opening(np.arange(500), 500), np.zeros(500, int))
+    values = percept.moment.graph.values
     for state in range(500):
         row, column, passenger, destination = taxi.decode(state)
         stand = taxi.locs[destination if passenger == 4 else passenger]
         assert values["distance"][state] == abs(row - stand[0]) + abs(column - stand[1])
-        assert all(taxi.P[state][action][0][2] != -10 for action in np.flatnonzero(view.mask[state]))
-        assert view.mask[state, 4:].any() == ((row, column) == stand)
+        assert all(taxi.P[state][action][0][2] != -10 for action in np.flatnonzero(percept.mask[state]))
+        assert percept.mask[state, 4:].any() == ((row, column) == stand)
 
 
 def test_freeways_reader_follows_the_chicken_and_the_cars():
@@ -71,14 +71,14 @@ def test_freeways_reader_follows_the_chicken_and_the_cars():
     plugins = [str(package / "freeway.py")]
     config = configure(config=FREEWAY / "settings.yaml", plugins=plugins)
     reader, errors = config.plugins["freeway"](), []
-    for env, view in play(config, lambda _: 1, 150):
+    for env, percept in play(config, lambda _: 1, 150):
         # Byte 14 is the chicken's height, and bytes 108 to 117 are the cars' columns from the bottom up.
         ram = env.ale.getRAM().astype(int)
-        assert view.moment.facts["height"][0] * 172 == pytest.approx(ram[14] - 6, abs=4)
+        assert percept.moment.facts["height"][0] * 172 == pytest.approx(ram[14] - 6, abs=4)
         for x, y, *_ in reader.locate_objects(env.render())["cars"]:
             errors.append(abs(x + 3 - ram[108 + (171 - y) // 16]))
     assert np.mean(np.array(errors) <= 4) > 0.95
-    assert view.moment.graph.achieved.all()
+    assert percept.moment.graph.achieved.all()
 
 
 def test_the_installed_plugin_loads_by_itself_and_brings_its_graph(tmp_path):

@@ -24,9 +24,9 @@ def started(**settings):
 def play(pipeline, envs, actions, restart=False):
     for action in actions:
         envs.send(np.array([action]), np.array([restart]))
-        view = pipeline.process(envs.recv(), np.array([action]))
-        pipeline.chain.call("keep_starts", moment=view.moment, save=envs.save)
-    return view
+        percept = pipeline.process(envs.recv(), np.array([action]))
+        pipeline.chain.call("keep_starts", moment=percept.moment, save=envs.save)
+    return percept
 
 
 def load_six_divers(pipeline, envs, then=40):
@@ -46,9 +46,11 @@ def test_the_share_of_games_begins_with_six_divers_and_no_false_event():
     practised = []
     for _ in range(30):
         practised.append(bool(play(pipeline, envs, [NOOP], restart=True).moment.facts["practice"][0]))
-        views = [play(pipeline, envs, [NOOP]) for _ in range(4)]
-        assert views[-1].moment.facts["divers"][0] == 6 * practised[-1]
-        assert not any(view.moment.facts[event][0] for view in views for event in ("pickup", "death"))
+        percepts = [play(pipeline, envs, [NOOP]) for _ in range(4)]
+        assert percepts[-1].moment.facts["divers"][0] == 6 * practised[-1]
+        assert not any(
+            percept.moment.facts[event][0] for percept in percepts for event in ("pickup", "death")
+        )
     assert 8 <= sum(practised) <= 22
     assert pool_sizes(pipeline) == [1]
 
@@ -93,9 +95,9 @@ def test_training_practises_and_evaluation_does_not(tmp_path):
     openings, process = [], Pipeline.process
 
     def spy(pipeline, step, action):
-        view = process(pipeline, step, action)
-        openings.extend(view.moment.facts["oxygen"][step.first])
-        return view
+        percept = process(pipeline, step, action)
+        openings.extend(percept.moment.facts["oxygen"][step.first])
+        return percept
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Pipeline, "process", spy)

@@ -3,15 +3,14 @@
 import gymnasium
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 
 import tidqn
 from tidqn import UserError
 from tidqn.dqn.replay import Replay
 from tidqn.runs.folder import Run
 from tidqn.runs.player import Actor
-from tidqn.teaching.pipeline import Pipeline, shapes_of
+from tidqn.teaching.pipeline import Pipeline
 
 GRAPH = """
 conditions:
@@ -38,36 +37,36 @@ MOODS = "tasks: {zero: {needs: [info.mood == 0]}, one: {needs: [info.mood == 1]}
 
 @pytest.fixture
 def walk(tiny, step_of):
-    """The views of a walk over these cells of the corridor."""
+    """The percepts of a walk over these cells of the corridor."""
 
     def run(cells, graph=GRAPH, training=True, last=None, **options):
         pipeline = Pipeline(tiny(graph=graph, gamma=0.5, **options), 1, training=training)
-        views = [pipeline.process(step_of(cells[0], first=True), np.zeros(1, int))]
+        percepts = [pipeline.process(step_of(cells[0], first=True), np.zeros(1, int))]
         for time, cell in enumerate(cells[1:], start=1):
             ending = last if last and time == len(cells) - 1 else {}
-            views.append(
+            percepts.append(
                 pipeline.process(step_of(cell, 7.0, **ending), np.array([cell > cells[time - 1]], int))
             )
-        return views
+        return percepts
 
     return run
 
 
-def paid(views, source):
-    return [view.shaping[source][0] for view in views]
+def paid(percepts, source):
+    return [percept.shaping[source][0] for percept in percepts]
 
 
-def masks(views):
-    return [view.mask[0].astype(int).tolist() for view in views]
+def masks(percepts):
+    return [percept.mask[0].astype(int).tolist() for percept in percepts]
 
 
 class TestShaping:
     def test_each_source_by_hand(self, walk):
-        views = walk([0, 1, 0, 1, 2], plugins="shaping")
-        assert paid(views, "events") == [0, 0, 0, 0, 2]
-        assert paid(views, "prefer") == [0, 0, 0, 0, 0.25]
-        assert paid(views, "progress") == [0, 0.5 * 2 - 1, 0.5 * 1 - 2, 0.5 * 2 - 1, 0.5 * 20 - 2]
-        assert views[-1].reward == [7 + 2 + 0.25 + 8]
+        percepts = walk([0, 1, 0, 1, 2], plugins="shaping")
+        assert paid(percepts, "events") == [0, 0, 0, 0, 2]
+        assert paid(percepts, "prefer") == [0, 0, 0, 0, 0.25]
+        assert paid(percepts, "progress") == [0, 0.5 * 2 - 1, 0.5 * 1 - 2, 0.5 * 2 - 1, 0.5 * 20 - 2]
+        assert percepts[-1].reward == [7 + 2 + 0.25 + 8]
 
     def test_the_potential_is_zero_at_a_real_ending_but_not_at_a_time_limit(self, walk):
         assert paid(walk([1, 2], plugins="shaping", last={"terminated": True}), "progress")[1] == -2
@@ -84,15 +83,25 @@ class TestShaping:
         assert walk([0, 1], plugins="shaping", shaping={"env_reward": False})[1].env_reward == [0]
 
     def test_a_death_ends_the_return_and_not_the_episode(self, walk):
-        views = walk([0, 1, 0], GRAPH + "facts: {death: obs == 1}", plugins="shaping", death_ends_return=True)
-        assert [(view.moment.terminal[0], view.stopped[0]) for view in views] == [(0, 0), (1, 0), (0, 0)]
-        assert paid(views, "progress") == [0, -1, 0.5 - 2]
+        percepts = walk(
+            [0, 1, 0], GRAPH + "facts: {death: obs == 1}", plugins="shaping", death_ends_return=True
+        )
+        assert [(percept.moment.terminal[0], percept.stopped[0]) for percept in percepts] == [
+            (0, 0),
+            (1, 0),
+            (0, 0),
+        ]
+        assert paid(percepts, "progress") == [0, -1, 0.5 - 2]
 
     def test_soft_constraints_cost_and_hard_ones_end_training_episodes(self, walk):
         graph = GRAPH + "constraints: {soft: {never: obs == 1, penalty: 3}, hard: {never: far, hard: true}}"
-        views = walk([0, 1, 2], graph, plugins="shaping")
-        assert paid(views, "constraints") == [0, -3, 0]
-        assert [(view.moment.terminal[0], view.stopped[0]) for view in views] == [(0, 0), (0, 0), (1, 1)]
+        percepts = walk([0, 1, 2], graph, plugins="shaping")
+        assert paid(percepts, "constraints") == [0, -3, 0]
+        assert [(percept.moment.terminal[0], percept.stopped[0]) for percept in percepts] == [
+            (0, 0),
+            (0, 0),
+            (1, 1),
+        ]
         assert not walk([0, 1, 2], graph, training=False, plugins="shaping")[2].stopped[0]
 
     def test_a_hard_constraint_restarts_the_environment(self, tiny, tmp_path):
@@ -137,8 +146,8 @@ class TestCompletion:
     def test_one_bit_for_each_condition_or_those_listed(self, walk):
         def bits(graph, **options):
             return [
-                view.frame["completion"][0].tolist()
-                for view in walk([1, 3, 0], graph, plugins="completion", **options)
+                percept.frame["completion"][0].tolist()
+                for percept in walk([1, 3, 0], graph, plugins="completion", **options)
             ]
 
         assert bits(GRAPH) == [[0, 0], [1, 1], [0, 0]]
@@ -165,11 +174,11 @@ def follows_moods(run):
 
 class TestOptions:
     def test_the_eligible_task_of_top_priority_acts(self, walk):
-        assert [view.moment.head[0] for view in walk([0, 2, 3], plugins="options")] == [0, 1, 2]
+        assert [percept.moment.head[0] for percept in walk([0, 2, 3], plugins="options")] == [0, 1, 2]
 
     def test_at_equal_priority_a_later_step_of_a_chain_comes_first(self, walk):
         graph = "tasks: {key: {done: obs == 1}, door: {needs: [key]}}"
-        assert [view.moment.head[0] for view in walk([0, 1], graph, plugins="options")] == [0, 1]
+        assert [percept.moment.head[0] for percept in walk([0, 1], graph, plugins="options")] == [0, 1]
 
     def test_one_task_is_refused(self, walk):
         with pytest.raises(UserError, match="at least two tasks"):
@@ -184,18 +193,17 @@ class TestOptions:
         )
 
     def test_an_update_leaves_the_other_heads_layers_untouched(self, tiny, step_of):
-        from tidqn.runs.callbacks import make_agent
+        from tidqn.agents.configured import ConfiguredAgent
 
         pipeline = Pipeline(tiny("Moods-v0", MOODS, plugins="options", hidden=(8, 8)), 1, training=True)
         replay, action = Replay(100, 1, gamma=0.9, heads=2), np.zeros(1, int)
+        agent = ConfiguredAgent(pipeline, replay, step_of([1.0], first=True, mood=0))
         for time in range(6):
-            view = pipeline.process(step_of([1.0], 1.0, first=time == 0, mood=time % 2), action)
-            flags = {"first": view.moment.step.first, "terminal": view.moment.terminal}
+            seen = pipeline.process(step_of([1.0], 1.0, first=time == 0, mood=time % 2), action)
+            flags = {"first": seen.moment.step.first, "terminal": seen.moment.terminal}
             replay.add(
-                view.frame, action=action, reward=view.reward, mask=view.mask, head=view.moment.head, **flags
+                seen.frame, action=action, reward=seen.reward, mask=seen.mask, head=seen.moment.head, **flags
             )
-        agent = make_agent(pipeline, shapes_of(view.inputs), replay)
-        assert isinstance(agent, tidqn.OptionHeadsAgent)
         for head in (0, 1, 0):  # By the third, Adam's momentum would move head 1 if it were allowed to.
             before = agent._learner.network.get_weights()
             agent._learner.update(replay.sample(8, np.random.default_rng(0), head), head)
@@ -218,4 +226,4 @@ class TestOptions:
         no = np.zeros(2, bool)
         misleading = tidqn.Step(np.float32([[0], [1]]), np.zeros(2), no, no, ~no, {"mood": np.array([1, 0])})
         decision = actor.decide(misleading, np.zeros(2, int), 0, np.zeros((2, 2)))
-        assert decision.view.moment.head.tolist() == decision.action.tolist() == [0, 1]
+        assert decision.percept.moment.head.tolist() == decision.action.tolist() == [0, 1]

@@ -42,33 +42,22 @@ def _callback_list(kind: Any, callbacks: list[Any]) -> Any:
 _import_keras_rl()
 
 from rl.agents.dqn import AbstractDQNAgent, DQNAgent  # noqa: E402
-from rl.core import Processor  # noqa: E402
-from rl.policy import EpsGreedyQPolicy, GreedyQPolicy  # noqa: E402
+from rl.callbacks import Callback, TrainEpisodeLogger, TrainIntervalLogger  # noqa: E402
+from rl.core import CallbackList, Processor  # noqa: E402
+from rl.memory import Memory  # noqa: E402
+from rl.policy import BoltzmannGumbelQPolicy, EpsGreedyQPolicy, GreedyQPolicy, Policy  # noqa: E402
 
-__all__ = ["AbstractDQNAgent", "ClassicEnv", "DQNAgent", "EpsGreedyQPolicy", "GreedyQPolicy", "Processor"]
-
-
-class ClassicEnv:
-    """A Gymnasium environment behind the old Gym interface. It remembers what that interface cannot say."""
-
-    def __init__(self, env: Any) -> None:
-        self.env = env
-        self.info: dict[str, Any] = {}
-        self.terminated = self.truncated = self.opening = False
-
-    def reset(self, **options: Any) -> Any:
-        observation, self.info = self.env.reset(**options)
-        self.terminated, self.truncated, self.opening = False, False, True
-        return observation
-
-    def step(self, action: Any) -> tuple[Any, float, bool, dict[str, Any]]:
-        observation, reward, self.terminated, self.truncated, self.info = self.env.step(action)
-        self.opening = False
-        return observation, reward, bool(self.terminated or self.truncated), self.info
-
-    def render(self, mode: str = "human") -> Any:
-        """Gymnasium fixes the mode when the environment is made."""
-        return self.env.render() if getattr(self.env, "render_mode", None) else None
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.env, name)
+__all__ = [
+    "AbstractDQNAgent",
+    "BoltzmannGumbelQPolicy",
+    "Callback",
+    "CallbackList",
+    "DQNAgent",
+    "EpsGreedyQPolicy",
+    "GreedyQPolicy",
+    "Memory",
+    "Policy",
+    "Processor",
+    "TrainEpisodeLogger",
+    "TrainIntervalLogger",
+]

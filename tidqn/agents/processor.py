@@ -1,58 +1,65 @@
 """The chain of plugins, presented as a keras-rl Processor."""
 
+import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from tidqn.agents.keras_rl import ClassicEnv, Processor
+from tidqn.agents.keras_rl import Processor
+from tidqn.agents.memory import observation_of
 from tidqn.dqn.network import build_q_model
 from tidqn.envs.catalogue import make_single
+from tidqn.envs.classic import ClassicEnv
+from tidqn.envs.interface import Step
 from tidqn.envs.listed import make_step
 from tidqn.teaching.config import Config
-from tidqn.teaching.pipeline import Pipeline, View, shapes_of
+from tidqn.teaching.pipeline import Percept, Pipeline, shapes_of
 
 
 class PluginProcessor(Processor):
-    """Gives an agent the inputs, rewards, masks and heads of a `tidqn.configure(...)`, in `fit(env)`."""
+    """Gives an agent the inputs, rewards, masks and heads of a `tidqn.configure(...)`, in `fit`."""
 
     def __init__(self, config: Config | Pipeline) -> None:
         self._pipeline = config if isinstance(config, Pipeline) else Pipeline(config, 1, training=True)
         self._env = ClassicEnv(None)
         self._training = True
         self._action = np.zeros(1, int)
-        self._view: View | None = None
+        self._percept: Percept | None = None
 
     def build_model(self) -> Any:
         """The model that `tidqn train` would train. Its `window_length` is the setting `frame_stack`."""
-        return build_q_model(self._pipeline, self._shapes())
-
-    def _shapes(self) -> Any:
-        config = self._pipeline.config
-        env = make_single(config.env, config.settings)
-        observation, info = env.reset(seed=0)
-        env.close()
-        self._process(observation, 0.0, False, False, info, first=True)
-        assert self._view is not None
-        return shapes_of(self._view.inputs)
+        if self._percept is None:
+            config, size = self._pipeline.config, self._pipeline.size
+            env = make_single(config.env, config.settings)
+            observation, info = env.reset(seed=0)
+            env.close()
+            rows = [(observation, 0.0, False, False, info)] * size
+            opening = make_step(config.env.observation_space, rows, np.ones(size, bool))
+            self._process_batch(opening, np.zeros(size, int))
+        assert self._percept is not None
+        return build_q_model(self._pipeline, shapes_of(self._percept.inputs))
 
     @property
     def mask(self) -> np.ndarray | None:
         """The actions allowed now."""
-        return None if self._view is None else self._view.mask[0]
+        return None if self._percept is None else self._percept.mask[0]
 
     @property
     def head(self) -> int:
         """The option head in charge now."""
-        return 0 if self._view is None else int(self._view.moment.head[0])
+        return 0 if self._percept is None else int(self._percept.moment.head[0])
 
     @property
     def terminal(self) -> bool:
         """Whether the last step ended the return, as a death can while the episode goes on."""
-        return self._view is not None and bool(self._view.moment.terminal[0])
+        return self._percept is not None and bool(self._percept.moment.terminal[0])
 
     def process_observation(self, observation: Any) -> Any:
-        """keras-rl calls this for the opening of an episode, and `process_step` from then on."""
-        return self._process(observation, 0.0, False, False, self._env.info, first=True)
+        """keras-rl calls this for the initial state of an episode, and `process_step` from then on."""
+        return observation_of(
+            self._process_one(observation, 0.0, False, False, self._env.info, first=True), 0
+        )
 
     def process_action(self, action: Any) -> Any:
         self._action = np.array([action])
@@ -63,19 +70,36 @@ class PluginProcessor(Processor):
     ) -> tuple[Any, float, bool, Any]:
         """In `test`, the reward is the environment's own, and no plugin ends an episode."""
         cut = bool(done and self._env.truncated and not self._env.terminated)
-        inputs = self._process(observation, reward, done and not cut, cut, info, first=False)
-        assert self._view is not None
-        if not self._training:
-            return inputs, reward, done, info
-        return inputs, float(self._view.reward[0]), done or bool(self._view.stopped[0]), info
+        percept = self._process_one(observation, reward, done and not cut, cut, info, first=False)
+        if self._training:
+            reward, done = float(percept.reward[0]), done or bool(percept.stopped[0])
+        return observation_of(percept, 0), reward, done, info
 
     def process_state_batch(self, batch: Any) -> Any:
         if batch.dtype != object:
             return batch
         return {name: np.array([[frame[name] for frame in state] for state in batch]) for name in batch[0][0]}
 
-    def _process(self, *result: Any, first: bool) -> Any:
+    def _process_one(self, *result: Any, first: bool) -> Percept:
         step = make_step(self._pipeline.config.env.observation_space, [result], np.array([first]))
-        self._view = self._pipeline.process(step, self._action)
-        frame = {name: value[0] for name, value in self._view.frame.items()}
-        return frame if len(frame) > 1 else frame["observation"]
+        return self._process_batch(step, self._action)
+
+    def _process_batch(self, step: Step, action: np.ndarray) -> Percept:
+        self._percept = self._pipeline.process(step, action)
+        return self._percept
+
+    def _process_actions(self, action: np.ndarray) -> np.ndarray:
+        return action
+
+    def _serve(self, size: int, gamma: float) -> None:
+        """Get ready for a batch of this size. Shaping keeps the best policy only at the agent's discount."""
+        old, config = self._pipeline, self._pipeline.config
+        if gamma != config.settings.gamma:
+            warnings.warn(
+                f"The agent's gamma={gamma} replaces the config's {config.settings.gamma}, in shaping too.",
+                stacklevel=4,
+            )
+            config = replace(config, settings=config.settings.model_copy(update={"gamma": gamma}))
+        if size != old.size or config is not old.config:
+            self._pipeline = Pipeline(config, size, training=True, restored=True)
+            self._pipeline.chain.set_state(old.chain.get_state())

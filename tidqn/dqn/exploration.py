@@ -1,12 +1,25 @@
-"""Choosing actions under a mask."""
+"""The choice of an action under a mask, in training and in play."""
+
+from collections.abc import Callable
 
 import numpy as np
 
+BatchPolicy = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From Q-values [N, A] and the allowed actions [N, A] to an action for each row."""
 
-def greedy(q_values: np.ndarray, mask: np.ndarray, by_product: bool = False) -> np.ndarray:
-    """The best allowed action of each row. `by_product` is the thesis's equation 4.1, in which a forbidden
-    action's 0 beats every negative Q."""
-    return (q_values * mask if by_product else np.where(mask, q_values, -np.inf)).argmax(axis=1)
+
+def choose(q_values: np.ndarray, mask: np.ndarray, policy: BatchPolicy, by_product: bool) -> np.ndarray:
+    """`by_product` is the thesis's equation 4.1, in which a forbidden action's 0 beats every negative Q."""
+    return policy(q_values * mask if by_product else q_values, allowed_by(mask, by_product))
+
+
+def allowed_by(mask: np.ndarray, by_product: bool) -> np.ndarray:
+    """The actions that exploration and targets may take."""
+    return np.ones_like(mask) if by_product else mask
+
+
+def epsilon_greedy(q_values: np.ndarray, mask: np.ndarray, epsilon: float, draws: np.ndarray) -> np.ndarray:
+    return explore(np.where(mask, q_values, -np.inf).argmax(axis=1), mask, epsilon, draws)
 
 
 def explore(actions: np.ndarray, mask: np.ndarray, epsilon: float, draws: np.ndarray) -> np.ndarray:
@@ -18,11 +31,3 @@ def explore(actions: np.ndarray, mask: np.ndarray, epsilon: float, draws: np.nda
 
 def linear(start: float, end: float, step: int, steps: int) -> float:
     return end if step >= steps else start + (end - start) * step / steps
-
-
-def choose_replay(sizes: np.ndarray, random: np.random.Generator) -> int:
-    """The head to update next. By the square root of its experience, so that a rare task is not starved."""
-    if len(sizes) == 1:
-        return 0
-    bounds = np.sqrt(sizes).cumsum()
-    return int(np.searchsorted(bounds, random.random() * bounds[-1], side="right"))

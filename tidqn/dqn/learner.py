@@ -1,12 +1,13 @@
-"""The DQN update, compiled. Batched training and keras-rl's `fit` both use it."""
+"""The DQN update, compiled."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from tidqn.backend import (
+    all_layers,
     compile_function,
     convolution_dtype,
     has_bfloat16,
@@ -16,25 +17,17 @@ from tidqn.backend import (
     value_and_gradients,
 )
 from tidqn.dqn.network import QNetwork
+from tidqn.dqn.optimizers import Optimizers
+from tidqn.settings.schema import Settings
 from tidqn.teaching.design import AuxiliaryLoss, Batch
 
 ops = keras.ops
 
 
-class Steps(NamedTuple):
-    """What an update needs of a `Batch` besides its states."""
-
-    action: Any
-    reward: Any
-    discount: Any
-    next_mask: Any
-    next_head: Any
-    mask: Any
-
-
-def steps_of(batch: Batch) -> Steps:
-    mask = np.ones_like(batch.next_mask) if batch.mask is None else batch.mask
-    return Steps(batch.action, batch.reward, batch.discount, batch.next_mask, batch.next_head, mask)
+def arrays_of(batch: Batch) -> tuple[Any, ...]:
+    """A batch as a compiled function takes it. `Batch(*arrays)` makes it whole again."""
+    *others, mask = vars(batch).values()
+    return *others, np.ones_like(batch.next_mask) if mask is None else mask
 
 
 class Learner:
@@ -59,19 +52,28 @@ class Learner:
         self._double = double
         self._munchausen, self._temperature = munchausen, temperature
         self._huber_delta = huber_delta
-        self._losses = losses
+        self.losses = losses
         self._metrics = metrics
         self._convolution_dtype = "bfloat16" if mixed_precision and has_bfloat16() else "float32"
-        if not optimizer.built:
-            optimizer.build(network.model.trainable_variables)
-        self._q_values = compile_function(functools.partial(in_halves, network, when=threaded), jit=jit)
-        self._updates = [
-            compile_function(functools.partial(self._update, head), jit=jit)
-            for head in range(len(network.heads))
-        ]
+        self._optimizers = Optimizers(optimizer, network)
+        self._jit, self._threaded = jit, threaded
+        self.updated: set[int] = set()
+        """The heads whose update has run, and so is compiled."""
+        layers = all_layers(network.model) + all_layers(self.target.model)
+        self._adapted = [layer for layer in layers if layer.weights and hasattr(layer, "finalize_state")]
+        self._statistics: list[bytes] = []
         self._copy = compile_function(self._copy_target, jit=False)
         self._blend = compile_function(self._blend_target, jit=False)
+        self._compile()
         self.copy_to_target()
+
+    def _compile(self) -> None:
+        values = functools.partial(in_halves, self.network, when=self._threaded)
+        self._q_values = compile_function(values, jit=self._jit)
+        self._updates = [
+            compile_function(functools.partial(self._update, head), jit=self._jit)
+            for head in range(len(self.network.heads))
+        ]
 
     def q_values(self, inputs: Any) -> np.ndarray:
         """[B, heads, A]"""
@@ -79,49 +81,49 @@ class Learner:
 
     def update(self, batch: Batch, head: int = 0) -> np.ndarray:
         """One gradient step on the torso and one head. Returns the loss, each metric, and the mean best Q."""
-        extra = [dict(loss.prepare(batch)) for loss in self._losses]
+        self.updated.add(head)
+        extra = [dict(loss.prepare(batch)) for loss in self.losses]
         before = convolution_dtype.set(self._convolution_dtype)
         try:
-            return to_numpy(self._updates[head](batch.inputs, batch.next_inputs, steps_of(batch), extra))
+            return to_numpy(self._updates[head](arrays_of(batch), extra))
         finally:
             convolution_dtype.reset(before)
 
-    def _update(
-        self, index: int, inputs: Any, next_inputs: Any, steps: Steps, extra: Sequence[Mapping[str, Any]]
-    ) -> Any:
-        head = self.network.heads[index]
+    def _update(self, index: int, arrays: tuple[Any, ...], extra: Sequence[Mapping[str, Any]]) -> Any:
+        head, batch = self.network.heads[index], Batch(*arrays)
+        inputs, next_inputs = batch.inputs, batch.next_inputs
         second = None
         if self._munchausen:
             second = self.target(inputs)
         elif self._double:
             second = self.network(next_inputs)
-        target = self._targets(index, self.target(next_inputs), second, steps)
+        target = self._targets(index, self.target(next_inputs), second, batch)
 
         def objective() -> tuple[Any, Any]:
-            loss, measures = self._loss(head(inputs, training=True), steps.action, target)
+            loss, measures = self._loss(head(inputs, training=True), batch.action, target)
             loss += sum(
-                term(self.network, inputs, data) for term, data in zip(self._losses, extra, strict=True)
+                term(self.network, inputs, data) for term, data in zip(self.losses, extra, strict=True)
             )
             return loss + sum(head.losses), measures
 
         loss, measures, gradients = value_and_gradients(objective, head.trainable_variables)
-        self.optimizer.apply(gradients, head.trainable_variables)
+        self._optimizers.apply(gradients, head.trainable_variables)
         return ops.stack([loss, *measures])
 
-    def _targets(self, index: int, next_q: Any, second: Any, steps: Steps) -> Any:
+    def _targets(self, index: int, next_q: Any, second: Any, batch: Batch) -> Any:
         """`next_q` is the target network's, [B, heads, A]. `second` is what it makes of the first states for
         Munchausen targets, and what the online network makes of the next states for double ones."""
-        action, reward, discount, next_mask, next_head, mask = steps
+        reward, discount = (ops.cast(value, next_q.dtype) for value in (batch.reward, batch.discount))
         # The next state is valued by the head that acts there, over the actions allowed there.
-        next_q = _pick(next_q, next_head)
+        next_q = _pick(next_q, batch.next_head)
         if self._munchausen:
             now = second[:, index]
-            log_policy = _pick(now, action) - self._soft_value(now, mask)
+            log_policy = _pick(now, batch.action) - self._soft_value(now, batch.mask)
             reward += self._munchausen * ops.clip(log_policy, -1.0, 0.0)
-            value = self._soft_value(next_q, next_mask)
+            value = self._soft_value(next_q, batch.next_mask)
         else:
-            judge = _pick(second, next_head) if self._double else next_q
-            value = _pick(next_q, ops.argmax(ops.where(next_mask, judge, -np.inf), axis=1))
+            judge = _pick(second, batch.next_head) if self._double else next_q
+            value = _pick(next_q, ops.argmax(ops.where(batch.next_mask, judge, -np.inf), axis=1))
         return ops.stop_gradient(reward + discount * value)
 
     def _loss(self, q: Any, action: Any, target: Any) -> tuple[Any, list[Any]]:
@@ -141,8 +143,18 @@ class Learner:
         """Move the target network the given share of the way to the online one."""
         if share == 1:
             self._copy()
+            self._follow_statistics()
         else:
             self._blend(np.float32(share))
+
+    def _follow_statistics(self) -> None:
+        """A layer such as Normalization turns its weights into constants, which a compiled function keeps."""
+        statistics = [weight.numpy().tobytes() for layer in self._adapted for weight in layer.weights]
+        if statistics != self._statistics:
+            self._statistics = statistics
+            for layer in self._adapted:
+                layer.finalize_state()
+            self._compile()
 
     def _copy_target(self) -> None:
         for target, online in zip(self.target.model.weights, self.network.model.weights, strict=True):
@@ -150,25 +162,35 @@ class Learner:
 
     def _blend_target(self, share: Any) -> None:
         for target, online in zip(self.target.model.weights, self.network.model.weights, strict=True):
-            target.assign(share * online + (1 - share) * target)
+            if keras.backend.is_float_dtype(online.dtype):
+                part = ops.cast(share, online.dtype)
+                target.assign(part * online + (1 - part) * target)
 
     def get_state(self) -> dict[str, Any]:
         """All but the online weights, which a player needs too and which are stored apart."""
-        return {
-            "target": self.target.get_weights(),
-            "optimizer": optimizer_state(self.optimizer, self.network),
-        }
+        return {"target": self.target.get_weights(), "optimizer": self._optimizers.get_state()}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.target.set_weights(state["target"])
-        restore_optimizer(self.optimizer, self.network, state["optimizer"])
+        self._optimizers.set_state(state["optimizer"])
+
+
+@runtime_checkable
+class LearnerProvider(Protocol):
+    """A torso that has a faster way to the same update. It is asked only for a run's own network, and only if
+    no plugin adds a loss or is handed the network."""
+
+    def make_learner(
+        self, settings: Settings, network: QNetwork, optimizer: Any, **options: Any
+    ) -> Learner | None:
+        """A learner with `Learner`'s `options`, or None to leave the update to Keras."""
 
 
 def _copy_layer(layer: Any) -> Any:
     """Unlike Keras's default, this needs no class to be registered, so users' own layers work."""
     if isinstance(layer, keras.Model):
         return keras.models.clone_model(layer, clone_function=_copy_layer)
-    if not layer.weights:
+    if not getattr(layer, "weights", None):
         return layer
     return type(layer).from_config(layer.get_config())
 
@@ -179,25 +201,3 @@ def _pick(values: Any, index: Any) -> Any:
         return values[:, 0]
     chosen = ops.one_hot(index, values.shape[1], dtype=values.dtype)
     return ops.sum(values * (chosen if len(values.shape) == 2 else chosen[:, :, None]), axis=1)
-
-
-def optimizer_slots(optimizer: Any, network: QNetwork) -> dict[str, Any]:
-    """Adam's variables under the names of their weights, which hold from one Keras release to the next."""
-    names = {id(weight): name for name, weight in network.named_weights().items()}
-    slots = {"iterations": optimizer.iterations}
-    moments = zip(network.model.trainable_variables, optimizer._momentums, optimizer._velocities, strict=True)
-    for weight, momentum, velocity in moments:
-        slots |= {f"{names[id(weight)]}/momentum": momentum, f"{names[id(weight)]}/velocity": velocity}
-    return slots
-
-
-def optimizer_state(optimizer: Any, network: QNetwork) -> dict[str, np.ndarray]:
-    return {
-        name: np.asarray(ops.convert_to_numpy(slot))
-        for name, slot in optimizer_slots(optimizer, network).items()
-    }
-
-
-def restore_optimizer(optimizer: Any, network: QNetwork, state: Mapping[str, np.ndarray]) -> None:
-    for name, slot in optimizer_slots(optimizer, network).items():
-        slot.assign(state[name])

@@ -1,15 +1,16 @@
 """Q-networks: a torso that all option heads share, and a hidden and an output layer for each head."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import entry_points
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from tidqn.backend import UnfusedDense, keras
+from tidqn.backend import UnfusedDense, default_keras_settings, keras
 from tidqn.errors import UserError
 from tidqn.settings.schema import Settings
 from tidqn.teaching.config import object_extractors
@@ -20,6 +21,7 @@ InputShapes = Mapping[str, tuple[Sequence[int], str]]
 """The shape of one stacked input and its type, by name."""
 
 
+@keras.saving.register_keras_serializable("tidqn")
 class Dueling(keras.layers.Layer):
     """Q from a value and the actions' advantages, centred on their `avg`, their `max`, or not at all."""
 
@@ -40,6 +42,7 @@ class Dueling(keras.layers.Layer):
         return {**super().get_config(), "centre": self.centre}
 
 
+@keras.saving.register_keras_serializable("tidqn")
 class Reflection(keras.layers.Layer):
     """Reorders the last axis and changes its signs, in the rows whose newest object `when` is negative."""
 
@@ -50,6 +53,23 @@ class Reflection(keras.layers.Layer):
     def call(self, values: Any, objects: Any) -> Any:
         flipped = keras.ops.reshape(objects[:, -1, self._when] < 0, (-1, *[1] * (len(values.shape) - 1)))
         return keras.ops.where(flipped, keras.ops.take(values, self._order, axis=-1) * self._signs, values)
+
+    def get_config(self) -> dict[str, Any]:
+        own = {"when": self._when, "order": self._order.tolist(), "signs": self._signs.tolist()}
+        return super().get_config() | own
+
+
+class Torso(Protocol):
+    """The layers between the observation and the dense ones: a class in the entry-point group
+    `tidqn.networks`. It may also be a `LearnerProvider`."""
+
+    jit: bool
+    """Whether XLA makes its update faster."""
+    threaded: bool
+    """Whether one update is large enough to gain from several cores."""
+
+    def __call__(self, observation: Any) -> Any:
+        """Features [B, D] from the stacked input, as Keras's symbolic tensors."""
 
 
 class QNetwork:
@@ -70,7 +90,7 @@ class QNetwork:
         """Each hidden layer's output [B, units] in order, and then the first head's Q-values under `q`."""
         names, probe = self._probe
         outputs = keras.tree.flatten(probe(inputs))
-        return {name: keras.layers.Flatten()(value) for name, value in zip(names, outputs, strict=True)}
+        return {name: _flat(value) for name, value in zip(names, outputs, strict=True)}
 
     @cached_property
     def _probe(self) -> tuple[list[str], Any]:
@@ -98,8 +118,11 @@ class QNetwork:
         }
 
 
-def architecture(name: str) -> Any:
-    """A torso from the entry-point group `tidqn.networks`."""
+def _flat(values: Any) -> Any:
+    return keras.ops.reshape(values, (-1, math.prod(values.shape[1:])))
+
+
+def architecture(name: str) -> Torso:
     return entry_points(group="tidqn.networks")[name].load()()
 
 
@@ -137,6 +160,7 @@ def build_supervisor(pipeline: Pipeline, shapes: InputShapes) -> Any:
     return _build(settings, shapes, sides, len(pipeline.design.heads))
 
 
+@default_keras_settings()
 def _build(
     settings: Settings,
     shapes: InputShapes,

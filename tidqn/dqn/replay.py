@@ -11,11 +11,19 @@ import numpy as np
 from tidqn.teaching.design import Batch
 
 
+def head_to_update(sizes: np.ndarray, random: np.random.Generator) -> int:
+    """By the square root of its experience, so that a rare task is not starved."""
+    if len(sizes) == 1:
+        return 0
+    bounds = np.sqrt(sizes).cumsum()
+    return int(np.searchsorted(bounds, random.random() * bounds[-1], side="right"))
+
+
 class Replay:
     def __init__(
         self, capacity: int, envs: int, *, frame_stack: int = 1, n_step: int = 1, gamma: float, heads: int = 1
     ) -> None:
-        self.envs = envs
+        self.envs, self.n_step, self.gamma = envs, n_step, gamma
         self.length = capacity // envs
         """Rows that are kept."""
         self.rows = 0
@@ -75,6 +83,10 @@ class Replay:
         """The cells of a row from which a transition starts, and their heads."""
         columns = np.flatnonzero(~self._tables["first"][(row + 1) % self.length])
         return row * self.envs + columns, self._tables["head"][row % self.length, columns]
+
+    def draw(self, size: int, random: np.random.Generator) -> Batch | None:
+        """The transitions for the next update, all of one head. None while there are none."""
+        return self.sample(size, random, head_to_update(self.sizes, random)) if len(self) else None
 
     def sample(self, size: int, random: np.random.Generator, head: int | None = None) -> Batch:
         """Uniformly, from one head's transitions or from all."""

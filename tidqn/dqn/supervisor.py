@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.backend import compile_function, keras, to_numpy, value_and_gradients
-from tidqn.dqn.learner import optimizer_state, restore_optimizer
+from tidqn.backend import compile_function, default_keras_settings, keras, to_numpy, value_and_gradients
 from tidqn.dqn.network import QNetwork
+from tidqn.dqn.optimizers import Optimizers
 from tidqn.teaching.design import Batch
 
 
 class Supervisor:
+    @default_keras_settings()
     def __init__(self, model: Any, learning_rate: float) -> None:
         """`model` gives one logit for each head."""
         self.network = QNetwork(model)
-        self._optimizer = keras.optimizers.Adam(learning_rate)
-        self._optimizer.build(model.trainable_variables)
+        self._optimizer = Optimizers(keras.optimizers.Adam(learning_rate), self.network)
         self._logits = compile_function(model.__call__)
         self._step = compile_function(self._update)
 
@@ -37,11 +37,8 @@ class Supervisor:
         self._optimizer.apply(gradients, model.trainable_variables)
 
     def get_state(self) -> dict[str, Any]:
-        return {
-            "weights": self.network.get_weights(),
-            "optimizer": optimizer_state(self._optimizer, self.network),
-        }
+        return {"weights": self.network.get_weights(), "optimizer": self._optimizer.get_state()}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.network.set_weights(state["weights"])
-        restore_optimizer(self._optimizer, self.network, state["optimizer"])
+        self._optimizer.set_state(state["optimizer"])

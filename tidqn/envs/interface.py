@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -38,6 +38,7 @@ class EnvSpec:
     """The `start` of the action space. Inside tidqn, actions count from 0."""
 
 
+@runtime_checkable
 class Environments(Protocol):
     """N environments that step together. Between `send` and `recv` the caller is free to work."""
 

@@ -17,11 +17,13 @@ class ListedEnvironments:
         self._space = space
         self._actions = np.zeros(self.size, int)
         self._opening = np.zeros(self.size, bool)
+        self.rows: list[tuple[Any, ...]] = []
+        """The five values that each environment last gave."""
 
-    def reset(self, seeds: Sequence[int]) -> Step:
-        rows = [self.open(row, int(seed)) for row, seed in enumerate(seeds)]
+    def reset(self, seeds: Sequence[int | None]) -> Step:
+        self.rows = [self.open(row, None if seed is None else int(seed)) for row, seed in enumerate(seeds)]
         self._opening = np.zeros(self.size, bool)
-        return make_step(self._space, rows, np.ones(self.size, bool))
+        return make_step(self._space, self.rows, np.ones(self.size, bool))
 
     def open(self, row: int, seed: int | None = None) -> tuple[Any, ...]:
         """Start an episode in one environment, and give its opening in the form of a step's result."""
@@ -33,11 +35,11 @@ class ListedEnvironments:
         self._opening = self._opening | restart
 
     def recv(self) -> Step:
-        rows = [
+        self.rows = [
             self.open(row) if self._opening[row] else self.members[row].step(action)
             for row, action in enumerate(self._actions.tolist())
         ]
-        step = make_step(self._space, rows, self._opening)
+        step = make_step(self._space, self.rows, self._opening)
         self._opening = step.terminated | step.truncated
         return step
 

@@ -104,27 +104,27 @@ def record(actor: Actor, witness: Witness, episodes: int, steps: int, seed: int)
     film, boxes, inputs = Film(), [], []
     make, no_film = _renderable(config)
     for index, (env, decision) in enumerate(_play(actor, make, episodes, steps, seed)):
-        view, moment = decision.view, decision.view.moment
+        percept, moment = decision.percept, decision.percept.moment
         step = moment.step
         state, fired = witness.see(step, moment.action, moment.facts)
         row = {name: getattr(step, name) for name in ("first", "terminated", "truncated", "reward")}
         row |= {name: value for name, value in vars(state).items() if name != "values"}
-        row |= {"fired": fired, "action": decision.action, "q": decision.q_values, "mask": view.mask}
-        row |= {"head": moment.head, "learnt_reward": view.env_reward, "terminal": moment.terminal}
+        row |= {"fired": fired, "action": decision.action, "q": decision.q_values, "mask": percept.mask}
+        row |= {"head": moment.head, "learnt_reward": percept.env_reward, "terminal": moment.terminal}
         for name, value in row.items():
             columns[name].append(value[0].copy())
         named = {
             "values": state.values,
-            "shaping": view.shaping,
+            "shaping": percept.shaping,
             "observed": dict(_numbers(step.observation)),
         }
         for table, values in named.items():
             for name, value in values.items():
                 tables[table][name][index] = float(value[0])
-        inputs.append({name: value[0].copy() for name, value in view.frame.items()})
+        inputs.append({name: value[0].copy() for name, value in percept.frame.items()})
         frame = as_frame(env.render() if no_film is None else None)
         if frame is None and has_picture(config.env.observation_space):
-            frame = as_frame(view.frame["observation"][0])
+            frame = as_frame(percept.frame["observation"][0])
         if frame is not None:
             film.add(frame)
             boxes.append(_boxes([actor.pipeline.chain, witness.chain], frame))

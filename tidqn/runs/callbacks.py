@@ -1,206 +1,182 @@
-"""One sitting of training: builds the agent, and keeps the run's logs and checkpoints as it learns."""
+"""The callbacks of `fit` that keep a run's logs, progress and checkpoints."""
 
-import contextlib
-import functools
 import time
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from tidqn.agents.agent import DQNAgent, OptionHeadsAgent
-from tidqn.agents.loop import environment_seeds, learns_beside, shares_network
-from tidqn.agents.processor import PluginProcessor
-from tidqn.backend import FusedAdam, keras, limit_threads
-from tidqn.dqn.network import InputShapes, architecture, build_q_model
-from tidqn.dqn.replay import Replay
-from tidqn.envs.catalogue import make_batch
+from tidqn.agents.callbacks import BatchCallback, Metrics
 from tidqn.runs.curves import TensorBoardLog, draw_learning_curve
 from tidqn.runs.episodes import EpisodeLog
 from tidqn.runs.folder import Run
-from tidqn.runs.practice import practice_environments
+from tidqn.runs.practice import PracticeEnvironments
 from tidqn.runs.progress import Progress
 from tidqn.runs.stopping import StopRequest
-from tidqn.runs.transfer import Source, transfer
+from tidqn.teaching.chain import PluginChain
 from tidqn.teaching.hooks import Training
-from tidqn.teaching.pipeline import Pipeline, shapes_of
+from tidqn.teaching.pipeline import Percept, Pipeline
 
 CURVE_POINTS = 500
 DISPLAY_SECONDS = 0.5
 
 
-def make_agent(pipeline: Pipeline, shapes: InputShapes, replay: Replay) -> DQNAgent:
-    settings = pipeline.config.settings
-    keras.utils.set_random_seed(settings.seed)
-    agent = (OptionHeadsAgent if pipeline.design.heads else DQNAgent)(
-        build_q_model(pipeline, shapes),
-        nb_actions=len(pipeline.config.env.action_names),
-        memory=replay,
-        processor=PluginProcessor(pipeline),
-        enable_double_dqn=settings.double,
-        n_step=settings.n_step,
-        gamma=settings.gamma,
-        batch_size=settings.batch_size,
-        nb_steps_warmup=settings.warmup,
-        train_interval=settings.update_every,
-        target_model_update=settings.target_every,
-        delta_clip=settings.huber_delta,
-    )
-    torso = architecture(settings.network)
-    # A torso's own learner knows its layers, so a subclass does not inherit it.
-    if settings.differences and "_make_learner" in vars(type(torso)) and not shares_network(pipeline):
-        agent._make_learner = functools.partial(torso._make_learner, cores=settings.cores)
-    adam = keras.optimizers.Adam if torso.jit else FusedAdam
-    agent.compile(adam(settings.learning_rate, epsilon=settings.adam_epsilon))
-    return agent
+class Stopwatch(BatchCallback):
+    def __init__(self, state: Mapping[str, Any] | None) -> None:
+        super().__init__()
+        self.timed = state["rollout"]["timed"] if state else {"warmup": [0, 0.0], "learning": [0, 0.0]}
+        self._last: tuple[float, int] | None = None
+
+    @property
+    def steps_per_second(self) -> float:
+        """Without start-up, compilation or warm-up; of the warm-up alone, if the run has not passed it."""
+        steps, seconds = self.timed["learning" if self.timed["learning"][0] else "warmup"]
+        return steps / seconds if seconds else 0.0
+
+    def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
+        now, compiled = time.perf_counter(), self.model.heads_updated
+        if self._last is not None and self._last[1] == compiled:
+            timed = self.timed["learning" if compiled else "warmup"]
+            timed[:] = timed[0] + int(counted.sum()), timed[1] + now - self._last[0]
+        self._last = now, compiled
 
 
-class Trainer:
-    def __init__(
-        self,
-        run: Run,
-        pipeline: Pipeline,
-        replay: Replay,
-        display: Progress,
-        source: Source | None,
-        state: Mapping[str, Any] | None,
-    ) -> None:
-        """Writes nothing, so a run that is refused here leaves no trace."""
-        config, settings = pipeline.config, pipeline.config.settings
-        self._run, self._pipeline, self._replay, self._display = run, pipeline, replay, display
-        threaded = architecture(settings.network).threaded
-        limit_threads(settings.cores if threaded else 2 if learns_beside(pipeline) else 1)
-        if state is not None:
-            pipeline.chain.set_state(state["plugins"])
-        self._practice = practice_environments(pipeline.chain, config)
-        self._envs = self._practice or make_batch(config.env, settings, settings.envs)
-        opening = self._envs.reset(
-            environment_seeds(settings.seed, state["steps"] if state else 0, settings.envs)
-        )
-        self._opening = pipeline.process(opening, np.zeros(settings.envs, int))
-        self._shapes = shapes_of(self._opening.inputs)
-        self._agent = make_agent(pipeline, self._shapes, replay)
-        self._learner = self._agent._learner
-        self._rollout = self._agent._rollout(self._envs)
-        tallies = {
-            name: tally for plugin in config.plugins.values() for name, tally in plugin.tallies.items()
-        }
-        self._log = EpisodeLog(run.episodes_file, settings.envs, tallies)
-        self._saved: int | None = None
-        if state is not None:
-            self._set_state(state)
-        elif source is not None:
-            weights, account = transfer(source, self._learner.network.get_weights())
-            self._learner.network.set_weights(weights)
-            self._learner.copy_to_target()
-            display.say(account)
+class Episodes(BatchCallback):
+    """Logs each episode, and calls the plugins' training hooks."""
 
-    def train(self, stop: StopRequest) -> None:
-        config, rollout, chain = self._pipeline.config, self._rollout, self._pipeline.chain
-        settings, folder = config.settings, self._run.folder
-        start = f"from step {rollout.steps:,} " if rollout.steps else ""
-        self._display.say(
-            f"Training {config.label} on {settings.env} {start}to {settings.steps:,} steps, in {folder}"
-        )
+    def __init__(self, run: Run, log: EpisodeLog, pipeline: Pipeline, envs: Any) -> None:
+        super().__init__()
+        self._run, self._log, self._pipeline, self._envs = run, log, pipeline, envs
+
+    def on_train_begin(self, logs: Any = None) -> None:
         self._log.rewrite()
-        training = Training(
-            folder, self._learner.network, self._pipeline.encode_openings, rollout.steps, len(self._log.rows)
-        )
-        chain.call("start_training", training=training)
-        self._save()
-        saved_at = shown_at = time.monotonic()
-        plotted = rollout.steps
-        with contextlib.closing(TensorBoardLog(folder / "tensorboard", rollout.steps)) as board:
-            for view, counted in rollout.run(self._opening, settings.steps):
-                training.steps = self._agent.step = rollout.steps
-                if self._practice is not None:
-                    chain.call("keep_starts", moment=view.moment, save=self._practice.save)
-                if ended := self._log.record(view, counted, rollout.steps):
-                    training.episodes += ended
-                    chain.call("after_episodes", training=training)
-                if rollout.steps - plotted >= settings.steps / CURVE_POINTS:
-                    plotted = rollout.steps
-                    board.add(rollout.steps, self._scalars())
-                now = time.monotonic()
-                if now - shown_at >= DISPLAY_SECONDS:
-                    shown_at = now
-                    self._show()
-                if stop.signal is not None:
-                    break
-                if now - saved_at >= settings.checkpoint_seconds:
-                    self._save()
-                    saved_at = time.monotonic()
-        self._save()
-        self._show(last=True)
-        self._display.close()
-        draw_learning_curve(
-            folder / "learning_curve.png", self._log.get_state(), f"{config.label} on {settings.env}"
-        )
-        chain.call("finish_training", training=training)
-        if rollout.steps < settings.steps:
-            self._display.say(f"Saved at step {rollout.steps:,}. Go on with: tidqn train --resume {folder}")
-        else:
-            self._display.say(f"Done. See how it plays with: tidqn evaluate {folder}")
+        agent, encode = self.model, self._pipeline.encode_openings
+        self.training = Training(self._run.folder, agent.network, encode, agent.step, len(self._log.rows))
+        self._pipeline.chain.call("start_training", training=self.training)
+
+    def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
+        chain, self.training.steps = self._pipeline.chain, self.model.step
+        if isinstance(self._envs, PracticeEnvironments):
+            chain.call("keep_starts", moment=percept.moment, save=self._envs.save)
+        if ended := self._log.record(percept, counted, self.model.step):
+            self.training.episodes += ended
+            chain.call("after_episodes", training=self.training)
+
+
+class Curves(BatchCallback):
+    def __init__(self, run: Run, log: EpisodeLog, watch: Stopwatch) -> None:
+        super().__init__()
+        self._run, self._log, self._watch = run, log, watch
+        self._board: TensorBoardLog | None = None
+        self._metrics: Metrics = []
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._plotted = self.model.step
+        self._board = TensorBoardLog(self._run.folder / "tensorboard", self._plotted)
+
+    def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
+        self._metrics += metrics
+        if self._board and self.model.step - self._plotted >= self.params["nb_steps"] / CURVE_POINTS:
+            self._plotted = self.model.step
+            self._board.add(self._plotted, self._scalars())
+
+    def _scalars(self) -> dict[str, float]:
+        scalars = {f"episode/{name}": value for name, value in self._log.recent().items()}
+        scalars |= {f"in_play/{name}": value for name, value in self._log.in_play().items()}
+        scalars["train/epsilon"] = self.model.policy.epsilon
+        scalars["train/steps_per_second"] = self._watch.steps_per_second
+        if self._metrics:
+            scalars["train/loss"], scalars["train/mean_q"] = np.mean(self._metrics, axis=0)
+            self._metrics.clear()
+        return scalars
+
+    def on_train_end(self, logs: Any = None) -> None:
+        title = f"{self._run.config.label} on {self._run.config.settings.env}"
+        draw_learning_curve(self._run.folder / "learning_curve.png", self._log.get_state(), title)
 
     def close(self) -> None:
-        self._envs.close()
+        if self._board is not None:
+            self._board.close()
 
-    def _show(self, last: bool = False) -> None:
+
+class ProgressLine(BatchCallback):
+    def __init__(self, display: Progress, log: EpisodeLog, watch: Stopwatch) -> None:
+        super().__init__()
+        self._display, self._log, self._watch = display, log, watch
+        self._shown_at = time.monotonic()
+
+    def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
+        if time.monotonic() - self._shown_at >= DISPLAY_SECONDS:
+            self._shown_at = time.monotonic()
+            self._show(last=False)
+
+    def on_train_end(self, logs: Any = None) -> None:
+        self._show(last=True)
+        self._display.close()
+
+    def _show(self, last: bool) -> None:
         recent, in_play = self._log.recent(), self._log.in_play()
         # Once the games in progress have outlasted the finished ones, those describe an older agent.
         measures, note = (in_play, " so far") if in_play["steps"] > recent.get("steps", 0) else (recent, "")
         shown = {key + note: value for key, value in measures.items() if key in ("score", *self._log.tallies)}
-        rollout = self._rollout
-        self._display.update(rollout.steps, rollout.settings.steps, rollout.steps_per_second, shown, last)
+        rate = self._watch.steps_per_second
+        self._display.update(self.model.step, self.params["nb_steps"], rate, shown, last)
 
-    def _scalars(self) -> dict[str, float]:
-        rollout = self._rollout
-        scalars = {f"episode/{name}": value for name, value in self._log.recent().items()}
-        scalars |= {f"in_play/{name}": value for name, value in self._log.in_play().items()}
-        scalars |= {"train/epsilon": rollout.epsilon, "train/steps_per_second": rollout.steps_per_second}
-        if rollout.measures:
-            scalars["train/loss"], scalars["train/mean_q"] = np.mean(rollout.measures, axis=0)
-            rollout.measures.clear()
-        return scalars
+
+class Saver(BatchCallback):
+    """Writes the checkpoints and the summary, and ends training on a request to stop."""
+
+    def __init__(
+        self,
+        run: Run,
+        log: EpisodeLog,
+        watch: Stopwatch,
+        chain: PluginChain,
+        stop: StopRequest,
+        saved: int | None,
+    ) -> None:
+        """`saved` is the step of the checkpoint that training goes on from."""
+        super().__init__()
+        self._run, self._log, self._watch, self._chain, self._stop = run, log, watch, chain, stop
+        self._saved = saved
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._save()
+
+    def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
+        if self._stop.signal is not None:
+            self.model.stop_training = True
+        elif time.monotonic() - self._saved_at >= self.model.settings.checkpoint_seconds:
+            self._save()
+
+    def on_train_end(self, logs: Any = None) -> None:
+        if logs["did_abort"]:  # A second Ctrl-C may have come in the middle of a step.
+            raise KeyboardInterrupt
+        self._save()
 
     def _save(self) -> None:
-        config, rollout = self._pipeline.config, self._rollout
-        if self._saved != rollout.steps:
-            self._run.checkpoints.save(rollout.steps, self._get_state(), self._replay)
-            self._saved = rollout.steps
-        summary = {"env": config.settings.env, "variant": config.label, "seed": config.settings.seed}
+        agent, settings = self.model, self.model.settings
+        if self._saved != agent.step:
+            state = agent.get_state() | {
+                "plugins": self._chain.get_state(),
+                "episodes": self._log.get_state(),
+            }
+            state["rollout"]["timed"] = self._watch.timed
+            self._run.checkpoints.save(agent.step, state, agent.memory)
+            self._saved = agent.step
         self._run.write_summary(
             {
-                **summary,
-                "steps": rollout.steps,
-                "finished": rollout.steps >= config.settings.steps,
-                "steps_per_second": round(rollout.steps_per_second, 1),
+                "env": settings.env,
+                "variant": self._run.config.label,
+                "seed": settings.seed,
+                "steps": agent.step,
+                "finished": agent.step >= settings.steps,
+                "steps_per_second": round(self._watch.steps_per_second, 1),
                 "episodes": len(self._log.rows),
-                "updates": rollout.updates,
-                "epsilon": rollout.epsilon,
-                "replay": len(self._replay),
+                "updates": agent.updates,
+                "epsilon": agent.policy.epsilon,
+                "replay": len(agent.memory),
                 "recent": self._log.recent(),
             }
         )
-
-    def _get_state(self) -> dict[str, Any]:
-        supervisor = self._agent._supervisor
-        return {
-            "inputs": self._shapes,
-            "heads": self._pipeline.design.heads,
-            "weights": self._learner.network.get_weights(),
-            "supervisor": None if supervisor is None else supervisor.get_state(),
-            "plugins": self._pipeline.chain.get_state(),
-            "learner": self._learner.get_state(),
-            "rollout": self._rollout.get_state(),
-            "episodes": self._log.get_state(),
-        }
-
-    def _set_state(self, state: Mapping[str, Any]) -> None:
-        self._learner.network.set_weights(state["weights"])
-        self._learner.set_state(state["learner"])
-        if self._agent._supervisor is not None:
-            self._agent._supervisor.set_state(state["supervisor"])
-        self._rollout.set_state(state["rollout"])
-        self._log.set_state(state["episodes"])
-        self._saved = state["steps"]
+        self._saved_at = time.monotonic()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tidqn.files import atomic_write
-from tidqn.teaching.pipeline import View
+from tidqn.teaching.pipeline import Percept
 
 MEASURES = ("steps", "score", "clipped_reward", "shaping")
 RECENT = 50
@@ -26,15 +26,15 @@ class EpisodeLog:
             :, None
         ]
 
-    def record(self, view: View, counted: np.ndarray, total_steps: int) -> int:
+    def record(self, percept: Percept, counted: np.ndarray, total_steps: int) -> int:
         """Take in one step, and return how many episodes it ended."""
-        step, facts = view.moment.step, view.moment.graph.values
-        shaping = sum(view.shaping.values(), np.zeros(len(counted)))
+        step, facts = percept.moment.step, percept.moment.graph.values
+        shaping = sum(percept.shaping.values(), np.zeros(len(counted)))
         tallied = [facts[fact] for _, fact in self.tallies.values()]
         now = np.array([counted, step.reward, np.clip(step.reward, -1, 1), shaping, *tallied], dtype=float)
         grown = np.where(self._maxima, np.maximum(self._running, now), self._running + now)
         self._running = np.where(step.first, now, grown)
-        ended = np.flatnonzero(counted & (step.terminated | step.truncated | view.stopped))
+        ended = np.flatnonzero(counted & percept.ended)
         if len(ended):
             totals = self._running[:, ended].T.tolist()
             rows = [[len(self.rows) + number, total_steps, *row] for number, row in enumerate(totals)]

@@ -5,13 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tidqn.dqn.replay import Replay
+from tidqn.envs.catalogue import make_batch
+from tidqn.envs.interface import Environments
 from tidqn.errors import UserError
 from tidqn.runs import preflight
+from tidqn.runs.episodes import EpisodeLog
 from tidqn.runs.folder import Run, default_folder, shipped_agents
+from tidqn.runs.practice import practice_environments
 from tidqn.runs.progress import Progress
 from tidqn.runs.stopping import StopRequest
-from tidqn.runs.transfer import Source, open_source
+from tidqn.runs.transfer import Source, open_source, transfer
 from tidqn.teaching.config import Config
 from tidqn.teaching.pipeline import Pipeline
 
@@ -75,23 +81,73 @@ def _train(
     state: dict[str, Any] | None = None,
     new: bool = False,
 ) -> None:
-    from tidqn.runs.callbacks import Trainer
-
+    config, settings = pipeline.config, pipeline.config.settings
     with contextlib.ExitStack() as stack:
         stack.callback(display.close)
-        trainer = stack.enter_context(
-            contextlib.closing(Trainer(run, pipeline, replay, display, source, state))
+        if state is not None:
+            pipeline.chain.set_state(state["plugins"])
+        envs = practice_environments(pipeline.chain, config) or make_batch(
+            config.env, settings, settings.envs
         )
+        stack.callback(envs.close)
+        agent = _agent(pipeline, replay, envs, state)
+        if source is not None:
+            weights, account = transfer(source, agent.network.get_weights())
+            agent.network.set_weights(weights)
+            agent.update_target_model_hard()
+            display.say(account)
+        # Nothing has been written so far, so a run that was refused leaves no trace.
         if new:
             stack.enter_context(run.locked())
             run.refuse_if_taken()
         stop = stack.enter_context(StopRequest())
         try:
-            run.write_config(pipeline.config)
-            trainer.train(stop)
+            run.write_config(config)
+            _fit(agent, envs, run, pipeline, display, stop, state)
         except OSError as error:
             saved = max(run.checkpoints.states(), default=0)
             mend = f"`tidqn train --resume {run.folder}` goes on from step {saved:,}"
             if not run.config_file.exists():
                 mend = "start again"
             raise UserError(f"Training stopped: {error}. Once that is mended, {mend}.") from error
+
+
+def _agent(pipeline: Pipeline, replay: Replay, envs: Environments, state: dict[str, Any] | None) -> Any:
+    from tidqn.agents.configured import ConfiguredAgent
+
+    # New for each resume, so that a run does not play its first episodes again.
+    random = np.random.default_rng([pipeline.config.settings.seed, state["steps"] if state else 0, 1])
+    agent = ConfiguredAgent(pipeline, replay, envs.reset(random.integers(2**31 - 1, size=envs.size).tolist()))
+    if state is not None:
+        agent.set_state(state)
+    return agent
+
+
+def _fit(
+    agent: Any,
+    envs: Environments,
+    run: Run,
+    pipeline: Pipeline,
+    display: Progress,
+    stop: StopRequest,
+    state: dict[str, Any] | None,
+) -> None:
+    from tidqn.runs.callbacks import Curves, Episodes, ProgressLine, Saver, Stopwatch
+
+    config, total, folder = pipeline.config, pipeline.config.settings.steps, run.folder
+    tallies = {name: tally for plugin in config.plugins.values() for name, tally in plugin.tallies.items()}
+    log, watch = EpisodeLog(run.episodes_file, envs.size, tallies), Stopwatch(state)
+    if state is not None:
+        log.set_state(state["episodes"])
+    start = f"from step {agent.step:,} " if agent.step else ""
+    display.say(f"Training {config.label} on {config.settings.env} {start}to {total:,} steps, in {folder}")
+    episodes = Episodes(run, log, pipeline, envs)
+    saver = Saver(run, log, watch, pipeline.chain, stop, state["steps"] if state else None)
+    with contextlib.closing(Curves(run, log, watch)) as curves:
+        callbacks = [watch, episodes, saver, ProgressLine(display, log, watch), curves]
+        agent.fit(envs, total, callbacks=callbacks, verbose=0)
+    pipeline.chain.call("finish_training", training=episodes.training)
+    if agent.step < total:
+        display.say(f"Saved at step {agent.step:,}. Go on with: tidqn train --resume {folder}")
+    else:
+        display.say(f"Done. See how it plays with: tidqn evaluate {folder}")

@@ -1,5 +1,6 @@
 """Playing a trained run, through the same pipeline that trained it."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.dqn.exploration import explore, greedy
+from tidqn.dqn.exploration import choose, epsilon_greedy
 from tidqn.envs.interface import Step
 from tidqn.envs.listed import make_step
 from tidqn.errors import UserError
 from tidqn.runs.folder import Run
-from tidqn.teaching.pipeline import Pipeline, View
+from tidqn.teaching.pipeline import Percept, Pipeline
 
 TEST_EPSILON = 0.01
 """Enough to free an agent that would repeat one action for ever."""
@@ -20,7 +21,7 @@ TEST_EPSILON = 0.01
 
 @dataclass(frozen=True)
 class Decision:
-    view: View
+    percept: Percept
     q_values: np.ndarray
     """[N, A], of the head in charge."""
     action: np.ndarray
@@ -53,13 +54,11 @@ class Actor:
 
     def decide(self, step: Step, last_action: np.ndarray, epsilon: float, draws: np.ndarray) -> Decision:
         """`draws` is [N, 2], uniform in [0, 1), so that each game can have a generator of its own."""
-        view = self.pipeline.process(step, last_action)
-        q_values = self._q_values(view.inputs)[np.arange(len(draws)), view.moment.head]
-        by_product = self.pipeline.design.mask_by_product
-        allowed = np.ones_like(view.mask) if by_product else view.mask
-        return Decision(
-            view, q_values, explore(greedy(q_values, view.mask, by_product), allowed, epsilon, draws)
-        )
+        percept = self.pipeline.process(step, last_action)
+        q_values = self._q_values(percept.inputs)[np.arange(len(draws)), percept.moment.head]
+        policy = functools.partial(epsilon_greedy, epsilon=epsilon, draws=draws)
+        action = choose(q_values, percept.mask, policy, self.pipeline.design.mask_by_product)
+        return Decision(percept, q_values, action)
 
 
 class Player:

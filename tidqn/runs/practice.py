@@ -44,7 +44,7 @@ class PracticeEnvironments(ListedEnvironments):
 
 def practice_environments(chain: PluginChain, config: Config) -> PracticeEnvironments | None:
     """The batch to train on, if a plugin chooses where games start."""
-    choosers = [name for name, plugin in chain.plugins.items() if hasattr(plugin, "choose_start")]
+    choosers = chain.implementing("choose_start")
     if not choosers:
         return None
     if config.env.game is None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import psutil
 
@@ -78,8 +79,5 @@ def total_memory() -> int:
 
 
 def _with_needs(config: Config, names: list[str]) -> set[str]:
-    chosen, supplier = set(names), registry.suppliers(config.plugins)
-    for name in reversed(list(config.plugins)):
-        if name in chosen:
-            chosen |= {supplier.get(need, need) for need in config.plugins[name].needs}
-    return chosen
+    needs = registry.needs_of(config.plugins)
+    return set(names).union(*(nx.ancestors(needs, name) for name in names))

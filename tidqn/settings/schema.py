@@ -44,7 +44,7 @@ class Settings(BaseModel):
     envs: Annotated[int, Field(ge=1, le=1024)] = 16
     """Environments that are played at once."""
     observe: Literal["objects", "pixels", "vector"] = "objects"
-    """The network's input: what a plugin extracts, an 84x84 picture, or the observation's numbers."""
+    """The network's input: what a plugin extracts, an 84x84 image, or the observation's numbers."""
     frame_stack: Annotated[int, Field(ge=1, le=64)] = 1
     """Steps of input that the network sees."""
     sticky_actions: Share = 0.25
@@ -82,19 +82,19 @@ class Settings(BaseModel):
     gamma: Share = 0.993
     """The discount."""
     learning_rate: Annotated[float, Field(ge=0)] = 5e-4
-    """Adam's step size."""
+    """Adam's learning rate."""
     final_learning_rate: Annotated[float, Field(ge=0)] | None = None
-    """If given, the step size falls to this in a line over decay_steps."""
+    """If given, the learning rate falls to this in a line over decay_steps."""
     decay_steps: Count | None = None
-    """Steps over which the step size falls; by default the whole run."""
+    """Steps over which the learning rate falls; by default the whole run."""
     adam_epsilon: Annotated[float, Field(gt=0)] = 1e-7
     """The constant in Adam's denominator."""
     huber_delta: Annotated[float, Field(gt=0)] = 1.0
     """The error at which the loss turns from square to linear."""
     mixed_precision: bool = False
-    """Convolutions that Keras trains use bfloat16, if the processor has it. Play stays in float32."""
+    """Convolutions that Keras trains use bfloat16, if the CPU has it. Play stays in float32."""
     differences: bool = False
-    """Train the Nature CNN on what moves in the pictures: faster on a still background, else slower."""
+    """Train the Nature CNN on what moves in the images: faster on a still background, else slower."""
     batch_size: Annotated[int, Field(ge=1, le=65_536)] = 128
     """Transitions in one update."""
     update_every: Count = 16
@@ -187,6 +187,6 @@ def preset_values(preset: str, observe: str, atari: bool) -> dict[str, Any]:
     if observe == "pixels":
         values |= {"network": "nature", "hidden": (512,), "frame_stack": 4 if atari else 2}
         values["mixed_precision"] = True
-        # The step size that suits a small network with LayerNorm is too large for convolutions with none.
+        # The learning rate that suits a small network with LayerNorm is too large for convolutions with none.
         values["learning_rate"] = min(values.get("learning_rate", 5e-4), 5e-4)
     return values | {"observe": observe}

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+import networkx as nx
 import numpy as np
 
 from tidqn.envs.interface import Step
@@ -26,7 +27,11 @@ class PluginChain:
         hooks = registry.new_hook_registry()
         for name, plugin in self.plugins.items():
             hooks.register(plugin, name)
-        self._hooks = {name: getattr(hooks.hook, name).get_hookimpls() for name in registry.HOOK_NAMES}
+        needs = registry.needs_of(config.plugins)
+        self._hooks = {
+            name: _in_calling_order(getattr(hooks.hook, name).get_hookimpls(), needs)
+            for name in registry.HOOK_NAMES
+        }
         context = Context(config.env, size, config.settings, config.graph, tuple(self.plugins), restored)
         self.call("setup", context=context)
 
@@ -37,8 +42,9 @@ class PluginChain:
             if result is not None:
                 yield implementation.plugin_name, result
 
-    def answers(self, hook: str) -> bool:
-        return bool(self._hooks[hook])
+    def implementing(self, *hooks: str) -> list[str]:
+        """The plugins that have any of these hooks."""
+        return [*dict.fromkeys(one.plugin_name for hook in hooks for one in self._hooks[hook])]
 
     def call(self, hook: str, **arguments: Any) -> dict[str, Any]:
         return dict(self.results(hook, **arguments))
@@ -72,3 +78,13 @@ class PluginChain:
         for implementation in self._hooks["set_state"]:
             if implementation.plugin_name in states:
                 implementation.function(states[implementation.plugin_name])
+
+
+def _in_calling_order(implementations: list[Any], needs: nx.DiGraph) -> list[Any]:
+    """In the order of the plugins, but as early or as late as `tryfirst` or `trylast` and the needs allow."""
+    own = {one.plugin_name: one for one in implementations}
+    rank = dict.fromkeys(needs, 0) | {name: one.trylast - one.tryfirst for name, one in own.items()}
+    hurried = {before for name in needs if rank[name] < 0 for before in nx.ancestors(needs, name)}
+    rank |= dict.fromkeys(hurried, -1)
+    order = nx.lexicographical_topological_sort(needs, lambda name: (rank[name], name))
+    return [own[name] for name in order if name in own]

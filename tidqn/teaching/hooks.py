@@ -148,7 +148,8 @@ class StateMaps:
 
 class Hooks:
     """All hooks, in the order of their use. A plugin marks those that it implements with `@hookimpl`, and
-    takes only the arguments that it needs. Plugins are called after those that they need, then by name."""
+    takes only the arguments that it needs. Plugins are called after those that they need, then by name.
+    `@hookimpl(tryfirst=True)` and `trylast=True` move one hook as far as the needs allow."""
 
     @hookspec
     def setup(self, context: Context) -> None:

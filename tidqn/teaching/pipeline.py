@@ -22,8 +22,8 @@ Inputs = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
-class View:
-    """One step, as the agent sees it."""
+class Percept:
+    """What the agent gets of one step. The environments give a `Step`, and plugins are handed a `Moment`."""
 
     moment: Moment
     frame: Inputs
@@ -41,6 +41,11 @@ class View:
     @property
     def reward(self) -> np.ndarray:
         return sum(self.shaping.values(), self.env_reward)
+
+    @property
+    def ended(self) -> np.ndarray:
+        """True where this is the last step of an episode, for any reason."""
+        return self.moment.step.terminated | self.moment.step.truncated | self.stopped
 
 
 class Pipeline:
@@ -62,7 +67,7 @@ class Pipeline:
         self._before: GraphState | None = None
         self._lives = np.zeros(size)
 
-    def process(self, step: Step, action: np.ndarray) -> View:
+    def process(self, step: Step, action: np.ndarray) -> Percept:
         """`action` is the one that led to `step`."""
         chain = self.chain
         facts = chain.extract_facts(step)
@@ -83,7 +88,7 @@ class Pipeline:
         inputs = self._stack.push(frame, step.first)
         if self.supervisor is not None:
             moment.head = self.supervisor(inputs)
-        return View(
+        return Percept(
             moment, frame, inputs, self._mask(moment), self._env_reward(step), self._shape(moment), stopped
         )
 

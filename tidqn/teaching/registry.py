@@ -48,6 +48,12 @@ def check(name: str, plugin: Any) -> type[Plugin]:
         marked = hasattr(function, "tidqn_impl")
         if marked and method not in HOOK_NAMES:
             raise UserError(f"Plugin '{name}' has an unknown hook '{method}'. {suggest(method, HOOK_NAMES)}")
+        options = getattr(function, "tidqn_impl", {})
+        if (options.get("wrapper") or options.get("hookwrapper")) and method != "report_sections":
+            raise UserError(
+                f"Plugin '{name}': '{method}' cannot be a wrapper, since each plugin's answer is used as it "
+                "comes. To run after another plugin, name that one in `needs`."
+            )
         if (
             not marked
             and difflib.get_close_matches(method, HOOK_NAMES, n=1, cutoff=0.93)
@@ -113,8 +119,6 @@ def in_order(given: Iterable[str]) -> dict[str, type[Plugin]]:
     """Plugins by name, each after those that it needs, whatever order they were given in."""
     plugins = {plugin_name(name): find(name) for name in sorted(given)}
     supplier = suppliers(plugins)
-    order = nx.DiGraph()
-    order.add_nodes_from(plugins)
     for name, plugin in plugins.items():
         for other, reason in plugin.conflicts.items():
             if other in plugins:
@@ -123,13 +127,22 @@ def in_order(given: Iterable[str]) -> dict[str, type[Plugin]]:
             if supplier[fact] != name:
                 raise UserError(f"Plugins '{name}' and '{supplier[fact]}' both supply '{fact}'. Drop one.")
         for need in plugin.needs:
-            if need in plugins or need in supplier:
-                order.add_edge(supplier.get(need, need), name)
-            elif need != "graph":
+            if need not in (*plugins, *supplier, "graph"):
                 source = need if need in installed() else suppliers(installed()).get(need)
                 mend = f"Add '{source}' to --plugins." if source else "No installed plugin supplies it."
                 raise UserError(f"Plugin '{name}' needs '{need}'. {mend}")
+    order = needs_of(plugins)
     if not nx.is_directed_acyclic_graph(order):
         circle = " and ".join(f"'{edge[0]}'" for edge in nx.find_cycle(order))
         raise UserError(f"Plugins {circle} need each other.")
     return {name: plugins[name] for name in nx.lexicographical_topological_sort(order)}
+
+
+def needs_of(plugins: Classes) -> nx.DiGraph:
+    """An edge leads from each plugin to those that need it, or a fact of its."""
+    order, source = nx.DiGraph(), {name: name for name in plugins} | suppliers(plugins)
+    order.add_nodes_from(plugins)
+    order.add_edges_from(
+        (source[need], name) for name, plugin in plugins.items() for need in plugin.needs if need in source
+    )
+    return order

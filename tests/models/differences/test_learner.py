@@ -3,15 +3,15 @@ import functools
 import gymnasium as gym
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import tidqn
-from tidqn.backend import FusedAdam, keras, memory_of
-from tidqn.dqn.learner import Learner
+from tidqn.backend import FusedAdam, default_keras_settings, keras
+from tidqn.dqn.learner import Learner, LearnerProvider
 from tidqn.dqn.network import QNetwork, _build
 from tidqn.files import archive
 from tidqn.models.differences.learner import DifferenceLearner
+from tidqn.models.nature import Nature
 from tidqn.teaching.design import Batch, SideInput
 
 ACTIONS = 3
@@ -123,14 +123,6 @@ def test_the_target_changes_only_when_it_is_copied():
         assert not np.array_equal(ours.network.get_weights()["conv2/kernel"], copied["conv2/kernel"])
 
 
-def test_writing_to_a_variable_leaves_its_source_alone():
-    source, variable = keras.Variable(np.ones(64, np.float32)), keras.Variable(np.zeros(64, np.float32))
-    variable.assign(source)
-    memory_of(variable)[:] += 1
-    assert (variable.numpy() == 2).all()
-    assert (source.numpy() == 1).all()
-
-
 def test_a_run_uses_it_and_the_number_of_cores_changes_nothing(tmp_path, monkeypatch):
     updates, update = [], DifferenceLearner.update
     monkeypatch.setattr(DifferenceLearner, "update", lambda *given: updates.append(1) or update(*given))
@@ -156,3 +148,23 @@ def test_keras_trains_the_convolutions_otherwise(options, tmp_path, monkeypatch)
     config = tidqn.configure(steps=96, warmup=80, update_every=4, replay_size=1000, envs=4, **options)
     tidqn.train(config, tmp_path, progress=False)
     assert len(updates) == 4
+
+
+def test_it_steps_aside_where_its_assumptions_fail(monkeypatch):
+    class Deeper(Nature):
+        pass
+
+    run = tidqn.configure(preset="thesis", hidden=4).settings
+    network = QNetwork(_build(run, {"observation": ((4, 84, 84, 1), "uint8")}, [], ACTIONS))
+
+    def learner(torso):
+        return torso.make_learner(run, network, FusedAdam(), double=False, huber_delta=1.0, jit=False)
+
+    assert isinstance(Nature(), LearnerProvider)
+    assert isinstance(learner(Nature()), DifferenceLearner)
+    assert learner(Deeper()) is None
+    with default_keras_settings():
+        keras.config.set_image_data_format("channels_first")
+        assert learner(Nature()) is None
+    monkeypatch.setattr(type(network.model.weights[0].value), "device", "/job:localhost/device:GPU:0")
+    assert learner(Nature()) is None

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tidqn import UserError
+from tidqn.backend import default_keras_settings, keras
 from tidqn.plugins.locator import dataset, evaluation
 from tidqn.plugins.locator.classifiers import load_classifier
 from tidqn.plugins.locator.labels import Positions, decide
@@ -34,6 +35,14 @@ def test_the_network_learns_from_scratch_and_generalises_to_other_games(trainer,
 def test_the_seed_fixes_the_weights_whatever_was_trained_before(trainer, examples):
     first, other, again = (trainer.fit(examples, 3, seed).content for seed in (1, 2, 1))
     assert first == again != other
+
+
+def test_the_users_keras_settings_change_no_weight(trainer, examples):
+    plain = trainer.fit(examples, 2, 1).content
+    with default_keras_settings():
+        keras.config.set_floatx("float64")
+        keras.config.set_image_data_format("channels_first")
+        assert Trainer("default").fit(examples, 2, 1).content == plain
 
 
 def test_five_labels_alone_repair_a_network(trainer, examples):

@@ -1,6 +1,5 @@
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import tidqn
 from tidqn.dqn.exploration import explore
@@ -77,14 +76,16 @@ def collisions_of_random_play(plugins):
     random, action, hits = np.random.default_rng(0), np.zeros(2, int), 0
     step = envs.reset([0, 1])
     for _ in range(900):
-        view = pipeline.process(step, action)
-        facts = view.moment.facts
+        percept = pipeline.process(step, action)
+        facts = percept.moment.facts
         hits += np.sum(facts["death"] * (facts["oxygen"] > 0.05) * (facts["depth"] > 0))
         # Downwards, so that both reach the lanes.
         action = np.where(
-            view.mask[:, 5] & (facts["depth"] < 0.5), 5, explore(action, view.mask, 1, random.random((2, 2)))
+            percept.mask[:, 5] & (facts["depth"] < 0.5),
+            5,
+            explore(action, percept.mask, 1, random.random((2, 2))),
         )
-        envs.send(action, view.stopped)
+        envs.send(action, percept.stopped)
         step = envs.recv()
     return hits
 

@@ -1,12 +1,16 @@
+import functools
+
 import numpy as np
 
-from tidqn.dqn.exploration import choose_replay, explore, greedy
+from tidqn.dqn.exploration import choose, epsilon_greedy, explore
+from tidqn.dqn.replay import head_to_update
 
 
 def test_the_product_form_lets_a_forbidden_action_beat_negative_values():
     q_values, mask = np.array([[-1.0, -2.0, 5.0]]), np.array([[True, True, False]])
-    assert greedy(q_values, mask)[0] == 0
-    assert greedy(q_values, mask, by_product=True)[0] == 2
+    greedy = functools.partial(epsilon_greedy, epsilon=0, draws=np.zeros((1, 2)))
+    assert choose(q_values, mask, greedy, by_product=False)[0] == 0
+    assert choose(q_values, mask, greedy, by_product=True)[0] == 2
 
 
 def test_exploration_is_uniform_over_allowed_actions():
@@ -18,6 +22,6 @@ def test_exploration_is_uniform_over_allowed_actions():
 
 def test_heads_are_updated_by_the_root_of_their_experience():
     random = np.random.default_rng(0)
-    counts = np.bincount([choose_replay(np.array([0, 900, 100]), random) for _ in range(2000)])
+    counts = np.bincount([head_to_update(np.array([0, 900, 100]), random) for _ in range(2000)])
     assert counts[0] == 0
     assert abs(counts[2] / 2000 - 0.25) < 0.03

@@ -43,8 +43,8 @@ class Scripted:
         self.policy = policy
 
     def decide(self, step, last_action, epsilon, draws):
-        view = self.pipeline.process(step, last_action)
-        return Decision(view, np.zeros(view.mask.shape), np.array([self.policy(step, draws[0])]))
+        percept = self.pipeline.process(step, last_action)
+        return Decision(percept, np.zeros(percept.mask.shape), np.array([self.policy(step, draws[0])]))
 
 
 @pytest.fixture

@@ -146,17 +146,23 @@ class TestResuming:
         return shutil.copytree(original, tmp_path / "run")
 
     def test_all_state_comes_back(self, run, monkeypatch):
-        from tidqn.runs.callbacks import Trainer
+        stored, before, found = archive.load(Run(run).checkpoints.states()[400]), summary(run), {}
+        rows = episodes(run)
+        fit = tidqn.DQNAgent.fit
 
-        stored, found = archive.load(Run(run).checkpoints.states()[400]), {}
-        monkeypatch.setattr(
-            Trainer, "train", lambda self, _: found.update(self._get_state(), replay=len(self._replay))
-        )
+        def take_no_step(agent, envs, total, **options):
+            found.update(agent.get_state(), replay=len(agent.memory))
+            return fit(agent, envs, agent.step, **options)
+
+        monkeypatch.setattr(tidqn.DQNAgent, "fit", take_no_step)
         tidqn.resume(run, 500)
-        for part in ("weights", "learner", "rollout", "episodes"):
+        del stored["rollout"]["timed"]
+        for part in ("weights", "learner", "rollout"):
             np.testing.assert_equal(found[part], stored[part])
-        assert stored["learner"]["optimizer"]["iterations"] == summary(run)["updates"] > 0
-        assert found["replay"] == summary(run)["replay"] > 200
+        assert stored["learner"]["optimizer"]["iterations"] == before["updates"] > 0
+        assert summary(run)["steps_per_second"] == before["steps_per_second"]
+        assert found["replay"] == before["replay"] > 200
+        assert episodes(run) == rows
 
     def test_goes_on_to_a_new_total(self, run):
         before = episodes(run)

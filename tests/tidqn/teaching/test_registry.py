@@ -53,6 +53,7 @@ def plugin(**members):
         ),
         ({"shape_reward": lambda self: None}, "Mark a hook"),
         ({"shape_reward": hookimpl(lambda self, momnet: None)}, "momnet"),
+        ({"shape_reward": hookimpl(wrapper=True)(lambda self: (yield))}, "cannot be a wrapper"),
         ({"needs": "graph"}, "tuple of names"),
     ],
 )
@@ -68,10 +69,20 @@ def test_order_follows_needs(install, tiny, step_of):
         a=plugin(needs=("once",), supplies=("twice",), extract_facts=double),
         z=plugin(supplies=("once",), extract_facts=single),
     )
-    view = Pipeline(tiny(plugins="a,z"), 1, training=True).process(step_of(3, first=True), np.zeros(1, int))
-    assert view.moment.facts["twice"] == [6]
+    percept = Pipeline(tiny(plugins="a,z"), 1, training=True).process(
+        step_of(3, first=True), np.zeros(1, int)
+    )
+    assert percept.moment.facts["twice"] == [6]
     with pytest.raises(UserError, match=r"Plugin 'a' needs 'once'\. Add 'z'"):
         tiny(plugins="a")
+
+
+def test_tryfirst_and_trylast_move_a_hook_as_far_as_needs_allow(install, tiny):
+    def made(needs=(), **options):
+        return plugin(needs=needs, get_state=hookimpl(**options)(lambda self: {}))
+
+    install(a=made(trylast=True), b=made(), c=made(tryfirst=True), d=made(("e",), tryfirst=True), e=made())
+    assert list(Pipeline(tiny(plugins="a,b,c,d,e"), 1, training=True).chain.get_state()) == list("cedba")
 
 
 def test_plugins_that_cannot_run_together_are_refused(install):

@@ -8,9 +8,14 @@ from scipy import stats
 
 from tidqn.plugins.bisimulation.domains import make_domain
 from tidqn.plugins.bisimulation.hallway import belief_domain, hallway
-from tidqn.plugins.bisimulation.studies import STUDIES, pages, robustness, run_study
-from tidqn.plugins.bisimulation.studies import hallway as hallway_study
-from tidqn.plugins.bisimulation.studies import lab as labs
+from tidqn.plugins.bisimulation.studies import (
+    STUDIES,
+    hallway as hallway_study,
+    lab as labs,
+    pages,
+    robustness,
+    run_study,
+)
 from tidqn.plugins.bisimulation.studies.dqn import Runs
 from tidqn.plugins.bisimulation.studies.evidence import Claim, Curves, interval
 from tidqn.plugins.bisimulation.studies.recipes import Recipe

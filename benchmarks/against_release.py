@@ -1,0 +1,47 @@
+"""This checkout beside another installation of tidqn: do they train the same episodes, and how fast?
+
+    python benchmarks/against_release.py OTHER_VENV/bin/tidqn
+
+The two take turns, and swap places each round, so that a machine whose speed drifts slows both alike.
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+COMMON = "train --plugins shaping,locator --seed 3 --steps 30000"
+PRESETS = {
+    "fast": ("", 3),
+    "thesis": ("--preset thesis --set warmup=24000 --set replay_size=50000", 2),
+}
+
+
+def train(program: str, flags: str) -> tuple[float, bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(
+            [program, *f"{COMMON} {flags}".split(), "--out", folder], check=True, capture_output=True
+        )
+        rate = json.loads(Path(folder, "summary.json").read_text())["steps_per_second"]
+        return rate, Path(folder, "episodes.csv").read_bytes()
+
+
+def compare(programs: dict[str, str], flags: str, rounds: int) -> dict[str, object]:
+    rates, logs = [], set()
+    for number in range(rounds):
+        results = {name: train(programs[name], flags) for name in sorted(programs, reverse=number % 2 == 1)}
+        rates.append({name: rate for name, (rate, _) in results.items()})
+        logs |= {log for _, log in results.values()}
+    return {
+        "command": f"tidqn {COMMON} {flags}".strip(),
+        "same_episodes": len(logs) == 1,
+        "steps_per_second": rates,
+        "ratio": round(statistics.median(one["this"] / one["other"] for one in rates), 3),
+    }
+
+
+if __name__ == "__main__":
+    both = {"this": str(Path(sys.executable).with_name("tidqn")), "other": sys.argv[1]}
+    print(json.dumps({name: compare(both, *preset) for name, preset in PRESETS.items()}, indent=2))

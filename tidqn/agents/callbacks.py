@@ -1,0 +1,71 @@
+"""Callbacks of `fit` on a batch."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tidqn.agents import keras_rl
+from tidqn.agents.memory import observation_of
+from tidqn.teaching.pipeline import Percept
+
+Metrics = list[list[float]]
+"""For each update, the values of the agent's `metrics_names`."""
+
+
+class BatchCallback(keras_rl.Callback):
+    """Hears of a step of all environments at once, in place of each one's steps and episodes."""
+
+    def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
+        """`counted` is true in the rows that took an action, and that `self.model.step` now includes."""
+
+
+class EachEnvironment(BatchCallback):
+    """Tells other callbacks what keras-rl's own loop would. Episodes are numbered as they begin."""
+
+    def __init__(self, callbacks: Sequence[Any], history: Any, size: int) -> None:
+        super().__init__()
+        self._stepwise = keras_rl.CallbackList(list(callbacks))
+        self._all = keras_rl.CallbackList([*callbacks, history])
+        self._numbers = itertools.count()
+        self._episodes = np.zeros(size, int)
+        self._steps = np.zeros(size, int)
+        self._rewards = np.zeros(size)
+
+    def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
+        for row in np.flatnonzero(counted & (self._steps == 0)):
+            self._episodes[row] = episode = next(self._numbers)
+            self._all.on_episode_begin(episode, {})
+        if self._stepwise.callbacks:
+            self._tell_steps(percept, np.flatnonzero(counted).tolist(), metrics)
+        self._steps += counted
+        self._rewards += percept.reward * counted
+        for row in np.flatnonzero(counted & percept.ended):
+            logs = {"episode_reward": float(self._rewards[row]), "nb_episode_steps": int(self._steps[row])}
+            self._all.on_episode_end(int(self._episodes[row]), logs | {"nb_steps": self.model.step})
+            self._steps[row] = self._rewards[row] = 0
+
+    def _tell_steps(self, percept: Percept, rows: list[int], metrics: Metrics) -> None:
+        agent, callbacks, moment, rewards = self.model, self._stepwise, percept.moment, percept.reward
+        agent.step -= len(rows)
+        updates = itertools.chain(metrics, itertools.repeat([np.nan] * len(agent.metrics_names)))
+        for row, values in zip(rows, updates, strict=False):
+            step, action = int(self._steps[row]), int(moment.action[row])
+            info = {key: float(value[row]) for key, value in moment.step.info.items() if value.ndim == 1}
+            logs = {"action": action, "observation": observation_of(percept, row), "metrics": values}
+            logs |= {"reward": float(rewards[row]), "episode": int(self._episodes[row])}
+            callbacks.on_step_begin(step, {})
+            callbacks.on_action_begin(action, {})
+            callbacks.on_action_end(action, {})
+            callbacks.on_step_end(step, logs | {"info": defaultdict(float, info)})
+            agent.step += 1
+
+
+class Halt(keras_rl.Callback):
+    """Makes keras-rl's own loop obey `stop_training`, which Keras's EarlyStopping sets."""
+
+    def on_step_begin(self, step: int, logs: Any = None) -> None:
+        if self.model.stop_training:
+            raise KeyboardInterrupt
