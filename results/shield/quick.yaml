@@ -4,6 +4,6 @@ mirror: true
 epsilon_steps: 50000
 update_every: 8
 target_every: 1000
-graph: ../no-clearance.yaml
+graph: no-clearance.yaml
 batch_size: 128
 munchausen: 0
