@@ -1,0 +1,109 @@
+"""What a user reads from stored files. `write_fixtures.py` notes the release's answers, and the tests ask the
+same of today's code. Only the public API is used."""
+
+import csv
+import json
+
+import numpy as np
+
+import tidqn
+
+RESUMED_STEPS = {"plain": 16, "heads": 16, "seaquest": 160, "bisimulation": 16}
+"""The stored runs, and how far each is resumed: a few updates, so that rounding has no time to grow."""
+GAMES = {"test_seeds": [1, 2], "episodes": 2, "max_steps": 120, "workers": 1, "progress": False}
+SWEEP = {
+    "variants": ["baseline", "taught"],
+    "seeds": [1, 2],
+    "test_seeds": [1, 2],
+    "episodes": 2,
+    "workers": 1,
+    "progress": False,
+    "settings": {
+        "env": "CartPole-v1",
+        "graph": "graphs/cartpole.yaml",
+        "hidden": [4],
+        "steps": 120,
+        "envs": 2,
+        "warmup": 40,
+        "batch_size": 8,
+    },
+}
+EXPLAIN = ["explain", "runs/heads", "--episodes", "2", "--steps", "40"]
+STUDY = ["bisim", "study", "robustness", "--seeds", "2", "--widths", "2", "--episodes", "1"]
+LOCATOR_REPORT = ["locator", "evaluate", "locator/data", "--weights", "locator/weights.npz"]
+WEIGHTS = {
+    "plain.h5f": "plain",
+    "plain.weights.h5": "plain",
+    "dueling.h5f": "dueling",
+    "dueling.weights.h5": "dueling",
+    "heads.h5f": "heads",
+}
+
+
+def document(path):
+    return json.loads(path.read_text())
+
+
+def rows(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def q_values(run, observations):
+    """A player's Q-values along one episode."""
+    player = tidqn.load_player(run, epsilon=0)
+    player.reset(seed=0)
+    found = []
+    for observation in observations:
+        player.act(observation, reward=0.0, info={"lives": 4})
+        found.append(player.q_values.tolist())
+    return found
+
+
+def scores(evaluation):
+    columns = ("variant", "train_seed", "test_seed", "episode", "steps", "score")
+    return [[row[column] for column in columns] for row in rows(evaluation / "episodes.csv")]
+
+
+def statistics(evaluation):
+    """What a report says of each variant, without the intervals and verdicts of its statistical test."""
+    return {
+        f"{name} {metric} {key}": value
+        for name, variant in document(evaluation / "summary.json")["variants"].items()
+        for metric, values in variant["metrics"].items()
+        for key, value in values.items()
+        if key in ("mean", "count", "by_seed")
+    }
+
+
+def agent(kind, **options):
+    """A keras-rl agent for CartPole, with new weights."""
+    from tidqn import DQNAgent, OptionHeadsAgent
+    from tidqn.backend import keras
+
+    # isort: split
+    from rl.memory import SequentialMemory
+
+    options = {"nb_actions": 2, "memory": SequentialMemory(100, window_length=1)} | options
+    if kind == "heads":
+        config = tidqn.configure(
+            env="CartPole-v1",
+            graph="graphs/cartpole.yaml",
+            plugins=["options"],
+            options={"supervisor": "learned"},
+            hidden=[4],
+        )
+        processor = tidqn.PluginProcessor(config)
+        made = OptionHeadsAgent(processor.build_model(), processor=processor, **options)
+    else:
+        layers = keras.layers
+        hidden = [layers.Flatten(), layers.Dense(8, activation="tanh"), layers.LayerNormalization()]
+        model = keras.Sequential([keras.Input((1, 4)), *hidden, layers.Dense(2)])
+        made = DQNAgent(model, enable_dueling_network=kind == "dueling", **options)
+    made.compile(keras.optimizers.Adam())
+    return made
+
+
+def model_outputs(model, observations):
+    states = np.asarray(observations, np.float32)[:, None]
+    return np.asarray(model({"observation": states} if len(model.outputs) > 1 else states)).tolist()

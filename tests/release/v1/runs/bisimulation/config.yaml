@@ -1,0 +1,57 @@
+format: 1
+tidqn: 0.1.0
+env: tidqn/Gridworld3x3-v0
+env_options: {}
+preset: fast
+variant: null
+plugins:
+- bisimulation
+graph: null
+init_from: null
+steps: 180
+seed: 0
+envs: 2
+observe: vector
+frame_stack: 1
+sticky_actions: 0.25
+max_episode_steps: 30
+clip_rewards: false
+death_ends_return: false
+network: mlp
+hidden:
+- 8
+layer_norm: true
+dueling: true
+mirror: false
+double: true
+munchausen: 0.0
+temperature: 0.03
+n_step: 5
+gamma: 0.85
+learning_rate: 0.01
+final_learning_rate: 0.005
+decay_steps: 160
+adam_epsilon: 1.0e-07
+huber_delta: 1.0
+mixed_precision: false
+differences: false
+batch_size: 16
+update_every: 4
+target_every: 70
+replay_size: 100
+warmup: 40
+epsilon_start: 1.0
+epsilon_end: 1.0
+epsilon_steps: 20000
+checkpoint_seconds: 30.0
+threads: 0
+bisimulation:
+  every: null
+  neural_updates: 0
+  weight: 0.01
+  decay: 0.9
+  stop_episode: 1000
+  d_e_max: null
+  measure: d_fix
+  sample: 256
+graph_text: null
