@@ -16,7 +16,7 @@ def report(
     ] = None,
     baseline: Baseline = None,
 ) -> None:
-    """Write a report from stored games, for one evaluation or for several together."""
+    """Write a report from stored episodes, for one evaluation or for several together."""
     from tidqn.reports import merging
 
     merging.report(folders, out, baseline=baseline)

@@ -27,11 +27,11 @@ _BUDGET, _GAMES, _CELL_GAMES = "20M + 5M", 10_000, 100
 _SPREAD = ("Mean", "Std", "Minimum", "Maximum")
 _HOW_THEY_DIFFER = (
     "The published agents learned from pixels, and played greedily with no sticky actions and up to 100 "
-    "random start steps. Their divers were counted on the screen, and ours in the emulator's memory. So the "
+    "random start steps. Their divers were counted on the screen, and ours in the emulator's RAM. So the "
     "rows give a sense of scale, not a controlled comparison. The thesis has no raw score and no rescues."
 )
 _RUNNING_SUM = (
-    "The thesis never resets its count, so the sum grows over a cell's 100 games, and ours compares only "
+    "The thesis never resets its count, so the sum grows over a cell's 100 episodes, and ours compares only "
     "with --episodes 100. The last column always compares: for a published row it is the maximum / 100."
 )
 
@@ -56,7 +56,7 @@ def beside_the_thesis(results: "Results") -> Section:
     # Each of our variants, then the thesis's of that name; at the end, the rest of the thesis's.
     order: list[Variant | str] = []
     for variant in results.variants:
-        name = variant.name.partition(" (")[0]
+        name = variant.name.partition(" (")[0].casefold()
         order += [variant, name] if name in thesis and name not in order else [variant]
     order += [name for name in thesis if name not in order]
 
@@ -74,7 +74,7 @@ def beside_the_thesis(results: "Results") -> Section:
             else [one.name, "measured here", one.budget, one.games, *ours(one)]
             for one in order
         ]
-        columns = ["Variant", "Source", "Training steps", "Games", *header]
+        columns = ["Variant", "Source", "Training steps", "Episodes", *header]
         italics = {(r, c) for r, one in enumerate(order) if isinstance(one, str) for c in range(len(columns))}
         note = f"Rows in italics are published in Rajagopal (2021). {note}"
         return Table(f"thesis-{name}", title, columns, rows, note, italics, decimals=3)
@@ -86,13 +86,13 @@ def beside_the_thesis(results: "Results") -> Section:
     return Section(
         "Beside the published thesis",
         [
-            f"Ours are games of {results.conditions}. {_HOW_THEY_DIFFER}",
-            spread_table("clipped_reward", "Clipped reward, beside thesis tables 5.1 and 5.4"),
+            f"Ours are episodes of {results.conditions}. {_HOW_THEY_DIFFER}",
+            spread_table("clipped_reward", "Clipped return, beside thesis tables 5.1 and 5.4"),
             spread_table("max_divers", "Most divers held, beside thesis tables 5.2 and 5.5"),
             table(
                 "running_divers",
                 "Running sum of divers picked up, beside thesis tables 5.3 and 5.6",
-                [*_SPREAD, "For a game"],
+                [*_SPREAD, "Per episode"],
                 lambda one: [*running_divers(one), one.spread("total_divers").mean],
                 lambda figures: [*figures["running_divers"], figures["running_divers"][3] / _CELL_GAMES],
                 _RUNNING_SUM,

@@ -1,5 +1,6 @@
 """`tidqn report` on a folder in format 1, which every later version must go on reading."""
 
+import html
 import json
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 GAMES = "variant,train_seed,test_seed,episode,steps,score,clipped_reward\n" + "".join(
     f"{variant},{seed},1,0,10,{level + seed},1\n"
     for variant, level in (("old", 10), ("new", 90))
-    for seed in (1, 2, 3)
+    for seed in (1, 2, 3, 4)
 )
 RULES = {"sticky_actions": None, "epsilon": 0.01, "random_starts": 0, "max_steps": 500}
 SUMMARY = {
@@ -16,7 +17,7 @@ SUMMARY = {
     "runs": [
         {"variant": variant, "train_seed": seed, "digest": f"{seed}", "steps": 1000}
         for variant in ("old", "new")
-        for seed in (1, 2, 3)
+        for seed in (1, 2, 3, 4)
     ],
     "missing": [],
     "notes": [],
@@ -32,17 +33,23 @@ def folder(tmp_path):
 
 def test_a_report_is_made_again_in_place_against_any_baseline(folder, command):
     ended = command("report", folder, "--baseline", "new")
-    assert "old: hurt. Its interquartile mean score is 12.00 against 92.00 for new" in ended.stdout
+    assert "old: hurt. Its interquartile mean score is 12.50 against 92.50 for new" in ended.stdout
     assert "Warning" not in ended.stdout
     assert "old: hurt" in (folder / "report.md").read_text()
     assert (folder / "episodes.csv").read_text() == GAMES
+    remembered = "'new' is the chosen baseline, which summary.json keeps"
+    assert remembered in command("report", folder).stdout
+    assert remembered in html.unescape((folder / "report.html").read_text())
 
 
 def test_a_bare_table_is_reported_with_a_warning(folder, command):
     (folder / "summary.json").unlink()
+    (folder / "episodes.csv").write_text(GAMES.replace("clipped_reward", "why").replace(",1\n", ",odd\n"))
     ended = command("report", folder)
-    assert "new: helped" in ended.stdout
-    assert "Warning: These games came with no summary.json" in ended.stdout
+    assert "old: hurt" in ended.stdout
+    assert "No variant is called baseline, so 'new' stands in" in ended.stdout
+    assert "hold text are left out: 'why'" in ended.stdout
+    assert "Warning: These episodes came with no summary.json" in ended.stdout
 
 
 @pytest.mark.parametrize(

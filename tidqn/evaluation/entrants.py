@@ -115,8 +115,10 @@ def _curves(log: Mapping[str, np.ndarray], steps: int) -> dict[str, list[float |
         return {}
     span = ((log["total_steps"] - 1) * CURVE_POINTS // steps).astype(int)
     with np.errstate(invalid="ignore"):
+        # A resumed run has NaN in the episodes from before a column existed.
         means = {
-            name: np.bincount(span, column, CURVE_POINTS) / np.bincount(span, minlength=CURVE_POINTS)
+            name: np.bincount(span, np.where(np.isnan(column), 0, column), CURVE_POINTS)
+            / np.bincount(span, ~np.isnan(column), CURVE_POINTS)
             for name, column in log.items()
             if name not in ("episode", "total_steps", "steps", "clipped_reward", "shaping")
         }

@@ -39,7 +39,7 @@ class Protocol(BaseModel):
         if self.random_starts:
             parts.append(f"up to {self.random_starts:,} random start steps")
         if self.max_steps:
-            parts.append(f"at most {self.max_steps:,} steps a game")
+            parts.append(f"step limit {self.max_steps:,}")
         return ", ".join(parts)
 
 
@@ -89,9 +89,9 @@ def parse_seeds(seeds: Seeds, thesis: tuple[int, ...], flag: str) -> tuple[int, 
 
 def check_size(runs: int, test_seeds: int, episodes: int) -> None:
     if episodes < 1:
-        raise UserError(f"--episodes is the games for each test seed, so at least 1, not {episodes}.")
+        raise UserError(f"--episodes is the number for each test seed, so at least 1, not {episodes}.")
     if (games := runs * test_seeds * episodes) > MAX_GAMES:
-        raise UserError(f"That is {games:,} games, past the limit of {MAX_GAMES:,}. Lower --episodes.")
+        raise UserError(f"That is {games:,} episodes, past the limit of {MAX_GAMES:,}. Lower --episodes.")
 
 
 def game_randomness(test_seed: int, episode: int) -> tuple[int, np.random.Generator]:

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from tidqn.errors import UserError, suggest
 from tidqn.evaluation.protocol import Protocol
 
+BASELINE = "baseline"
 KEY_COLUMNS = ("variant", "train_seed", "test_seed", "episode")
 RESERVED_COLUMNS = (*KEY_COLUMNS, "truncated", "fingerprint")
 
@@ -88,6 +89,8 @@ class Evaluation:
     notes: Sequence[str] = ()
     baseline: str | None = None
     """The variant to compare the others with, if the user chose one."""
+    left_out: Sequence[str] = ()
+    """The table's columns of remarks. Not stored, since the table is read anew each time."""
 
 
 def differences(recipes: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -124,8 +127,19 @@ def family(variant: str) -> str:
     return variant.partition(" (")[0]
 
 
+def spelt_as(wanted: str, variants: Sequence[str]) -> str | None:
+    """The variant or family of that name, in any letter case. The very same spelling comes first."""
+    alike = {name for name in (*variants, *map(family, variants)) if name.casefold() == wanted.casefold()}
+    return wanted if wanted in alike else min(alike, default=None)
+
+
+def find_baseline(chosen: str | None, variants: Sequence[str]) -> str | None:
+    """The chosen one, or else the one called so."""
+    return (chosen and spelt_as(chosen, variants)) or spelt_as(BASELINE, variants)
+
+
 def check_baseline(baseline: str | None, variants: Sequence[str]) -> None:
-    if baseline is not None and baseline not in {*variants, *map(family, variants)}:
+    if baseline is not None and spelt_as(baseline, variants) is None:
         raise UserError(f"--baseline '{baseline}' is not one of the variants. {suggest(baseline, variants)}")
 
 

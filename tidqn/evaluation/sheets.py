@@ -7,12 +7,14 @@ import re
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from tidqn.errors import UserError
+from tidqn.evaluation.columns import Column, check_numbers
 from tidqn.evaluation.protocol import MAX_GAMES
 from tidqn.evaluation.results import KEY_COLUMNS, Games, Played, join_games
 from tidqn.files import atomic_write
@@ -21,9 +23,18 @@ from tidqn.files.sheets import Sheet, open_sheet
 _REQUIRED = (*KEY_COLUMNS, "score")
 _FIRST = ("test_seed", "episode", "steps", "score", "clipped_reward")
 _LAST = ("truncated", "fingerprint")
-_WHOLE = (*KEY_COLUMNS, "steps")
-_MISSING = {"", "na", "n/a", "#n/a", "nan"}
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
+_TOTAL = re.compile(r"(.+ )?(sub-?)?totals?:?", re.IGNORECASE)
+_AGGREGATE = re.compile(
+    r"(^| )(total|sum|mean|average|avg|median|overall|all|min|max)($|[ :])", re.IGNORECASE
+)
+
+
+class Contents(NamedTuple):
+    games: dict[tuple[str, int], Games]
+    """By variant and training seed."""
+    remarks: list[str]
+    """The columns that hold text, and so were left out."""
 
 
 def as_text(text: str) -> str:
@@ -65,74 +76,93 @@ def _cells(name: str, column: np.ndarray) -> Iterator[str]:
             yield str(int(value)) if value.is_integer() else repr(value)
 
 
-def read_games(path: Path) -> dict[tuple[str, int], Games]:
-    """The games of each variant and training seed."""
+def read_games(path: Path, evaluated: Collection[str] = ()) -> Contents:
+    """`evaluated` are the names that are known to be variants, whatever they look like."""
     with open_sheet(path, _REQUIRED, _column_name) as sheet:
-        numbers, faults = _read_rows(path, sheet)
+        columns = {
+            place: Column(name, sheet.separator, name in _REQUIRED, name in (*_FIRST, *_LAST))
+            for place, name in enumerate(sheet.header)
+            if name not in ("", "variant")
+        }
+        numbers, lines = _read_rows(path, sheet, columns, evaluated)
     if not numbers:
-        raise UserError(f"{path} holds no games.")
-    names = [name for name in sheet.header if name not in ("", "variant")]
+        raise UserError(f"{path} holds no episodes.")
+    remarks = [column.name for column in columns.values() if column.holds_remarks]
+    check_numbers(path, [column for column in columns.values() if not column.holds_remarks])
+    names = [column.name for column in columns.values()]
     found = {}
     for (variant, seed), values in numbers.items():
-        games = dict(zip(names, np.frombuffer(values).reshape(-1, len(names)).T, strict=True))
-        del games["train_seed"]
-        for name, fault in faults.items():  # A column of text alone holds someone's remarks.
-            if not np.isnan(games.pop(name)).all():
-                raise UserError(fault)
+        table = zip(names, np.frombuffer(values).reshape(-1, len(names)).T, strict=True)
+        games = {name: column for name, column in table if name not in ("train_seed", *remarks)}
         found[variant, seed] = join_games([games])
         if len(found[variant, seed]["episode"]) < len(games["episode"]):
             raise UserError(
-                f"{path} lists a game of '{variant}' with training seed {seed} twice: two rows have one "
+                f"{path} lists an episode of '{variant}' with training seed {seed} twice: two rows have one "
                 "test_seed and episode. Drop one."
             )
-    return found
+    _refuse_other_spellings(path, lines, evaluated)
+    _refuse_lone_aggregates(path, found, {name: lines[name] for name in lines if name not in evaluated})
+    return Contents(found, remarks)
 
 
 def _column_name(cell: str) -> str:
     return re.sub(r"\s+", "_", _from_text(cell).lower())
 
 
-def _read_rows(path: Path, sheet: Sheet) -> tuple[dict[tuple[str, int], array], dict[str, str]]:
-    """Each run's numbers, row after row, and the first fault of each column that has one."""
-    header, separator, rows = sheet
-    numeric = [(place, name) for place, name in enumerate(header) if name not in ("", "variant")]
-    variant, seed = header.index("variant"), [name for _, name in numeric].index("train_seed")
+def _read_rows(
+    path: Path, sheet: Sheet, columns: Mapping[int, Column], evaluated: Collection[str]
+) -> tuple[dict[tuple[str, int], array], dict[str, int]]:
+    """Each run's numbers, row after row, and the line where each variant first stands."""
+    header, _, rows = sheet
+    variant, seed = header.index("variant"), list(columns).index(header.index("train_seed"))
     width = max(place for place, name in enumerate(header) if name) + 1
     numbers: dict[tuple[str, int], array] = defaultdict(lambda: array("d"))
-    faults: dict[str, str] = {}
+    lines: dict[str, int] = {}
     for count, (line, row) in enumerate(rows):
         if count == MAX_GAMES:
-            raise UserError(f"{path} has more than the limit of {MAX_GAMES:,} games.")
+            raise UserError(f"{path} has more than the limit of {MAX_GAMES:,} episodes.")
         if len(row) < width or "".join(row[len(header) :]).strip():
             raise UserError(f"{path}, line {line}: {len(row)} cells, under a header of {width}.")
-        values = []
-        for place, name in numeric:
-            try:
-                values.append(_number(name, row[place], separator))
-            except ValueError as error:
-                values.append(math.nan)
-                faults.setdefault(name, f"{path}, line {line}: {error}")
-                if name in (*_REQUIRED, *_FIRST, *_LAST):
-                    raise UserError(faults[name]) from None
         if not (name := plain_name(_from_text(row[variant]))):
             raise UserError(f"{path}, line {line}: the variant is empty.")
+        if lines.setdefault(name, line) == line and name not in evaluated and _TOTAL.fullmatch(name):
+            raise _no_episode(path, line, name)
+        try:
+            values = [column.read(row[place], line) for place, column in columns.items()]
+        except ValueError as error:
+            raise UserError(f"{path}, {error}") from None
         numbers[name, int(values[seed])].extend(values)
-    return numbers, faults
+    return numbers, lines
 
 
-def _number(name: str, cell: str, separator: str) -> float:
-    if name not in _REQUIRED and cell.lower() in _MISSING:
-        return math.nan
-    if name == "fingerprint":
-        if not re.fullmatch("g[0-9a-f]{12}", cell.lower()):
-            raise ValueError(f"fingerprint must be as tidqn wrote it, or empty, not {cell[:40]!r}.")
-        return float(int(cell[1:], 16))
-    try:
-        # Spreadsheets separate by semicolons where the comma is the decimal mark.
-        value = float((cell.replace(",", ".") if separator == ";" else cell).replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        value = math.nan
-    if not abs(value) < 1e100 or (name in _WHOLE and not (value.is_integer() and abs(value) < 2**53)):
-        kind = "a whole number" if name in _WHOLE else "a number"
-        raise ValueError(f"{name} must be {kind}, with no unit or thousands separator, not {cell[:40]!r}.")
-    return value
+def _refuse_other_spellings(path: Path, lines: Mapping[str, int], evaluated: Collection[str]) -> None:
+    spellings: dict[str, str] = {}
+    for name, line in lines.items():
+        other = spellings.setdefault(name.casefold(), name)
+        if other != name and not (name in evaluated and other in evaluated):
+            raise UserError(
+                f"{path} has '{other}' on line {lines[other]} and '{name}' on line {line}. Spell them alike "
+                "if they are one variant, or rename one."
+            )
+
+
+def _refuse_lone_aggregates(
+    path: Path, found: Mapping[tuple[str, int], Games], suspects: Mapping[str, int]
+) -> None:
+    """Among variants of several rows, a single row that is named like a summary or adds up the others."""
+    scores: dict[str, list[float]] = defaultdict(list)
+    for (name, _), games in found.items():
+        scores[name] += games["score"].tolist()
+    total = math.fsum(score for rows in scores.values() if len(rows) > 1 for score in rows)
+    if max(map(len, scores.values())) > 1:
+        for name, line in suspects.items():
+            score, *more = scores[name]
+            if not more and (_AGGREGATE.search(name) or (total and math.isclose(score, total))):
+                raise _no_episode(path, line, name)
+
+
+def _no_episode(path: Path, line: int, name: str) -> UserError:
+    return UserError(
+        f"{path}, line {line}: '{name}' looks like a row of totals, not an episode. Delete the row, or "
+        "rename it if it is a variant."
+    )

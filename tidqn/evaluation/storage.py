@@ -11,7 +11,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from tidqn.errors import UserError
-from tidqn.evaluation.results import Conditions, Evaluation, Played, RunRecord, Stored
+from tidqn.evaluation.renaming import Key, match_records
+from tidqn.evaluation.results import Conditions, Evaluation, Played, RunRecord, Stored, find_baseline
 from tidqn.evaluation.sheets import plain_name, read_games, write_games
 from tidqn.files import atomic_write
 from tidqn.version import __version__
@@ -82,27 +83,51 @@ def load(folder: Path) -> Evaluation:
         raise UserError(
             f"{folder} has no {EPISODES}. Name a folder that `tidqn evaluate` or `tidqn sweep` has finished."
         )
-    summary = _read_summary(folder / SUMMARY)
+    summary, scores = _read_summary(folder / SUMMARY)
     known = {(plain_name(run.variant), run.train_seed): run for run in summary.runs}
-    played = [
-        Played(known.pop((name, seed), RunRecord(variant=name, train_seed=seed, source=str(folder))), games)
-        for (name, seed), games in read_games(folder / EPISODES).items()
-    ]
-    # A run with no rows keeps its record, so that writing the summary again loses nothing.
-    played += [Played(run, {}) for run in known.values()]
-    return Evaluation(summary.conditions, played, summary.missing, summary.notes, summary.baseline)
+    table, remarks = read_games(folder / EPISODES, {name for (name, _), run in known.items() if run.digest})
+    matched = match_records(table, known, scores)
+    rows_of = {record: key for key, record in matched.items()}
+    # The order is the summary's and then the alphabet's, so that sorting the table changes nothing.
+    played = []
+    for record, run in known.items():
+        if (key := rows_of.get(record)) is not None:
+            renamed = {} if key == record else {"variant": key[0], "label": key[0]}
+            played.append(Played(run.model_copy(update=renamed), table[key]))
+        elif record not in table and (run.digest or run.steps is not None):
+            played.append(Played(run, {}))  # It keeps its record, so that the next summary loses nothing.
+    for name, seed in sorted(table.keys() - matched.keys(), key=lambda key: (key[0].casefold(), key[1])):
+        played.append(Played(RunRecord(variant=name, train_seed=seed, source=str(folder)), table[name, seed]))
+    baseline = _follow_baseline(summary.baseline, [name for name, _ in known], matched)
+    return Evaluation(summary.conditions, played, summary.missing, summary.notes, baseline, remarks)
 
 
-def _read_summary(path: Path) -> _Summary:
+def _follow_baseline(chosen: str | None, recorded: list[str], matched: Mapping[Key, Key]) -> str | None:
+    """A baseline that was renamed stays the baseline."""
+    names = [name for name, _ in matched]
+    before = find_baseline(chosen, recorded)
+    now = {name for (name, _), (old, _) in matched.items() if old == before}
+    return now.pop() if len(now) == 1 and find_baseline(chosen, names) is None else chosen
+
+
+def _read_summary(path: Path) -> tuple[_Summary, dict[Key, float]]:
+    """With each run's score in the last report."""
     if not path.exists():
-        return _Summary(conditions=None, runs=[], missing=[], notes=[])
+        return _Summary(conditions=None, runs=[], missing=[], notes=[]), {}
     if path.stat().st_size > MAX_SUMMARY_BYTES:
         raise UserError(f"{path} is larger than the limit of {MAX_SUMMARY_BYTES // 10**6} MB.")
     try:
         document = json.loads(path.read_bytes())
         if document["format"] == FORMAT:
-            return _Summary.model_validate(document)
-    except (KeyError, RecursionError, TypeError, ValidationError, ValueError):
+            scores = {
+                (plain_name(name), seed): float(score)
+                for name, found in document.get("variants", {}).items()
+                for seed, score in zip(
+                    found["train_seeds"], found["metrics"]["score"].get("by_seed", ()), strict=False
+                )
+            }
+            return _Summary.model_validate(document), scores
+    except (AttributeError, KeyError, RecursionError, TypeError, ValidationError, ValueError):
         raise UserError(
             f"{path} is damaged, or is not an evaluation's. Restore it, or move it away to report on "
             f"{EPISODES} alone."

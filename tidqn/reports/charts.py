@@ -2,16 +2,17 @@
 
 import math
 import textwrap
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from tidqn.reports import statistics
-from tidqn.reports.comparisons import Estimate, seed_values
-from tidqn.reports.formats import one_line
+from tidqn.reports.comparisons import HELPED, HURT, Comparison, Estimate, seed_values
+from tidqn.reports.formats import decimals_for, number, one_line
 from tidqn.reports.results import Variant
 
 STYLE: Any = {
@@ -31,30 +32,51 @@ MOST_SEEDS = 20
 """Along each side of a heat map."""
 WIDTH = 6.5
 """Inches: a page's text width, so that a figure goes into a paper unscaled."""
+GROUPED = "{x:,.10g}"
 _MOST_BARS = 30
+_LABEL_LINES = 3
 _OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _COLOURS = ("#555555", *_OKABE_ITO, "#7b3294", "#8c6d31", "#a6b83a")
 _HATCHES = ("", "////", "....")
-_GROUPED = "{x:,.10g}"
 _DASHES = ("-", "--", ":")
+_VERDICT_COLOURS = {HELPED: "#1a7f4b", HURT: "#b8341b"}
+
+
+def effects(variants: Sequence[Variant], comparisons: Sequence[Comparison]) -> Figure:
+    names = [variant.name for variant in variants]
+    label_of = dict(zip(names, labels(names), strict=True))
+    figure, axes = _rows([label_of[one.variant] for one in comparisons], "Difference in score")
+    axes.axvline(0, color="black", linewidth=0.6)
+    for row, one in enumerate(comparisons):
+        look = {"color": _VERDICT_COLOURS.get(one.verdict, _COLOURS[0]), "clip_on": False}
+        axes.plot([one.low, one.high], [row, row], linewidth=1.5, **look)
+        axes.plot(one.difference, row, "o", markersize=4, **look)
+        axes.annotate(one.verdict, (1.02, row), xycoords=axes.get_yaxis_transform(), va="center")
+    return figure
 
 
 def intervals(
     variants: Sequence[Variant], estimates: Mapping[str, Estimate], metric: str, title: str
 ) -> Figure:
-    figure = Figure(figsize=(WIDTH, 0.6 + 0.32 * len(variants)))
-    axes = figure.add_subplot()
+    figure, axes = _rows(labels([variant.name for variant in variants]), title)
     for row, variant in enumerate(variants):
         found, values = estimates[variant.name], seed_values(variant, metric)
-        axes.barh(row, found.high - found.low, 0.5, found.low, color=_colour(row), alpha=0.25)
-        axes.plot([found.iqm] * 2, [row - 0.25, row + 0.25], color=_colour(row), linewidth=2)
-        axes.plot(values, np.full(len(values), row), "o", color=_colour(row), markersize=2.8)
-    axes.set_yticks(range(len(variants)), [_label(variant) for variant in variants])
-    axes.use_sticky_edges = False
-    axes.set_ylim(len(variants) - 0.5, -0.5)
-    axes.set_xlabel(title)
-    axes.xaxis.set_major_formatter(_GROUPED)
+        axes.barh(row, found.high - found.low, 0.5, found.low, color=colour(row), alpha=0.25)
+        axes.plot([found.iqm] * 2, [row - 0.25, row + 0.25], color=colour(row), linewidth=2)
+        axes.plot(values, np.full(len(values), row), "o", color=colour(row), markersize=2.8, clip_on=False)
     return figure
+
+
+def _rows(names: Sequence[str], title: str) -> tuple[Figure, Any]:
+    lines = max(name.count("\n") + 1 for name in names)
+    figure = Figure(figsize=(WIDTH, 0.6 + (0.16 + 0.12 * lines) * len(names)))
+    axes = figure.add_subplot()
+    axes.use_sticky_edges = False  # Or the axis would end at a bar's end, in the middle of a dot.
+    axes.set_yticks(range(len(names)), names)
+    axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=title)
+    axes.xaxis.set_major_formatter(GROUPED)
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    return figure, axes
 
 
 def histogram(variants: Sequence[Variant], metric: str, title: str) -> Figure:
@@ -68,86 +90,85 @@ def histogram(variants: Sequence[Variant], metric: str, title: str) -> Figure:
     starts = edges[:-1] + 0.08 * (edges[1] - edges[0])
     bars = []
     for n, column in enumerate(columns):
-        look: Any = {"color": _colour(n), "hatch": _HATCHES[n // len(_COLOURS)], "align": "edge"}
+        look: Any = {"color": colour(n), "hatch": _HATCHES[n // len(_COLOURS)], "align": "edge"}
         bars.append(axes.bar(starts + n * width, np.histogram(column, edges)[0], width, **look))
-    axes.set(xlabel=title, ylabel="Games")
+    axes.set(xlabel=title, ylabel="Episodes")
     axes.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(_GROUPED)
+    axes.yaxis.set_major_formatter(GROUPED)
     if whole:
         axes.set_xticks(edges[:-1] + 0.5)
-    _legend(figure, bars, variants)
+    legend(figure, dict(enumerate(bars)), variants)
     return figure
 
 
 def heat_maps(variants: Sequence[Variant], metric: str, title: str) -> Figure:
-    grids = [variant.grid(metric, MOST_SEEDS) for variant in variants]
-    across = min(len(variants), 2 if len(variants) in (2, 4) else 3)
+    """Coloured by rank among all cells. On a linear scale, a strong variant hides a weak one's spread."""
+    grids = [statistics.without_noise(variant.grid(metric, MOST_SEEDS)) for variant in variants]
+    levels = np.unique(np.concatenate([grid[~np.isnan(grid)] for grid in grids]))
+    most = 2 if len(variants) == 4 or max(grid.shape[1] for grid in grids) > 12 else 3
+    across = min(len(variants), most)
     down = math.ceil(len(variants) / across)
-    height = 0.7 + max(map(len, grids)) * (0.125 if across == 3 else 0.19)
-    figure = Figure(figsize=(WIDTH, max(1.5, 0.3 + down * height)))
-    low, high = min(map(np.nanmin, grids)), max(map(np.nanmax, grids))
-    for number, (variant, grid) in enumerate(zip(variants, grids, strict=True), start=1):
-        axes = figure.add_subplot(down, across, number)
+    height = 0.75 + max(map(len, grids)) * (0.14 if across == 3 else 0.19)
+    figure = Figure(figsize=(WIDTH, max(1.6, 0.3 + down * height)))
+    names = labels([variant.name for variant in variants], 22)
+    for place, (variant, grid, name) in enumerate(zip(variants, grids, names, strict=True), start=1):
+        axes = figure.add_subplot(down, across, place)
         rows, columns = grid.shape
         edges = (np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5)
-        mesh = axes.pcolormesh(*edges, grid, vmin=low, vmax=high, edgecolors="face", linewidth=0.2)
-        axes.set_xticks(range(columns), map(str, variant.test_seeds[:columns]), rotation=90, fontsize=6)
-        axes.set_yticks(range(rows), map(str, variant.train_seeds[:rows]), fontsize=6)
+        ranks = np.where(np.isnan(grid), np.nan, np.searchsorted(levels, grid))
+        mesh = axes.pcolormesh(*edges, ranks, vmin=-0.5, vmax=len(levels) - 0.5, edgecolors="face", lw=0.2)
+        axes.set_xticks(range(columns), map(str, variant.test_seeds[:columns]), rotation=90)
+        axes.set_yticks(range(rows), map(str, variant.train_seeds[:rows]))
         axes.set_ylim(rows - 0.5, -0.5)
-        axes.tick_params(length=0)
+        axes.tick_params(length=0, labelsize=7.5)
         axes.spines[:].set_visible(False)
-        axes.set_title(_label(variant, 24))
+        axes.set_title(name)
     figure.supxlabel("Test seed", fontsize=8)
     figure.supylabel("Training seed", fontsize=8)
-    figure.colorbar(mesh, ax=figure.axes, label=title, aspect=12 + 10 * down, pad=0.02, format=_GROUPED)
+    bar = figure.colorbar(mesh, ax=figure.axes, label=title, aspect=12 + 10 * down, pad=0.02)
+    ticks = np.unique(np.linspace(0, len(levels) - 1, 3 + 2 * down).round().astype(int))
+    places = decimals_for(levels[ticks].tolist())
+    bar.set_ticks(ticks.tolist(), labels=[number(level, places) for level in levels[ticks]])
     return figure
 
 
-def learning_curves(variants: Sequence[Variant], titles: Mapping[str, str]) -> Figure:
-    across = min(len(titles), 2)
-    down = math.ceil(len(titles) / across)
-    figure = Figure(figsize=(WIDTH, 0.4 + 1.9 * down + 0.06 * len(variants)))
-    lines = {}
-    for number, (metric, title) in enumerate(titles.items(), start=1):
-        axes = figure.add_subplot(down, across, number)
-        for n, variant in enumerate(variants):
-            steps, middle, low, high = curve_band(variant, metric)
-            dashes = _DASHES[n // len(_COLOURS) % len(_DASHES)]
-            marker = "." if len(steps) < 10 else ""
-            [lines[n]] = axes.plot(steps, middle, color=_colour(n), ls=dashes, lw=1.2, marker=marker)
-            axes.fill_between(steps, low, high, color=_colour(n), alpha=0.12, linewidth=0)
-        axes.set(ylabel=title, xlabel="Training steps")
-        axes.yaxis.set_major_formatter(_GROUPED)
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    _legend(figure, list(lines.values()), variants)
-    return figure
+def charted(variants: Sequence[Variant]) -> Sequence[Variant]:
+    return variants[:MOST_VARIANTS]
 
 
-def curve_band(variant: Variant, metric: str) -> np.ndarray:
-    """Rows of steps, and of the interquartile mean, the lowest and the highest of the training seeds."""
-    curves = []
-    for run in variant.runs:
-        means = np.array(run.curves.get(metric, []), float)
-        if run.steps and (known := ~np.isnan(means)).any():
-            middles = (np.arange(len(means)) + 0.5) * run.steps / len(means)
-            curves.append((middles[known], means[known]))
-    if not curves:
-        return np.zeros((4, 0))
-    # In a span where none of a run's episodes ended, it must not drop out and so shift the others' mean.
-    steps = np.unique(np.concatenate([at for at, _ in curves]))
-    values = np.stack([np.interp(steps, *curve) for curve in curves], axis=1)
-    return np.stack([steps, statistics.interquartile_mean(values), values.min(axis=1), values.max(axis=1)])
+def cut_note(variants: Sequence[Variant]) -> str:
+    return f"Only the first {MOST_VARIANTS} variants are drawn." * (len(variants) > MOST_VARIANTS)
 
 
-def _colour(number: int) -> str:
-    return _COLOURS[number % len(_COLOURS)]
+def colour(place: int) -> str:
+    return _COLOURS[place % len(_COLOURS)]
 
 
-def _label(variant: Variant, width: int = 30) -> str:
-    name = one_line(variant.name)
-    return textwrap.fill(name, width, max_lines=3, placeholder="...", break_on_hyphens=False)
+def dashes(place: int) -> str:
+    return _DASHES[place // len(_COLOURS) % len(_DASHES)]
 
 
-def _legend(figure: Figure, handles: Sequence[Any], variants: Sequence[Variant]) -> None:
-    labels = [_label(variant) for variant in variants]
-    figure.legend(handles, labels, loc="outside lower center", ncols=min(3, len(labels)), frameon=False)
+def labels(names: Sequence[str], width: int = 30) -> list[str]:
+    """Wrapped, and if need be shortened in the middle. Names that this makes alike get their row's number."""
+    found = []
+    for name in map(one_line, names):
+        lines = textwrap.wrap(name, width, break_on_hyphens=False)
+        if len(lines) > _LABEL_LINES:
+            lines = [*lines[: _LABEL_LINES - 1], f"\N{HORIZONTAL ELLIPSIS}{name[1 - width :]}"]
+        found.append("\n".join(lines))
+    counts = Counter(found)
+    return [f"{label} #{row}" if counts[label] > 1 else label for row, label in enumerate(found, start=1)]
+
+
+def legend(figure: Figure, handles: Mapping[int, Any], variants: Sequence[Variant], title: str = "") -> None:
+    """`handles` are by the variants' places."""
+    names = labels([variant.name for variant in variants])
+    places = sorted(handles)
+    figure.legend(
+        [handles[place] for place in places],
+        [names[place] for place in places],
+        loc="outside lower center",
+        ncols=min(3, len(places)),
+        frameon=False,
+        title=title or None,
+    )

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from tidqn.evaluation.results import differences, family
+from tidqn.evaluation.results import differences, family, find_baseline
 from tidqn.reports import statistics
-from tidqn.reports.results import BASELINE, Results, Variant
+from tidqn.reports.results import Results, Variant
 
-HELPED, HURT, UNDECIDED = "helped", "hurt", "too few seeds to tell"
+HELPED, HURT, NO_DIFFERENCE, UNDECIDED = "helped", "hurt", "no difference found", "too few seeds to tell"
 FEWEST_SEEDS = 3
 
 
@@ -20,6 +21,15 @@ class Estimate:
     iqm: float
     low: float
     high: float
+
+
+class Judgement(NamedTuple):
+    difference: float
+    low: float
+    high: float
+    probability_of_improvement: float
+    p_value: float
+    verdict: str
 
 
 @dataclass(frozen=True)
@@ -34,11 +44,13 @@ class Comparison:
     p_value: float
     """Adjusted for the other variants that are compared on this metric."""
     verdict: str
+    seeds_needed: int
+    """On each side, for a verdict to be possible among that many variants."""
 
 
 def seed_values(variant: Variant, metric: str) -> np.ndarray:
     values = variant.by_seed(metric)
-    return values[~np.isnan(values)]
+    return statistics.without_noise(values[~np.isnan(values)])
 
 
 def estimate(variant: Variant, metric: str) -> Estimate:
@@ -47,15 +59,17 @@ def estimate(variant: Variant, metric: str) -> Estimate:
     return Estimate(len(values), iqm, *statistics.bootstrap_interval(values))
 
 
-def pair_up(variants: Sequence[Variant], chosen: str | None) -> list[tuple[Variant, Variant]]:
-    """Each variant but the first, with its baseline. In a grid, that is the one with the nearest settings.
+def origins(variants: Sequence[Variant]) -> list[Variant]:
+    """Lone runs that others were transferred from. Such a run is a starting point, and no rival."""
+    sources = {str(run.settings.get("init_from")) for variant in variants for run in variant.runs}
+    return [one for one in variants if len(one.runs) == 1 and one.runs[0].source in sources]
 
-    A lone run that others were transferred from is their starting point, and no rival.
-    """
-    origins = {str(run.settings.get("init_from")) for variant in variants for run in variant.runs}
-    rivals = [one for one in variants[1:] if len(one.runs) > 1 or one.runs[0].source not in origins]
-    first = variants[0]
-    baselines = [one for one in variants if family(one.name) == (chosen or BASELINE)] or [first]
+
+def pair_up(variants: Sequence[Variant], chosen: str | None) -> list[tuple[Variant, Variant]]:
+    """Each variant but the first, with its baseline. In a grid, that is the one with the nearest settings."""
+    first, starts = variants[0], origins(variants)
+    name = find_baseline(chosen, [one.name for one in variants])
+    baselines = [one for one in variants if family(one.name) == name] or [first]
 
     def nearest(variant: Variant) -> Variant:
         if variant in baselines:
@@ -63,25 +77,38 @@ def pair_up(variants: Sequence[Variant], chosen: str | None) -> list[tuple[Varia
         recipe = variant.runs[0].recipe
         return min(baselines, key=lambda other: len(differences([recipe, other.runs[0].recipe])))
 
-    return [(variant, nearest(variant)) for variant in rivals]
+    return [(variant, nearest(variant)) for variant in variants[1:] if variant not in starts]
 
 
 def compare(results: Results, pairs: Sequence[tuple[Variant, Variant]], metric: str) -> list[Comparison]:
-    sign = -1 if results.metrics[metric].better == "lower" else 1
-    samples = [(a.name, b.name, seed_values(a, metric), seed_values(b, metric)) for a, b in pairs]
-    samples = [sample for sample in samples if len(sample[2]) and len(sample[3])]
-    p_values = statistics.holm(
-        [
-            statistics.yuen_p_value(ours, theirs) if min(len(ours), len(theirs)) >= FEWEST_SEEDS else math.nan
-            for *_, ours, theirs in samples
-        ]
-    )
-    comparisons = []
-    for (variant, baseline, ours, theirs), p_value in zip(samples, p_values, strict=True):
+    samples = {(a.name, b.name): (seed_values(a, metric), seed_values(b, metric)) for a, b in pairs}
+    samples = {names: sides for names, sides in samples.items() if all(map(len, sides))}
+    found = judge(list(samples.values()), -1 if results.metrics[metric].better == "lower" else 1)
+    needed = statistics.seeds_needed(len(samples) or 1)
+    return [Comparison(*names, metric, *one, needed) for names, one in zip(samples, found, strict=True)]
+
+
+def judge(samples: Sequence[tuple[np.ndarray, np.ndarray]], sign: int = 1) -> list[Judgement]:
+    """For each variant's seeds with its baseline's, as one family. `sign` is -1 if lower is better."""
+    # Measured from one of the seeds, equal values are exactly 0, whatever a mean's rounding does.
+    samples = [(ours - theirs.min(), theirs - theirs.min()) for ours, theirs in samples]
+    raw = [
+        float(statistics.permutation_p_value(*sides, len(samples)))
+        if min(map(len, sides)) >= FEWEST_SEEDS
+        else math.nan
+        for sides in samples
+    ]
+    found = []
+    for n, ((ours, theirs), p_value) in enumerate(zip(samples, statistics.holm(raw), strict=True)):
         lead = float(statistics.interquartile_mean(ours) - statistics.interquartile_mean(theirs))
         low, high = statistics.bootstrap_interval(ours, theirs)
+        at_best = [*raw[:n], statistics.smallest_p_value(len(ours), len(theirs)), *raw[n + 1 :]]
+        if p_value < statistics.ALPHA and (low > 0 or high < 0):
+            verdict = HELPED if sign * lead > 0 else HURT
+        elif math.isnan(p_value) or statistics.holm(at_best)[n] >= statistics.ALPHA:
+            verdict = UNDECIDED
+        else:
+            verdict = NO_DIFFERENCE
         chance = statistics.probability_of_improvement(sign * ours, sign * theirs)
-        clear = p_value < 1 - statistics.LEVEL and (low > 0 or high < 0)
-        verdict = UNDECIDED if not clear else HELPED if sign * lead > 0 else HURT
-        comparisons.append(Comparison(variant, baseline, metric, lead, low, high, chance, p_value, verdict))
-    return comparisons
+        found.append(Judgement(lead, low, high, chance, p_value, verdict))
+    return found

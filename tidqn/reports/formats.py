@@ -11,6 +11,7 @@ from tidqn.evaluation.sheets import as_text
 from tidqn.teaching.report_parts import Cell, Table
 
 MISSING = "n/a"
+_MOST_DECIMALS = 12
 
 _LATEX = {
     **{letter: f"\\{letter}" for letter in "&%$#_{}"},
@@ -58,8 +59,29 @@ def number(value: float, decimals: int | None = None) -> str:
 
 
 def decimals_for(values: Sequence[float]) -> int:
-    largest = max((abs(value) for value in values if not math.isnan(value)), default=0)
-    return 1 if largest >= 100 else 2 if largest >= 10 else 3
+    """Enough for three digits of the largest value, and to tell the lowest from the highest."""
+    known = [value for value in values if math.isfinite(value)] or [0]
+    largest, gap = max(map(abs, known)), max(known) - min(known)
+    wanted = [1 if largest >= 100 else 2 if largest >= 10 else 3]
+    if 0 < largest < 0.01:
+        wanted.append(2 - math.floor(math.log10(largest)))
+    if gap > 1e-11 * largest:  # Any less is rounding.
+        wanted.append(1 - math.floor(math.log10(gap)))
+    return min(max(wanted), _MOST_DECIMALS)
+
+
+def p_value(value: float) -> str:
+    return MISSING if math.isnan(value) else f"{value:#.2g}" if value < 1 else "1"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """`'a', 'b' and 'c'`"""
+    *others, last = (f"'{name}'" for name in names)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def numeric_columns(table: Table) -> list[bool]:

@@ -70,8 +70,10 @@ def merge(loaded: Sequence[tuple[Path, Evaluation]]) -> Evaluation:
     ]
     given = sum(len(part.games["episode"]) for parts in by_run.values() for part in parts)
     if twice := given - sum(len(one.games["episode"]) for one in played):
-        notes.append(f"{twice:,} games are in more than one of the folders, and count once.")
+        notes.append(f"{twice:,} episodes are in more than one of the folders, and count once.")
     missing = [line for _, evaluation in loaded for line in evaluation.missing]
+    left_out = sorted({name for _, evaluation in loaded for name in evaluation.left_out})
+    baseline = loaded[0][1].baseline
     return Evaluation(
-        conditions, played, [*dict.fromkeys(missing)], [*dict.fromkeys(notes)], loaded[0][1].baseline
+        conditions, played, [*dict.fromkeys(missing)], [*dict.fromkeys(notes)], baseline, left_out
     )

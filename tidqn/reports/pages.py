@@ -14,14 +14,23 @@ import jinja2
 from tidqn.errors import UserError
 from tidqn.files import atomic_write
 from tidqn.reports import formats
+from tidqn.reports.headline import Headline
 from tidqn.teaching.report_parts import Chart, Section, Table
 from tidqn.version import __version__
 
 _LETTERS_IN_HALF_A_PAGE = 62
+_LETTERS_IN_PRINT = 122
+"""Across an A4 page, in the template's type."""
+_LONGEST_WORD = 18
+"""The template breaks longer ones."""
+_NARROW_INCHES = 3.8
+_FILES = {"table": ("tables", ("csv", "tex")), "chart": ("figures", ("svg", "pdf"))}
 
 
-def write_pages(folder: Path, sections: Sequence[Section], **heading: Any) -> None:
+def write_pages(folder: Path, headline: Headline, sections: Sequence[Section], **heading: Any) -> None:
+    before = _files_of(folder)
     taken: set[str] = set()
+    effects = _save(headline.chart(), folder, taken) | headline.plot() if headline.comparisons else None
     shown = [
         {"title": section.title, "parts": [_save(part, folder, taken) for part in section.parts]}
         for section in sections
@@ -35,8 +44,23 @@ def write_pages(folder: Path, sections: Sequence[Section], **heading: Any) -> No
     )
     templates.filters |= {"md": formats.markdown_text, "data_uri": _data_uri}
     for name, template in (("report.html", "report.html"), ("report.md", "report.md.j2")):
-        page = templates.get_template(template).render(sections=shown, version=__version__, **heading)
+        page = templates.get_template(template).render(
+            headline=headline, effects=effects, sections=shown, version=__version__, **heading
+        )
         _write(folder / name, page.encode(errors="replace"))
+    for path in before - _files_of(folder):
+        path.unlink(missing_ok=True)
+
+
+def _files_of(folder: Path) -> set[Path]:
+    """The tables and figures of the page that is there. Any other file is the user's own."""
+    page = folder / "report.html"
+    text = page.read_text(encoding="utf-8", errors="replace") if page.is_file() else ""
+    return {
+        folder / _FILES[kind][0] / f"{name}.{suffix}"
+        for kind, name in re.findall('<figure id="(table|chart)-([a-z0-9_-]+)"', text)
+        for suffix in _FILES[kind][1]
+    }
 
 
 def _save(part: str | Table | Chart, folder: Path, taken: set[str]) -> dict[str, Any]:
@@ -51,10 +75,10 @@ def _save(part: str | Table | Chart, folder: Path, taken: set[str]) -> dict[str,
     taken.add(name)
     common = {"name": name, "title": part.title, "note": part.note.strip()}
     if isinstance(part, Chart):
-        svg, pdf = _draw(part)
+        svg, pdf, small = _draw(part)
         _write(folder / "figures" / f"{name}.svg", svg)
         _write(folder / "figures" / f"{name}.pdf", pdf)
-        return common | {"kind": "chart", "svg": svg, "pdf": pdf, "narrow": False}
+        return common | {"kind": "chart", "svg": svg, "pdf": pdf, "small": small, "narrow": False}
     if any(len(row) != len(part.header) for row in part.rows):
         raise UserError(f"A row of the table '{part.name}' is not as long as its header.")
     files = {"csv": formats.as_csv(part).encode(), "tex": formats.as_latex(part, name).encode()}
@@ -67,6 +91,8 @@ def _save(part: str | Table | Chart, folder: Path, taken: set[str]) -> dict[str,
         "narrow": letters <= _LETTERS_IN_HALF_A_PAGE and not part.note,
         "header": part.header,
         "cells": cells,
+        "blocks": _blocks(part.header, cells),
+        "longest_word": _LONGEST_WORD,
         "numeric": formats.numeric_columns(part),
         "italics": part.italics,
         "markdown": formats.as_markdown(part),
@@ -74,15 +100,41 @@ def _save(part: str | Table | Chart, folder: Path, taken: set[str]) -> dict[str,
     }
 
 
-def _draw(chart: Chart) -> tuple[bytes, bytes]:
-    """With no date in them, so that the same games give the same bytes."""
-    svg, pdf = io.BytesIO(), io.BytesIO()
+def _blocks(header: Sequence[str], cells: Sequence[Sequence[str]]) -> list[list[int]]:
+    """The columns, in runs that each fit a printed page and start with the first."""
+    widths = [
+        1.5 + min(_LONGEST_WORD, max(map(len, " ".join(column).split()), default=0))
+        for column in zip(header, *cells, strict=True)
+    ]
+    blocks = [[0]] if header else []
+    for column in range(1, len(header)):
+        if sum(widths[n] for n in (*blocks[-1], column)) > _LETTERS_IN_PRINT:
+            blocks.append([0])
+        blocks[-1].append(column)
+    return blocks
+
+
+def _draw(chart: Chart) -> tuple[bytes, bytes, bytes]:
+    """As SVG and PDF, and if it is one plain panel, as SVG for a narrow window."""
+    figure, size = chart.figure, chart.figure.get_size_inches()
+
+    def drawn(kind: str, *omitted: str) -> bytes:
+        file = io.BytesIO()
+        figure.savefig(file, format=kind, metadata=dict.fromkeys(omitted))
+        return file.getvalue()
+
+    # With no date in them, so that the same episodes give the same bytes.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # A browser finds its own font for the SVG.
-        chart.figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-        chart.figure.set_layout_engine("none")
-        chart.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return svg.getvalue(), pdf.getvalue()
+        small = b""
+        if len(figure.axes) == 1 and not figure.legends:
+            figure.set_size_inches(_NARROW_INCHES, size[1])
+            with warnings.catch_warnings(action="ignore"):  # Very wide names leave it no room, which shows.
+                small = drawn("svg", "Date", "Creator")
+            figure.set_size_inches(*size)
+        svg = drawn("svg", "Date", "Creator")
+        figure.set_layout_engine("none")
+        return svg, drawn("pdf", "CreationDate"), small
 
 
 def _data_uri(content: bytes, kind: str) -> str:

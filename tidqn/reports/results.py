@@ -6,14 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tidqn.evaluation.results import RESERVED_COLUMNS, Evaluation, Played, family
+from tidqn.evaluation.results import RESERVED_COLUMNS, Conditions, Evaluation, Played, family, find_baseline
 from tidqn.reports.statistics import Spread, spread
 from tidqn.teaching.report_parts import Metric
 
-BASELINE = "baseline"
-
-_CORE_METRICS = {"score": Metric("Score", better="higher"), "clipped_reward": Metric("Clipped reward")}
-_LENGTH = {"steps": Metric("Steps in a game")}
+_CORE_METRICS = {"score": Metric("Score", better="higher"), "clipped_reward": Metric("Clipped return")}
+_LENGTH = {"steps": Metric("Episode length")}
 
 
 class Variant:
@@ -92,7 +90,7 @@ def gather(evaluation: Evaluation, described: Mapping[str, Metric]) -> Results:
     for one in evaluation.played:
         if one.games:
             by_name[one.run.variant].append(one)
-    chosen = evaluation.baseline or BASELINE
+    chosen = find_baseline(evaluation.baseline, list(by_name))
     names = sorted(by_name, key=lambda name: (name != chosen, family(name) != chosen))
     columns = dict.fromkeys(name for one in evaluation.played for name in one.games)
     found = {}
@@ -106,8 +104,20 @@ def gather(evaluation: Evaluation, described: Mapping[str, Metric]) -> Results:
     titled = {name: metric for name, metric in {**_CORE_METRICS, **described}.items() if name in found}
     rest = {name: metric for name, metric in found.items() if name not in titled and name not in _LENGTH}
     metrics = titled | rest | {name: metric for name, metric in _LENGTH.items() if name in found}
-    conditions = str(evaluation.conditions or "an unknown environment and protocol")
-    return Results([Variant(name, by_name[name]) for name in names], metrics, conditions)
+    variants = [Variant(name, by_name[name]) for name in names]
+    return Results(variants, metrics, _in_words(evaluation.conditions, variants))
+
+
+def _in_words(conditions: Conditions | None, variants: Sequence[Variant]) -> str:
+    """An environment may end its episodes long before the limit, which then says nothing of them."""
+    if conditions is None:
+        return "an unknown environment and protocol"
+    lengths = np.concatenate([np.zeros(0), *(variant.column("steps") for variant in variants)])
+    longest = lengths.max() if len(lengths) else np.nan
+    if not longest < (conditions.protocol.max_steps or np.inf):
+        return str(conditions)
+    protocol = conditions.protocol.model_copy(update={"max_steps": None})
+    return f"{conditions.model_copy(update={'protocol': protocol})}; the longest took {longest:,.0f} steps"
 
 
 def short(steps: int | None) -> str:

@@ -1,16 +1,20 @@
 """The statistics of a report. Those that compare take one number for each training seed."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
-LEVEL = 0.95
+ALPHA = 0.05
 RESAMPLES = 10_000
 TRIM = 0.25
 _VALUES_AT_ONCE = 1_000_000
+_TIE_BREAK = 1e-6
+_PERMUTATIONS_PER_TEST = 200
+"""Among very many tests, Holm's adjustment needs a p below what `RESAMPLES` permutations can give."""
 
 
 class Spread(NamedTuple):
@@ -31,6 +35,11 @@ def spread(values: np.ndarray) -> Spread:
     return Spread(float(values.mean()), std, float(values.min()), float(values.max()))
 
 
+def without_noise(values: np.ndarray) -> np.ndarray:
+    """To 12 digits. Means of three scores of 0.1 and of seven differ in the last bit, and must tie."""
+    return np.reshape([float(f"{value:.12g}") for value in values.flat], values.shape)
+
+
 def interquartile_mean(values: np.ndarray) -> np.ndarray:
     """Along the last axis, the mean without the lowest and the highest quarter, rounded down."""
     count = values.shape[-1]
@@ -44,7 +53,7 @@ def tail_share(seeds: int) -> float:
     The plain 2.5% gives an interval that is too narrow for a small sample. This is the expanded percentile:
     the normal tail beyond sqrt(n / (n - 1)) times Student's quantile.
     """
-    return float(special.ndtr(math.sqrt(seeds / (seeds - 1)) * special.stdtrit(seeds - 1, (1 - LEVEL) / 2)))
+    return float(special.ndtr(math.sqrt(seeds / (seeds - 1)) * special.stdtrit(seeds - 1, ALPHA / 2)))
 
 
 def bootstrap_interval(values: np.ndarray, less: np.ndarray | None = None) -> tuple[float, float]:
@@ -72,24 +81,40 @@ def probability_of_improvement(values: np.ndarray, baseline: np.ndarray) -> floa
     return float(below.mean() / 2 / len(baseline))
 
 
-def yuen_p_value(first: np.ndarray, second: np.ndarray) -> float:
-    """Two-sided, for equal interquartile means: Welch's t-test on trimmed samples. NaN with one seed."""
-    if min(len(first), len(second)) < 2:
-        return math.nan
-    (error1, freedom1), (error2, freedom2) = _squared_error(first), _squared_error(second)
-    gap = float(interquartile_mean(first) - interquartile_mean(second))
-    if (error := error1 + error2) == 0:
-        return float(gap == 0)
-    freedom = 1 / ((error1 / error) ** 2 / freedom1 + (error2 / error) ** 2 / freedom2)
-    return float(2 * special.stdtr(freedom, -abs(gap) / math.sqrt(error)))
+def permutation_p_value(first: np.ndarray, second: np.ndarray, tests: int = 1) -> np.ndarray:
+    """Two-sided, for the difference of interquartile means along the last axis, as one of `tests` tests.
+
+    It is exact while the seeds can be split in at most `RESAMPLES` ways, and else samples the splits.
+    """
+    found = stats.permutation_test(
+        (np.sort(first), np.sort(second)),  # So that the order in which runs were named changes nothing.
+        _lead,
+        vectorized=True,
+        n_resamples=max(RESAMPLES, _PERMUTATIONS_PER_TEST * tests),
+        batch=max(1, _VALUES_AT_ONCE // (first.size + second.size)),
+        axis=-1,
+        rng=np.random.default_rng(0),
+    )
+    return np.where(interquartile_mean(first) == interquartile_mean(second), 1.0, found.pvalue)
 
 
-def _squared_error(values: np.ndarray) -> tuple[float, int]:
-    """Of the interquartile mean, with its degrees of freedom."""
-    ordered, cut = np.sort(values), int(len(values) * TRIM)
-    kept = len(values) - 2 * cut
-    winsorised = np.clip(ordered, ordered[cut], ordered[-cut - 1])
-    return float(winsorised.var() * len(values) / (kept * (kept - 1))), kept - 1
+def _lead(first: np.ndarray, second: np.ndarray, axis: int) -> np.ndarray:
+    """The difference of interquartile means, with ties broken by the difference of means.
+
+    Trimming makes many splits tie. Unbroken, five seeds of 1 against five of 0 would give p = 0.21.
+    """
+    means = np.sort(first).mean(axis) - np.sort(second).mean(axis)
+    return interquartile_mean(first) - interquartile_mean(second) + _TIE_BREAK * means
+
+
+def smallest_p_value(first: int, second: int) -> float:
+    """For these numbers of seeds, when every seed of one side is above every seed of the other."""
+    return 2 / math.comb(first + second, first)
+
+
+def seeds_needed(tests: int) -> int:
+    """The fewest seeds on each side with which one of `tests` tests can pass Holm's adjustment."""
+    return next(n for n in itertools.count(1) if tests * smallest_p_value(n, n) < ALPHA)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -14,6 +14,8 @@ from tidqn.reports import charts, formats, sections
 from tidqn.reports.cautions import cautions, repeated_games
 from tidqn.reports.comparisons import Comparison, compare, estimate, pair_up
 from tidqn.reports.contributors import Contributors
+from tidqn.reports.headline import Headline
+from tidqn.reports.learning import learning
 from tidqn.reports.pages import write_pages
 from tidqn.reports.results import Results, gather
 from tidqn.teaching.report_parts import Section
@@ -28,11 +30,8 @@ def write_report(evaluation: Evaluation, folder: Path) -> str:
     estimates = {name: {one.name: estimate(one, name) for one in results.variants} for name in judged}
     comparisons = [comparison for name in judged for comparison in compare(results, pairs, name)]
     warnings = cautions(evaluation, results, pairs) + plugins.notes
-    verdicts = [
-        (one.variant, one.verdict, sections.verdict_sentence(one, estimates["score"]))
-        for one in comparisons
-        if one.metric == "score"
-    ]
+    on_score = [one for one in comparisons if one.metric == "score"]
+    headline = Headline(results, estimates.get("score", {}), on_score, evaluation.baseline)
     storage.write_summary(evaluation, folder, _statistics(results, estimates, comparisons, warnings))
 
     overview = sections.overview(results)
@@ -44,21 +43,21 @@ def write_report(evaluation: Evaluation, folder: Path) -> str:
                 sections.against_baseline(results, estimates, comparisons),
                 sections.over_cells(results),
                 sections.seed_by_seed(results),
-                sections.learning(results),
+                learning(results),
                 *plugins.sections(results),
                 sections.method(results),
             ]
         write_pages(
             folder,
+            headline,
             body,
             title=f"Evaluation on {evaluation.conditions.env}" if evaluation.conditions else "Evaluation",
-            scope=f"{sum(one.games for one in results.variants):,} games of {results.conditions}.",
-            test_seeds=", ".join(map(str, sorted({s for one in results.variants for s in one.test_seeds}))),
-            verdicts=verdicts,
+            scope=f"{sum(one.games for one in results.variants):,} test episodes of {results.conditions}.",
             missing=evaluation.missing,
             warnings=warnings,
         )
-    lines = [f"{variant}: {verdict}. {sentence}" for variant, verdict, sentence in verdicts]
+    lines = [f"{variant}: {verdict}. {sentence}" for variant, verdict, sentence in headline.sentences]
+    lines += filter(None, [f"{headline.answer} {headline.seeds}" * bool(on_score), headline.reference])
     lines += [f"Missing: {line}" for line in evaluation.missing] + [f"Warning: {line}" for line in warnings]
     table = [formats.as_plain(overview)] if results.variants else []
     return "\n".join([*table, *map(formats.one_line, lines), f"Report: {folder / 'report.html'}"])

@@ -15,14 +15,14 @@ Cell = str | int | float | None
 class Metric:
     """How a report shows a column of `measure_game`.
 
-    The two columns `NAME_sum` and `NAME_count` make one metric `NAME`: a mean over events, not over games.
+    The two columns `NAME_sum` and `NAME_count` make one metric `NAME`: a mean over events, not over episodes.
     """
 
     title: str
     better: Literal["higher", "lower"] | None = None
     """With this, each variant gets a verdict on the metric."""
     histogram: bool = False
-    """Also count the games at each value."""
+    """Also count the episodes at each value."""
     group: str | None = None
     """Metrics of one group are the columns of one table, with this as its title."""
 

@@ -87,15 +87,15 @@ def test_the_default_protocol_is_fitted_to_the_environment():
     def fitted(**settings):
         return str(shared_conditions([("run", tidqn.configure(**settings))], Protocol()).protocol)
 
-    assert fitted(preset="thesis") == "sticky actions 0.25, epsilon 0.01, at most 27,000 steps a game"
-    assert fitted(env="Corridor-v0") == "epsilon 0.01, at most 20 steps a game"
+    assert fitted(preset="thesis") == "sticky actions 0.25, epsilon 0.01, step limit 27,000"
+    assert fitted(env="Corridor-v0") == "epsilon 0.01, step limit 20"
 
 
 def test_a_greedy_agent_in_a_fixed_world_gets_the_warning(corridor, tmp_path, games_in, capsys):
     copy = shutil.copytree(corridor, tmp_path / "copy")
     out = tidqn.evaluate([corridor, copy], tmp_path / "out", test_seeds=[1, 2, 3], episodes=2, epsilon=0)
     said = capsys.readouterr().out
-    assert "Different test seeds played the same game: 4 of the 6 games" in said
+    assert "Different test seeds gave the same episode: 4 of the 6" in said
     assert "is the same run as" in said
     assert len(games_in(out)) == 6
     assert "Furthest cell" in (out / "report.md").read_text()

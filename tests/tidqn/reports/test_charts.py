@@ -2,6 +2,7 @@ import numpy as np
 
 from tidqn import Variant
 from tidqn.reports import charts
+from tidqn.reports.comparisons import estimate
 
 
 def test_the_histogram_counts_games_at_each_value(played):
@@ -21,8 +22,33 @@ def test_the_heat_map_has_training_seeds_down_and_test_seeds_across(played):
     assert [label.get_text() for label in axes.get_yticklabels()] == [str(100 + row) for row in range(10)]
 
 
-def test_a_curve_bridges_a_span_in_which_no_episode_ended(played):
-    curves = ([0, None, 20], [2, 4, 6])
-    runs = [played("a", n, 0, {"steps": 600, "curves": {"score": curve}}) for n, curve in enumerate(curves)]
-    steps, middle, low, high = charts.curve_band(Variant("a", runs), "score").tolist()
-    assert (steps, middle, low, high) == ([100, 300, 500], [1, 7, 13], [0, 4, 6], [2, 10, 20])
+def colours_of(played, **cells):
+    figure = charts.heat_maps(
+        [Variant(name, [played(name, 1, row)]) for name, row in cells.items()], "score", ""
+    )
+    meshes = [axes.collections[0] for axes in figure.axes[:-1]]
+    return [mesh.to_rgba(mesh.get_array())[0] for mesh in meshes]
+
+
+def test_equal_scores_have_one_colour_in_every_panel(played):
+    first, second = colours_of(played, a=[[500], [500]], b=[[500], [500]])
+    assert first.tolist() == second.tolist()
+    first, second = colours_of(played, a=[[1], [7]], b=[[7], [9000]])
+    assert first[1].tolist() == second[0].tolist()
+
+
+def test_a_strong_variant_does_not_hide_a_weak_ones_spread(played):
+    weak, _ = colours_of(played, a=[[2000], [9000]], b=[[400_000], [450_000]])
+    assert np.abs(weak[0] - weak[1]).max() > 0.2
+
+
+def test_long_names_keep_labels_of_their_own():
+    long = "taught with " + "a long name " * 12
+    assert [label[-5:] for label in charts.labels([f"{long}g=0.9", f"{long}g=0.5"])] == ["g=0.9", "g=0.5"]
+    assert len(set(charts.labels([f"{long}1{long}", f"{long}2{long}"]))) == 2
+
+
+def test_no_dot_lies_on_the_end_of_its_axis(played):
+    variant = Variant("a", [played("a", seed, score) for seed, score in enumerate([10, 20, 30])])
+    [axes] = charts.intervals([variant], {"a": estimate(variant, "score")}, "score", "Score").axes
+    assert axes.get_xlim() == (9, 31)

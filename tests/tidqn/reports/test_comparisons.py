@@ -3,11 +3,10 @@ import pytest
 
 from tidqn import Metric
 from tidqn.evaluation.results import Evaluation
-from tidqn.reports import statistics
-from tidqn.reports.cautions import cautions
-from tidqn.reports.comparisons import HELPED, HURT, UNDECIDED, compare, estimate, pair_up
+from tidqn.reports import comparisons, statistics
+from tidqn.reports.comparisons import HELPED, HURT, NO_DIFFERENCE, UNDECIDED, compare, estimate, pair_up
+from tidqn.reports.headline import verdict_sentence
 from tidqn.reports.results import gather
-from tidqn.reports.sections import verdict_sentence
 
 nan = np.nan
 
@@ -52,36 +51,61 @@ def test_a_transition_is_a_mean_over_events_and_missing_where_never_reached(play
     assert np.isnan(variant.spread("never")).all()
 
 
-def test_the_three_verdicts(judge):
-    found = judge(baseline=[10, 11, 12], good=[30, 31, 32], bad=[0, 1, 2], unclear=[5, 12, 20])
-    assert [verdict for verdict, _ in found] == [HELPED, HURT, UNDECIDED]
-    assert "31.00 against 11.00 for baseline: a difference of 20.00" in found[0][1]
-    assert judge("lower", baseline=[10, 11, 12], quick=[0, 1, 2])[0][0] == HELPED
+def test_the_four_verdicts(judge):
+    five = np.arange(5)
+    found = judge(baseline=five + 10, good=five + 30, bad=five, unclear=five * 6, thin=[90, 91])
+    assert [verdict for verdict, _ in found] == [HELPED, HURT, NO_DIFFERENCE, UNDECIDED]
+    assert "32.00 against 12.00 for baseline: a difference of 20.00" in found[0][1]
+    assert judge("lower", baseline=five + 10, quick=five)[0][0] == HELPED
 
 
-def test_many_games_do_not_make_up_for_few_seeds(judge):
-    [(verdict, sentence)] = judge(baseline=[[0] * 500, [1] * 500], taught=[[900] * 500, [901] * 500])
-    assert verdict == UNDECIDED
-    assert "at least 3 training seeds" in sentence
-
-
-def test_an_interval_clear_of_zero_with_no_verdict_is_explained(judge):
-    [(verdict, sentence)] = judge(baseline=[1, 2, 3], taught=[4, 10, 40])
-    assert verdict == UNDECIDED
-    assert "leaves out zero, but the stricter test gives p = 0.2" in sentence
+@pytest.mark.parametrize(
+    ("baseline", "taught", "verdict", "words"),
+    [
+        ([0] * 3, [1] * 3, UNDECIDED, "p = 0.10"),
+        ([0] * 4, [1] * 4, HELPED, "p = 0.029"),
+        ([0] * 5, [1] * 3, HELPED, "p = 0.036"),
+        ([1.1, 2, 3, 4, 4.5, 5, 5.5, 5.8, 5.9, 5.95], [6] * 10, HELPED, "p = 0.00020"),
+        ([500] * 50, [500] * 50, NO_DIFFERENCE, "p = 1)"),
+        ([[0.1] * 3] * 6, [[0.1] * 7] * 9, NO_DIFFERENCE, "difference of 0.000 "),
+        ([[0] * 500, [1] * 500], [[900] * 500, [901] * 500], UNDECIDED, "900.5 against 0.5"),
+        ([0.0011] * 4, [0.0014] * 4, HELPED, "0.00140 against 0.00110"),
+        ([5000.01] * 4, [5000.04] * 4, HELPED, "5,000.040 against 5,000.010"),
+    ],
+)
+def test_few_tied_constant_and_small_scores(judge, baseline, taught, verdict, words):
+    [(found, sentence)] = judge(baseline=baseline, taught=taught)
+    assert (found, words in sentence) == (verdict, True), sentence
 
 
 def test_trying_more_variants_raises_the_bar(judge):
-    alone = {"baseline": [1, 2, 3], "taught": [4, 5, 6]}
+    alone = {"baseline": [1, 2, 3, 4], "taught": [5, 6, 7, 8]}
     assert judge(**alone)[0][0] == HELPED
-    assert judge(**alone, b=[1, 2, 3], c=[1, 2, 3])[0][0] == UNDECIDED
+    assert judge(**alone, b=[1, 2, 3, 4])[0][0] == UNDECIDED
 
 
-@pytest.mark.parametrize("seeds", [3, 4, 5, 10])
-def test_teaching_that_does_nothing_seldom_gets_a_verdict(judge, monkeypatch, seeds):
-    monkeypatch.setattr(statistics, "RESAMPLES", 300)
-    draws = np.random.default_rng(0).gamma(4, size=(300, 2, seeds))
-    assert np.mean([judge(baseline=a, taught=b)[0][0] != UNDECIDED for a, b in draws]) < 0.07
+def test_an_interval_clear_of_zero_with_no_verdict_is_explained(judge):
+    [(verdict, sentence)] = judge(baseline=[1] * 30 + [2] * 2 + [3] * 2, taught=[1.5] * 4)
+    assert (verdict, "leaves out zero, but p is not below 0.05" in sentence) == (NO_DIFFERENCE, True), (
+        sentence
+    )
+
+
+@pytest.mark.parametrize("seeds", [3, 5, 10])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda random, size: random.normal(size=size),
+        lambda random, size: random.lognormal(size=size),
+        lambda random, size: random.integers(2, size=size),
+        lambda random, size: np.full(size, 0.1),
+    ],
+    ids=["normal", "skewed", "two-valued", "constant"],
+)
+def test_teaching_that_does_nothing_seldom_helps(monkeypatch, draw, seeds):
+    monkeypatch.setattr(statistics, "RESAMPLES", 252)
+    trials = draw(np.random.default_rng(0), (120, 2, seeds))
+    assert np.mean([comparisons.judge([tuple(trial)])[0].verdict == HELPED for trial in trials]) < 0.05
 
 
 def test_the_baseline_is_the_named_one_or_else_the_first(played):
@@ -89,6 +113,13 @@ def test_the_baseline_is_the_named_one_or_else_the_first(played):
     assert pairs_of([a, baseline]) == [("a", "baseline")]
     assert pairs_of([a, b]) == [("b", "a")]
     assert pairs_of([a, baseline, b], "b") == [("a", "b"), ("baseline", "b")]
+
+
+@pytest.mark.parametrize("spelt", ["Baseline", "BASELINE"])
+def test_the_baseline_is_found_in_any_letter_case(played, spelt):
+    runs = [played(name, 1, 0) for name in ("a", spelt)]
+    assert pairs_of(runs) == [("a", spelt)]
+    assert pairs_of(runs[::-1], "A") == [(spelt, "a")]
 
 
 def test_in_a_grid_a_variant_meets_the_baseline_with_its_own_settings(played):
@@ -108,23 +139,3 @@ def test_the_run_that_others_started_from_is_not_judged(played):
         played("base", 0, 0, {"source": "origin"}),
     ]
     assert pairs_of(runs) == [("a", "baseline")]
-
-
-@pytest.mark.parametrize(
-    ("facts", "score", "warning"),
-    [
-        ({"steps": 1_000_000}, 0, "different budgets: 1M against 500k"),
-        ({"base_steps": 20_000_000}, 0, "20M + 500k against 500k"),
-        ({"settings": {"observe": "pixels"}}, 0, "differ in more than teaching"),
-        ({"settings": {"observe": "objects", "steps": 900_000}}, 0, "played at step 500,000 of 900,000"),
-        ({}, [0, 0], "did not play the same test seeds and number of games"),
-    ],
-)
-def test_an_unfair_comparison_is_flagged(played, facts, score, warning):
-    def warnings(other):
-        runs = [played("baseline", 1, 0, {"settings": {"observe": "objects"}}), other]
-        results = results_of(runs)
-        return " ".join(cautions(Evaluation(None, runs), results, pair_up(results.variants, None)))
-
-    assert warning in warnings(played("taught", 1, score, facts))
-    assert warning not in warnings(played("taught", 1, 0))

@@ -18,15 +18,15 @@ def merged(*folders):
 
 
 def test_two_evaluations_make_one_report_and_a_game_counts_once(played, stored, tmp_path):
-    first = stored([played("baseline", seed, [seed, seed]) for seed in (1, 2, 3)])
+    first = stored([played("baseline", seed, [seed, seed]) for seed in (1, 2, 3, 4)])
     second = stored(
-        [played("baseline", 3, [3, 3, 9]), *(played("taught", s, [50 + s] * 2) for s in (1, 2, 3))]
+        [played("baseline", 3, [3, 3, 9]), *(played("taught", s, [50 + s] * 2) for s in (1, 2, 3, 4))]
     )
     out = tidqn.report([first, second], tmp_path / "both", progress=False)
     summary = json.loads((out / "summary.json").read_text())
-    assert summary["variants"]["baseline"]["metrics"]["score"]["by_seed"] == [1, 2, 5]
+    assert summary["variants"]["baseline"]["metrics"]["score"]["by_seed"] == [1, 2, 5, 4]
     assert [(one["variant"], one["verdict"]) for one in summary["comparisons"]] == [("taught", "helped")]
-    assert "2 games are in more than one of the folders, and count once." in summary["warnings"]
+    assert "2 episodes are in more than one of the folders, and count once." in summary["warnings"]
 
 
 @pytest.mark.parametrize("other", [{"epsilon": 0.0}, {"env": "Acrobot-v1"}])
@@ -52,11 +52,11 @@ def test_one_name_with_other_settings_stays_apart(played, stored):
 def test_rows_that_were_pasted_in_or_dropped_are_flagged(played, stored):
     folder = stored([played("a", 1, 5), played("a", 2, 6)])
     table = folder / "episodes.csv"
-    table.write_text(table.read_text().replace("a,2,", "Total,2,"))
+    table.write_text(table.read_text().replace("a,2,", "b,3,"))
     evaluation = storage.load(folder)
     warnings = " ".join(cautions(evaluation, gather(evaluation, {}), []))
-    assert "'a' with training seed 2 has no rows" in warnings
-    assert "no record of 'Total'" in warnings
+    assert "left out: 'a' (seed 2)" in warnings
+    assert "no record of 'b'" in warnings
 
 
 def test_a_strangers_summary_runs_no_code(played, stored, tmp_path):

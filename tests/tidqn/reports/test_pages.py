@@ -28,7 +28,7 @@ def folder(played, stored):
         curves = {"curves": {"score": [None, level / 2, level]}, "source": name}
         return [
             played(name, seed, [[level + seed]] * 2, curves, wait_sum=[[8], [0]], wait_count=[[2], [0]])
-            for seed in range(3)
+            for seed in range(5)
         ]
 
     named = [one for number, name in enumerate(["baseline", *HOSTILE]) for one in runs(name, -100 * number)]
@@ -44,7 +44,7 @@ def test_the_page_stands_alone_and_names_stay_text(folder, chromium, tmp_path):
     assert page.title() == "Evaluation on CartPole-v1"
     assert page.locator("script").count() == 0
     assert page.locator("#table-overview td:first-child").all_inner_texts() == ["baseline", *HOSTILE]
-    assert page.locator(".verdict.hurt strong").all_inner_texts() == [f"{name}: hurt." for name in HOSTILE]
+    assert page.locator(".effects .hurt .name").all_inner_texts() == HOSTILE
     assert HOSTILE[0] in page.locator("aside.missing").inner_text()
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
     with page.expect_download() as download:
@@ -72,12 +72,26 @@ def test_any_text_stays_one_plain_markdown_cell(text):
 
 def test_a_spreadsheet_gets_no_formula_and_whole_numbers(folder):
     tables = {path.stem: list(csv.reader(path.read_text().splitlines())) for path in folder.rglob("*.csv")}
-    assert tables["score"][3][:2] == [f"'{HOSTILE[1]}", "-199.0"]
+    assert tables["score"][3][:2] == [f"'{HOSTILE[1]}", "-198.0"]
     assert not [cell for rows in tables.values() for row in rows for cell in row if cell.startswith("=")]
 
 
 def test_no_name_reaches_outside_the_folder(folder):
     assert all(re.fullmatch(r"[a-z0-9_-]+\.(csv|tex)", path.name) for path in (folder / "tables").iterdir())
+
+
+def test_the_tables_of_a_dropped_variant_go_and_the_users_own_files_stay(played, stored):
+    folder = stored([played(name, 1, 0, wait_sum=1, wait_count=1) for name in ("a", "b")])
+    tidqn.report(folder, progress=False)
+    before = set(folder.glob("*/*"))
+    (folder / "tables" / "mine.csv").write_text("x")
+    table = folder / "episodes.csv"
+    table.write_text(table.read_text().partition("\nb,")[0])
+    tidqn.report(folder, progress=False)
+    assert {path.name for path in before ^ set(folder.glob("*/*"))} == {
+        *("means-over-events-b.csv", "means-over-events-b.tex", "effects.svg", "effects.pdf"),
+        "mine.csv",
+    }
 
 
 def test_latex_worked_by_hand():

@@ -1,8 +1,9 @@
+import itertools
 import math
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, strategies as st
+from hypothesis import given, strategies as st
 from scipy import stats
 
 from tidqn.reports import statistics
@@ -18,11 +19,6 @@ def test_cases_worked_by_hand():
     # Of the six pairs, 1 loses twice, 2 ties and loses, and 5 wins twice.
     assert statistics.probability_of_improvement(np.array([1, 2, 5]), np.array([2, 3])) == 2.5 / 6
     np.testing.assert_allclose(statistics.holm([0.04, np.nan, 0.01, 0.03]), [0.06, np.nan, 0.03, 0.06])
-    # Both variances are 1, so t = 3 / sqrt(2 / 3) on 4 degrees of freedom, whose tail has a closed form.
-    x = math.sqrt(13.5 / (13.5 + 4))
-    assert statistics.yuen_p_value(np.array([4.0, 5, 6]), np.array([1.0, 2, 3])) == pytest.approx(
-        1 - x * (3 - x**2) / 2
-    )
     # Of the four resamples of two seeds, one is all the lowest and one all the highest.
     assert statistics.bootstrap_interval(np.array([10.0, 30])) == (10, 30)
     assert statistics.bootstrap_interval(np.array([10.0, 30]), np.array([1.0, 2])) == (8, 29)
@@ -43,9 +39,37 @@ def test_against_scipy(first, second):
     assert statistics.probability_of_improvement(first, second) == pytest.approx(
         wins / first.size / second.size
     )
-    expected = stats.ttest_ind(first, second, equal_var=False, trim=0.25).pvalue
-    assume(not math.isnan(expected))
-    assert statistics.yuen_p_value(first, second) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("seeds", "splits"), [(3, 20), (4, 70), (5, 252), (7, 3432)])
+def test_seeds_that_do_not_overlap_give_the_least_p_even_if_tied(seeds, splits):
+    for first, second in ((np.ones(seeds), np.zeros(seeds)), (np.arange(seeds), np.arange(seeds) + 1e6)):
+        assert statistics.permutation_p_value(first, second) == pytest.approx(2 / splits)
+    assert statistics.smallest_p_value(seeds, seeds) == 2 / splits
+
+
+def test_p_counts_the_splits_whose_interquartile_means_are_as_far_apart():
+    # The outlier turns the difference of plain means around, and must not count.
+    first, second = np.array([-900, 11.3, 14.1, 17.9, 23]), np.array([1, 2.2, 4.7, 12.6, 13.4, 8])
+    pool = np.concatenate([first, second])
+
+    def leads(ours, theirs):
+        return round(stats.trim_mean(ours, 0.25) - stats.trim_mean(theirs, 0.25), 9), ours.mean()
+
+    splits = [leads(pool[list(n)], np.delete(pool, n)) for n in itertools.combinations(range(11), 5)]
+    expected = 2 * np.mean([one >= leads(first, second) for one in splits])
+    assert statistics.permutation_p_value(first, second) == pytest.approx(expected)
+    assert expected < 0.2
+
+
+def test_sampled_splits_do_not_depend_on_the_order_of_the_runs():
+    first, second = np.random.default_rng(0).normal(size=(2, 12))
+    found = statistics.permutation_p_value(first, second)
+    assert found == statistics.permutation_p_value(first[::-1], second[::-1])
+
+
+def test_the_seeds_that_a_verdict_takes():
+    assert [statistics.seeds_needed(tests) for tests in (1, 2, 6, 7, 23, 24)] == [4, 5, 5, 6, 6, 7]
 
 
 @pytest.mark.parametrize("seeds", [5, 10, 40])

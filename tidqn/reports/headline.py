@@ -1,0 +1,166 @@
+"""The top of a report: the overall answer, and each variant's effect on the score."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from tidqn.evaluation.results import BASELINE, find_baseline, spelt_as
+from tidqn.reports import charts
+from tidqn.reports.comparisons import (
+    FEWEST_SEEDS,
+    HELPED,
+    HURT,
+    NO_DIFFERENCE,
+    UNDECIDED,
+    Comparison,
+    Estimate,
+)
+from tidqn.reports.formats import counted, decimals_for, listed, number, p_value
+from tidqn.reports.results import Results
+from tidqn.reports.statistics import ALPHA
+from tidqn.teaching.report_parts import Chart
+
+_TRUSTY_SEEDS = 5
+_MOST_NAMED = 4
+
+
+@dataclass(frozen=True)
+class Headline:
+    results: Results
+    estimates: Mapping[str, Estimate]
+    comparisons: Sequence[Comparison]
+    """These two are of the score."""
+    chosen: str | None
+
+    @property
+    def answer(self) -> str:
+        if not self.comparisons:
+            scores = [f"'{name}' scores {number(found.iqm)}" for name, found in self.estimates.items()]
+            return " ".join(["There is nothing to compare.", *(f"{score}." for score in scores[:1])])
+        parts = []
+        for verdict, words in (
+            (HELPED, "{} helped"),
+            (HURT, "{} hurt"),
+            (NO_DIFFERENCE, "no difference was found for {}"),
+            (UNDECIDED, "there are too few seeds to tell for {}"),
+        ):
+            if names := [one.variant for one in self.comparisons if one.verdict == verdict]:
+                parts.append(words.format(self._some(names)))
+        return f"In score against {self._against}, {'; '.join(parts)}."
+
+    @property
+    def seeds(self) -> str:
+        counts = sorted({len(one.runs) for one in self.results.variants})
+        if not counts:
+            return ""
+        fewest = f"{counts[0]:,} to " * (len(counts) > 1)
+        text = f"Each variant has {fewest}{counted(counts[-1], 'training seed')}."
+        if undecided := [one for one in self.comparisons if one.verdict == UNDECIDED]:
+            among = f"With {len(self.comparisons)} comparisons, a" if len(self.comparisons) > 1 else "A"
+            text += f" {among} verdict takes at least {undecided[0].seeds_needed} on each side."
+        return text
+
+    @property
+    def reference(self) -> str:
+        """Why the baseline is the baseline, unless it is called so."""
+        if not self.comparisons:
+            return ""
+        names = [one.name for one in self.results.variants]
+        found = find_baseline(self.chosen, names)
+        text = ""
+        if self.chosen and spelt_as(self.chosen, names) is None:
+            text = f"The chosen baseline '{self.chosen}' has no episodes here. "
+        if found is None:
+            text += f"No variant is called {BASELINE}, so '{names[0]}' stands in. --baseline chooses another."
+        elif found.casefold() != BASELINE:
+            text += (
+                f"'{found}' is the chosen baseline, which summary.json keeps until --baseline names another."
+            )
+        return text.strip()
+
+    @property
+    def sentences(self) -> list[tuple[str, str, str]]:
+        """Each variant with its verdict and the reason."""
+        return [(one.variant, one.verdict, verdict_sentence(one, self.estimates)) for one in self.comparisons]
+
+    def chart(self) -> Chart:
+        note = (
+            "A dot is the difference of the interquartile means (IQM) over training seeds, and a bar its 95% "
+            "bootstrap interval. p is from a permutation test"
+        )
+        note += ", adjusted for the number of variants." if len(self.comparisons) > 1 else "."
+        seeds = [
+            self.estimates[name].seeds for one in self.comparisons for name in (one.variant, one.baseline)
+        ]
+        if min(seeds) < 2:
+            note += " One seed gives no interval."
+        if any(2 <= count < _TRUSTY_SEEDS for count in seeds):
+            note += f" With fewer than {_TRUSTY_SEEDS} seeds an interval is too narrow."
+        if any(one.verdict in (NO_DIFFERENCE, UNDECIDED) for one in self.comparisons):
+            note += " That no difference was shown does not mean that there is none."
+        title = f"Effect on the score, against {self._against}"
+        return Chart("effects", title, charts.effects(self.results.variants, self.comparisons), note)
+
+    def plot(self) -> dict[str, object]:
+        """The chart for a page to lay out as text, which fits any window. Places are percentages."""
+        ends = [0.0, *(end for one in self.comparisons for end in (one.low, one.difference, one.high))]
+        low, high = np.nanmin(ends), np.nanmax(ends)
+        low, high = (low, high) if low < high else (-1, 1)
+        ticks = MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(low, high)
+        places = decimals_for([one.difference for one in self.comparisons])
+
+        def place(value: float) -> str:
+            return f"{100 * (value - low) / (high - low):.2f}%"
+
+        several = len({one.baseline for one in self.comparisons}) > 1
+        rows = [
+            {
+                "variant": one.variant,
+                "against": one.baseline if several else "",
+                "seeds": f"{self.estimates[one.variant].seeds} vs {self.estimates[one.baseline].seeds}",
+                "difference": "+" * (one.difference > 0) + number(one.difference, places),
+                "interval": f"{number(one.low, places)} to {number(one.high, places)}",
+                "p": p_value(one.p_value),
+                "verdict": one.verdict,
+                "dot": place(one.difference),
+                "bar": None if math.isnan(one.low) else (place(one.low), place(one.high)),
+            }
+            for one in self.comparisons
+        ]
+        marks = [(place(tick), f"{tick + 0.0:,.10g}") for tick in ticks if low <= tick <= high]
+        return {"rows": rows, "zero": place(0), "ticks": marks}
+
+    @property
+    def _against(self) -> str:
+        baselines = {one.baseline for one in self.comparisons}
+        return f"'{baselines.pop()}'" if len(baselines) == 1 else "the baseline with the nearest settings"
+
+    def _some(self, names: Sequence[str]) -> str:
+        if len(names) <= _MOST_NAMED:
+            return listed(names)
+        every = len(self.comparisons)
+        return f"all {every} variants" if len(names) == every else f"{len(names)} of the {every} variants"
+
+
+def verdict_sentence(comparison: Comparison, estimates: Mapping[str, Estimate]) -> str:
+    ours, theirs = estimates[comparison.variant], estimates[comparison.baseline]
+    places = decimals_for([ours.iqm, theirs.iqm])
+    sentence = (
+        f"Its interquartile mean score is {number(ours.iqm, places)} against {number(theirs.iqm, places)} "
+        f"for {comparison.baseline}"
+    )
+    if min(ours.seeds, theirs.seeds) < FEWEST_SEEDS:
+        return f"{sentence}."
+    low, high = (number(end, places) for end in (comparison.low, comparison.high))
+    sentence += (
+        f": a difference of {number(comparison.difference, places)} "
+        f"(95% interval {low} to {high}, p = {p_value(comparison.p_value)})."
+    )
+    if comparison.verdict != NO_DIFFERENCE:
+        return sentence
+    if not comparison.low <= 0 <= comparison.high:
+        return f"{sentence} The interval leaves out zero, but p is not below {ALPHA}."
+    return sentence + f" p is below {ALPHA}, but the interval includes zero." * (comparison.p_value < ALPHA)

@@ -1,0 +1,154 @@
+"""What happened in training: the score, the tasks completed and the sources of reward."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+
+from tidqn.reports import charts, statistics
+from tidqn.reports.comparisons import origins
+from tidqn.reports.formats import counted, listed
+from tidqn.reports.results import Results, Variant
+from tidqn.teaching.report_parts import Chart, Section
+
+TASK, REWARD = "task.", "reward."
+MOST_PANELS = 48
+_SPARSE = 0.5
+_HOW_TO_READ = (
+    "These are training episodes, with their exploration, as the agent's own extractors counted them, and "
+    "averaged over equal spans of training. Where every seed ended an episode in a span, the line is the "
+    "seeds' interquartile mean, and the band runs from the lowest to the highest. Elsewhere a ring is one "
+    "seed's mean, and nothing is filled in."
+)
+
+
+class Curve(NamedTuple):
+    steps: np.ndarray
+    middle: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    """These three are NaN unless every seed has a value."""
+    strays: np.ndarray
+    """Rows of steps and of values: what single seeds measured at the other steps."""
+
+
+def learning(results: Results) -> Section:
+    variants = charts.charted(results.variants)
+    logged = dict.fromkeys(name for variant in variants for run in variant.runs for name in run.curves)
+    measures = {name: metric.title for name, metric in results.metrics.items() if name in logged}
+    # A base run trains far longer than its transfers, and would squeeze them into a corner.
+    bases = [one for one in origins(variants) if len(variants) > 1]
+    rest = [one for one in variants if one not in bases]
+    parts: list[str | Chart] = []
+    for name, title, group in (("", "", rest), ("-base", " of the base run", bases)):
+        if titles := _logged_by(group, measures):
+            figure = draw(variants, group, titles, across=2)
+            note = f"{_coverage(group, next(iter(titles)))} {charts.cut_note(results.variants)}"
+            parts.append(Chart(f"learning-curves{name}", f"Learning curves{title}", figure, note))
+    for prefix, name, title, note in (
+        (TASK, "task-completion", "Task completion", "The share of episodes in which a task was completed."),
+        (
+            REWARD,
+            "reward-sources",
+            "Shaped reward by source",
+            "An episode's sum. Each panel has its own scale.",
+        ),
+    ):
+        if titles := _logged_by(
+            rest, {key: key.removeprefix(prefix) for key in logged if key.startswith(prefix)}
+        ):
+            if len(titles) > MOST_PANELS:
+                note += f" Only the first {MOST_PANELS} of {len(titles)} are drawn."
+            figure = draw(variants, rest, dict(list(titles.items())[:MOST_PANELS]), across=4)
+            parts.append(Chart(name, f"{title} in training", figure, note))
+    return Section("Learning", [_HOW_TO_READ, *parts] if parts else ["No training episodes were recorded."])
+
+
+def curve(variant: Variant, name: str) -> Curve:
+    """A transferred run's steps go on from its base run's."""
+    measured = []
+    for run in variant.runs:
+        means = run.curves.get(name, []) if run.steps else []
+        middles = (run.base_steps or 0) + (np.arange(len(means)) + 0.5) * (run.steps or 0) / (len(means) or 1)
+        measured.append(dict(zip(middles.tolist(), means, strict=True)))
+    steps = np.array(sorted({step for seed in measured for step in seed}))
+    values = np.array([[seed.get(step) for seed in measured] for step in steps], float).reshape(
+        -1, len(measured)
+    )
+    whole = ~np.isnan(values).any(axis=1)
+    rows, seeds = np.nonzero(~np.isnan(values) & ~whole[:, None])
+    middle = np.where(whole, statistics.interquartile_mean(values), np.nan)
+    return Curve(
+        steps, middle, values.min(axis=1), values.max(axis=1), np.stack([steps[rows], values[rows, seeds]])
+    )
+
+
+def draw(
+    variants: Sequence[Variant], shown: Sequence[Variant], titles: Mapping[str, str], across: int
+) -> Figure:
+    """A panel for each title. Each of `shown` keeps the colour of its place in `variants`."""
+    compact, across = across > 2, min(across, len(titles))
+    down = math.ceil(len(titles) / across)
+    figure = Figure(figsize=(charts.WIDTH, 0.7 + (1.1 if compact else 1.8) * down + 0.06 * len(shown)))
+    lines, first = {}, None
+    headings = charts.labels(list(titles.values()), 76 // across)
+    for number, (name, heading) in enumerate(zip(titles, headings, strict=True)):
+        axes = figure.add_subplot(down, across, number + 1, sharex=first)
+        first = first or axes
+        for n, variant in enumerate(variants):
+            if variant in shown and len((found := curve(variant, name)).steps):
+                lines[n] = _plot(axes, found, n)
+        axes.set_title(heading)
+        axes.xaxis.set(
+            major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(2 if across > 2 else 4)
+        )
+        axes.tick_params(labelbottom=number + across >= len(titles))
+        axes.yaxis.set(major_formatter=charts.GROUPED, major_locator=MaxNLocator(4, steps=[1, 2, 5, 10]))
+        if name.startswith(TASK):
+            axes.set(ylim=(-0.06, 1.06), yticks=[0, 0.5, 1])
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.tick_params(labelleft=number % across == 0)
+    moved = any(run.base_steps for variant in shown for run in variant.runs)
+    charts.legend(figure, lines, variants, "Training steps" + ", with the base run's" * moved)
+    return figure
+
+
+def _plot(axes: Any, found: Curve, number: int) -> Any:
+    colour = charts.colour(number)
+    # A value with no neighbour has no line to show it.
+    known = np.pad(~np.isnan(found.middle), 1)
+    alone = np.flatnonzero(known[1:-1] & ~known[:-2] & ~known[2:])
+    [line] = axes.plot(found.steps, found.middle, color=colour, ls=charts.dashes(number), lw=1.2)
+    axes.fill_between(found.steps, found.low, found.high, color=colour, alpha=0.12, linewidth=0)
+    if len(alone):
+        axes.plot(found.steps[alone], found.middle[alone], ".", color=colour, markersize=3)
+        axes.vlines(found.steps[alone], found.low[alone], found.high[alone], colour, alpha=0.2)
+    if found.strays.size:
+        axes.plot(*found.strays, "o", color=colour, markersize=2.5, fillstyle="none", markeredgewidth=0.6)
+    return line
+
+
+def _logged_by(variants: Sequence[Variant], titles: Mapping[str, str]) -> dict[str, str]:
+    runs = [run for variant in variants for run in variant.runs if run.steps]
+    return {name: title for name, title in titles.items() if any(run.curves.get(name) for run in runs)}
+
+
+def _coverage(variants: Sequence[Variant], name: str) -> str:
+    """Says which curves rest on little."""
+    thin = []
+    for variant in variants:
+        curves = [run.curves.get(name, []) for run in variant.runs]
+        points = [sum(mean is not None for mean in means) for means in curves]
+        if not all(points) or sum(points) < _SPARSE * sum(map(len, curves)):
+            seeds = f"{sum(map(bool, points))} of its {counted(len(points), 'seed')}"
+            thin.append(f"'{variant.name}' has {counted(sum(points), 'point')}, from {seeds}.")
+    if thin:
+        thin.append(
+            "Episodes still running when training ended are not counted, so few points lean to short ones."
+        )
+    if lost := [one.name for one in variants if any(run.base_steps is None for run in one.runs)]:
+        thin.append(f"The base run of {listed(lost)} was not found, so its steps are left out.")
+    return " ".join(thin)
