@@ -138,7 +138,8 @@ def _read_rows(
 def _refuse_other_spellings(path: Path, lines: Mapping[str, int], evaluated: Collection[str]) -> None:
     spellings: dict[str, str] = {}
     for name, line in lines.items():
-        other = spellings.setdefault(name.casefold(), name)
+        letters = filter(str.isprintable, unicodedata.normalize("NFKC", name).casefold())
+        other = spellings.setdefault("".join(letters).rstrip("."), name)
         if other != name and not (name in evaluated and other in evaluated):
             raise UserError(
                 f"{path} has '{other}' on line {lines[other]} and '{name}' on line {line}. Spell them alike "

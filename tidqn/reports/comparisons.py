@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
@@ -23,20 +22,8 @@ class Estimate:
     high: float
 
 
-class Judgement(NamedTuple):
-    difference: float
-    low: float
-    high: float
-    probability_of_improvement: float
-    p_value: float
-    verdict: str
-
-
 @dataclass(frozen=True)
-class Comparison:
-    variant: str
-    baseline: str
-    metric: str
+class Judgement:
     difference: float
     low: float
     high: float
@@ -44,6 +31,13 @@ class Comparison:
     p_value: float
     """Adjusted for the other variants that are compared on this metric."""
     verdict: str
+
+
+@dataclass(frozen=True)
+class Comparison(Judgement):
+    variant: str
+    baseline: str
+    metric: str
     seeds_needed: int
     """On each side, for a verdict to be possible among that many variants."""
 
@@ -85,7 +79,10 @@ def compare(results: Results, pairs: Sequence[tuple[Variant, Variant]], metric: 
     samples = {names: sides for names, sides in samples.items() if all(map(len, sides))}
     found = judge(list(samples.values()), -1 if results.metrics[metric].better == "lower" else 1)
     needed = statistics.seeds_needed(len(samples) or 1)
-    return [Comparison(*names, metric, *one, needed) for names, one in zip(samples, found, strict=True)]
+    return [
+        Comparison(variant=variant, baseline=baseline, metric=metric, seeds_needed=needed, **asdict(one))
+        for (variant, baseline), one in zip(samples, found, strict=True)
+    ]
 
 
 def judge(samples: Sequence[tuple[np.ndarray, np.ndarray]], sign: int = 1) -> list[Judgement]:

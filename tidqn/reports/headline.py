@@ -60,7 +60,7 @@ class Headline:
         text = f"Each variant has {fewest}{counted(counts[-1], 'training seed')}."
         if undecided := [one for one in self.comparisons if one.verdict == UNDECIDED]:
             among = f"With {len(self.comparisons)} comparisons, a" if len(self.comparisons) > 1 else "A"
-            text += f" {among} verdict takes at least {undecided[0].seeds_needed} on each side."
+            text += f" {among} verdict takes {undecided[0].seeds_needed} on each side."
         return text
 
     @property

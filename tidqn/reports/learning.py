@@ -58,7 +58,8 @@ def learning(results: Results) -> Section:
         ),
     ):
         if titles := _logged_by(
-            rest, {key: key.removeprefix(prefix) for key in logged if key.startswith(prefix)}
+            rest,
+            {key: key.removeprefix(prefix).replace("_", " ") for key in logged if key.startswith(prefix)},
         ):
             if len(titles) > MOST_PANELS:
                 note += f" Only the first {MOST_PANELS} of {len(titles)} are drawn."

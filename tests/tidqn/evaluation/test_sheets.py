@@ -41,6 +41,7 @@ FAULTY = {
     "line 2: steps '1.000' is ambiguous": SAVED["semicolons and decimal commas"].replace("1500", "1.000"),
     "line 2: score '-2.500' is ambiguous": "variant;train_seed;test_seed;episode;score\na;1;1;0;-2.500",
     "'taught' on line 4 and 'TAUGHT' on line 5": CLEAN + "TAUGHT,3,7,0,10,0,,",
+    "'taught' on line 4 and 'taught.' on line 5": CLEAN + "taught.,3,7,0,10,0,,",
     "line 5: 'Grand Total' looks like a row of totals": CLEAN + "Grand Total,,,,2410,1259.5,,",
     "line 5: 'Mean' looks like a row of totals": CLEAN + "Mean,0,0,0,803,419.8,,",
     "line 5: 'Summe' looks like a row of totals": CLEAN + "Summe,4,21,1,2410,1259.5,,",

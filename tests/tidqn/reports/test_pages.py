@@ -11,7 +11,9 @@ from hypothesis import given, strategies as st
 from markdown_it import MarkdownIt
 
 import tidqn
+from tidqn.evaluation.results import Evaluation
 from tidqn.reports import formats
+from tidqn.reports.writer import write_report
 
 HOSTILE = [
     "<img src=x onerror=alert(1)></td><script>document.title='run'</script>",
@@ -92,6 +94,13 @@ def test_the_tables_of_a_dropped_variant_go_and_the_users_own_files_stay(played,
         *("means-over-events-b.csv", "means-over-events-b.tex", "effects.svg", "effects.pdf"),
         "mine.csv",
     }
+
+
+def test_a_sweep_whose_jobs_all_failed_still_has_a_report(tmp_path):
+    write_report(Evaluation(None, [], missing=["a, seed 1: failed"]), tmp_path)
+    text = (tmp_path / "report.md").read_text()
+    assert "There is nothing to compare." in text
+    assert "- a, seed 1: failed" in text
 
 
 def test_latex_worked_by_hand():
