@@ -89,7 +89,7 @@ def parse_seeds(seeds: Seeds, thesis: tuple[int, ...], flag: str) -> tuple[int, 
 
 def check_size(runs: int, test_seeds: int, episodes: int) -> None:
     if episodes < 1:
-        raise UserError(f"--episodes is the number for each test seed, so at least 1, not {episodes}.")
+        raise UserError(f"--episodes is the games for each test seed, so at least 1, not {episodes}.")
     if (games := runs * test_seeds * episodes) > MAX_GAMES:
         raise UserError(f"That is {games:,} episodes, past the limit of {MAX_GAMES:,}. Lower --episodes.")
 

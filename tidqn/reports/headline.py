@@ -49,7 +49,7 @@ class Headline:
         ):
             if names := [one.variant for one in self.comparisons if one.verdict == verdict]:
                 parts.append(words.format(self._some(names)))
-        return f"In score against {self._against}, {'; '.join(parts)}."
+        return f"Score against {self._against}: {'; '.join(parts)}."
 
     @property
     def seeds(self) -> str:

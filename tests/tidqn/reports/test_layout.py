@@ -43,7 +43,7 @@ def boxes(page, selector):
 
 def test_the_first_screen_has_the_answer_the_seeds_the_warnings_and_the_effects(page):
     assert page.locator("#answer p").all_inner_texts() == [
-        "In score against 'Baseline', 'augmentation' and 'no-augmentation' helped; 'no-env-reward' hurt; "
+        "Score against 'Baseline': 'augmentation' and 'no-augmentation' helped; 'no-env-reward' hurt; "
         "no difference was found for 5 of the 8 variants.",
         "Each variant has 6 training seeds. 1 of the runs is missing.",
     ]
