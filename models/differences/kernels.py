@@ -8,11 +8,11 @@ with what moves on the screen. The gradients follow the same sum.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from tidqn.models.compiling import cached_njit
 from tidqn.models.differences.simd import LANES, fma, get, if_positive, put, total, zero
 
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
+compiled = cached_njit(nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
 unsigned = np.uint64
 """numba checks a signed index for being negative."""
 _NEGLIGIBLE = np.float32(1e-30)

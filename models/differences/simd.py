@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+from tidqn.models.compiling import cached_njit
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -111,12 +113,12 @@ _root = _elementwise(lambda builder, a, _b, _c: _call(builder, "sqrt", a))
 _same = _elementwise(lambda _, a, _b, _c: a)
 
 
-@njit(cache=True)
+@cached_njit()
 def sqrt(x: Any) -> Any:
     return _root(x, 0, 0)
 
 
-@njit(cache=True)
+@cached_njit()
 def zero() -> Any:
     return _same(0, 0, 0)
 

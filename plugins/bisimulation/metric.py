@@ -4,10 +4,10 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from tidqn import UserError
+from tidqn.models.compiling import cached_njit
 from tidqn.plugins.bisimulation.mdp import MDP
 from tidqn.plugins.bisimulation.measures import check_tolerance, metric_weights
 from tidqn.plugins.bisimulation.partition import bisimulation_partition, label_rows, quotient
@@ -152,7 +152,7 @@ def _prepare(mdp: MDP, reward_weight: float) -> tuple[_Model, Couplings]:
     return model, couple(rows, *np.divmod(pairs, len(lengths)))
 
 
-@njit(cache=True)
+@cached_njit()
 def _sweeps(
     model: _Model,
     couplings: Couplings,
@@ -184,7 +184,7 @@ def _sweeps(
     return distance, spare, change
 
 
-@njit(cache=True)
+@cached_njit()
 def _update_row(
     model: _Model,
     weight: float,

@@ -7,8 +7,9 @@ still optimal costs one pass over its cost matrix, and most are.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
+
+from tidqn.models.compiling import cached_njit
 
 
 class Couplings(NamedTuple):
@@ -46,7 +47,7 @@ def couple(rows: sparse.csr_array, first: np.ndarray, second: np.ndarray) -> Cou
     return couplings
 
 
-@njit(cache=True)
+@cached_njit()
 def _northwest_corners(
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -92,7 +93,7 @@ def _northwest_corners(
                 node, other = sink, source
 
 
-@njit(cache=True)
+@cached_njit()
 def transport_costs(couplings: Couplings, distance: np.ndarray, out: np.ndarray) -> None:
     """The cost of each coupling as it stands."""
     start, _, state, parent, flow = couplings
@@ -103,7 +104,7 @@ def transport_costs(couplings: Couplings, distance: np.ndarray, out: np.ndarray)
         out[problem] = total
 
 
-@njit(cache=True)
+@cached_njit()
 def optimise(couplings: Couplings, distance: np.ndarray, slack: float) -> None:
     """Pivot each coupling until its cost is within `slack` of the least."""
     start, sources, state, parent, flow = couplings
@@ -126,7 +127,7 @@ def optimise(couplings: Couplings, distance: np.ndarray, slack: float) -> None:
             stalled = 0 if _pivot(parents, flows, depth, split, source, sink) > 0 else stalled + 1
 
 
-@njit(cache=True)
+@cached_njit()
 def _price_nodes(
     state: np.ndarray,
     parent: np.ndarray,
@@ -150,7 +151,7 @@ def _price_nodes(
             node = child
 
 
-@njit(cache=True)
+@cached_njit()
 def _entering_arc(
     state: np.ndarray,
     split: int,
@@ -175,7 +176,7 @@ def _entering_arc(
     return 0, -1
 
 
-@njit(cache=True)
+@cached_njit()
 def _pivot(
     parent: np.ndarray, flow: np.ndarray, depth: np.ndarray, split: int, source: int, sink: int
 ) -> float:

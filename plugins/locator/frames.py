@@ -5,10 +5,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from numba import njit
 
 from tidqn import UserError
 from tidqn.models import locator_layout as layout
+from tidqn.models.compiling import cached_njit
 from tidqn.plugins.seaquest.geometry import SCREEN_SHAPE
 
 HEIGHT, WIDTH, _ = SCREEN_SHAPE
@@ -25,7 +25,7 @@ def crop_water(frames: np.ndarray) -> np.ndarray:
     return water
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _to_grey(screens: np.ndarray, start: int, greys: np.ndarray) -> None:
     """OpenCV's grey to the last bit. A call of OpenCV for each screen would wait each time for the learner's
     thread to give up the interpreter's lock."""

@@ -5,9 +5,9 @@ gap on the way, in pixels, and is negative for a hit. Torpedoes are left out.
 """
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
+from tidqn.models.compiling import cached_njit
 from tidqn.plugins.seaquest import geometry as g
 from tidqn.plugins.seaquest.columns import MOVES
 from tidqn.plugins.seaquest.screen import ABSENT
@@ -24,7 +24,7 @@ _BOB = 1
 """The rows by which a shark may rise or sink."""
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def measure(scenes: np.ndarray, tracks: np.ndarray, facts: np.ndarray) -> None:
     """Fill `facts`, [len(MOVES) + 1, N], with each move's clearance and then the best."""
     hazards = np.empty((g.LANES * (g.SLOTS + 1) + 1, 5))

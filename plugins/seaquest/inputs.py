@@ -7,9 +7,9 @@ steps' travel. Whatever is absent gives zeros. The tuples below follow the order
 import math
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
+from tidqn.models.compiling import cached_njit
 from tidqn.plugins.seaquest import geometry as g
 from tidqn.plugins.seaquest.columns import LANE_INPUTS, PLAYER_INPUTS
 from tidqn.plugins.seaquest.screen import ABSENT
@@ -24,7 +24,7 @@ _THREAT_STEPS = 8.0
 _LOW_OXYGEN = 0.375
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def encode(scenes: np.ndarray, tracks: np.ndarray, inputs: np.ndarray) -> None:
     """Fill `inputs`, float32 [N, len(columns.INPUTS)], which must hold zeros."""
     for index in range(len(scenes)):

@@ -1,10 +1,10 @@
 """What one frame shows, with no memory of earlier frames."""
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
 from tidqn import UserError
+from tidqn.models.compiling import cached_njit
 from tidqn.plugins.seaquest import geometry as g
 from tidqn.plugins.seaquest.geometry import Box
 
@@ -101,7 +101,7 @@ def read_scenes(observation: np.ndarray, scenes: np.ndarray) -> None:
     _read_frames(frames, frames.reshape(*frames.shape[:2], -1).view(np.uint64), scenes)
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _read_frames(frames: np.ndarray, words: np.ndarray, scenes: np.ndarray) -> None:
     enemy_columns = np.empty(g.WIDTH, np.bool_)
     for index in range(len(frames)):

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
+from tidqn.models.compiling import cached_njit
 from tidqn.plugins.seaquest import geometry as g
 from tidqn.plugins.seaquest.screen import ABSENT
 
@@ -48,7 +48,7 @@ _MOST_PICKUPS = 2
 _FARTHEST = math.hypot(g.WIDTH, g.BOTTOM_ROW - g.SURFACE_ROW)
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def advance(scenes: np.ndarray, first: np.ndarray, tracks: np.ndarray, facts: np.ndarray) -> None:
     """Bring `tracks`, [N] of `TRACK`, up to `scenes`, and fill `facts`, [len(columns.TRACKED), N]."""
     for index in range(len(scenes)):

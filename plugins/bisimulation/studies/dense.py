@@ -9,9 +9,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from tidqn.models.compiling import cached_njit
 from tidqn.models.differences.simd import LANES, fma, get, if_positive, put, sqrt, zero, zeros
 from tidqn.plugins.bisimulation.studies.lanes import gate, matmul, transposed
 
@@ -78,7 +78,7 @@ def activations(parameters: np.ndarray, sizes: Sequence[int], features: np.ndarr
     return outputs[1:]
 
 
-@njit(cache=True)
+@cached_njit()
 def _layer(flat: np.ndarray, sizes: np.ndarray, layer: int) -> np.ndarray:
     begin = 0
     for before in range(layer):
@@ -87,7 +87,7 @@ def _layer(flat: np.ndarray, sizes: np.ndarray, layer: int) -> np.ndarray:
     return flat[begin : begin + rows * columns].reshape((rows, columns, LANES))
 
 
-@njit(cache=True)
+@cached_njit()
 def forward(net: Network, frozen: bool) -> None:
     """Fill `hidden` and `q`. With `frozen`, the hidden layers have not changed since the last call."""
     depth, width = len(net.hidden), net.sizes[1]
@@ -107,7 +107,7 @@ def forward(net: Network, frozen: bool) -> None:
     matmul(net.hidden[depth - 1], _layer(net.state[0], net.sizes, depth), net.q)
 
 
-@njit(cache=True)
+@cached_njit()
 def backward(net: Network, frozen: bool, targets: np.ndarray, weight: np.ndarray) -> None:
     """Fill the gradients from `q_errors`, adding the auxiliary loss at `weight` unless `targets` is empty."""
     depth, above = len(net.hidden), net.q_errors
@@ -131,7 +131,7 @@ def backward(net: Network, frozen: bool, targets: np.ndarray, weight: np.ndarray
                 put(gradient, row, unit, fma(get(above, s, unit), value, get(gradient, row, unit)))
 
 
-@njit(cache=True)
+@cached_njit()
 def _pull_towards(net: Network, targets: np.ndarray, weight: np.ndarray) -> None:
     """Add the gradient of `auxiliary.distance_loss`: sum_j (1 - target_ij / d_ij) (z_i - z_j) / S."""
     z, errors, norms = net.hidden[len(net.hidden) - 1], net.errors[len(net.hidden) - 1], net.norms

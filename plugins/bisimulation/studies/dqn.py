@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from tidqn.models.compiling import cached_njit
 from tidqn.models.differences.simd import LANES, zeros
 from tidqn.plugins.bisimulation.domains import Domain
 from tidqn.plugins.bisimulation.studies.dense import (
@@ -136,7 +136,7 @@ def train(
     return Runs(sizes, plan.record_at, agents.snapshots, memories)
 
 
-@njit(cache=True)
+@cached_njit()
 def _advance(
     net: Network, world: _World, plan: _Plan, agents: _Agents, weight: np.ndarray, begin: int, end: int
 ) -> None:
@@ -164,7 +164,7 @@ def _advance(
             adam(net.state, plan.frozen, step - warmup + 1, plan.rates)
 
 
-@njit(cache=True)
+@cached_njit()
 def _open_episode(net: Network, world: _World, plan: _Plan, agents: _Agents, lane: int) -> bool:
     """Take a snapshot and copy the target if they are due. False once the seed has finished."""
     recorded = agents.recorded[lane]
@@ -181,7 +181,7 @@ def _open_episode(net: Network, world: _World, plan: _Plan, agents: _Agents, lan
     return True
 
 
-@njit(cache=True)
+@cached_njit()
 def _act(q: np.ndarray, world: _World, plan: _Plan, agents: _Agents, lane: int, epsilon: float) -> None:
     """An episode takes one more step in its terminal state, which teaches the network that it is worth 0."""
     state, actions = agents.state[lane], q.shape[1]
@@ -202,7 +202,7 @@ def _act(q: np.ndarray, world: _World, plan: _Plan, agents: _Agents, lane: int, 
         agents.episode[lane] += 1
 
 
-@njit(cache=True)
+@cached_njit()
 def _sample_errors(
     q: np.ndarray, errors: np.ndarray, world: _World, plan: _Plan, agents: _Agents, lane: int
 ) -> None:
@@ -217,7 +217,7 @@ def _sample_errors(
         )
 
 
-@njit(cache=True)
+@cached_njit()
 def greedy(q: np.ndarray, row: int, lane: int) -> int:
     best = 0
     for action in range(1, q.shape[1]):
@@ -226,7 +226,7 @@ def greedy(q: np.ndarray, row: int, lane: int) -> int:
     return best
 
 
-@njit(cache=True)
+@cached_njit()
 def draw(chances: np.ndarray, begin: int, end: int, number: float) -> int:
     """The index from `begin` to `end` on which a uniform `number` falls."""
     chosen = begin

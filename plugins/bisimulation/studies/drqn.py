@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from tidqn.models.compiling import cached_njit
 from tidqn.models.differences.simd import LANES, zeros
 from tidqn.plugins.bisimulation.hallway import hallway
 from tidqn.plugins.bisimulation.studies import lstm
@@ -150,7 +150,7 @@ def train_recurrent(
     return RecurrentRuns(recipe, shapes, agents.snapshots)
 
 
-@njit(cache=True)
+@cached_njit()
 def _advance(learner: _Learner, plan: _Plan, agents: _Agents, begin: int, end: int) -> None:
     warmup = agents.batch.shape[1] - 1
     lstm.fold(learner.weights, learner.acting)
@@ -167,7 +167,7 @@ def _advance(learner: _Learner, plan: _Plan, agents: _Agents, begin: int, end: i
             lstm.fold(learner.weights, learner.acting)
 
 
-@njit(cache=True)
+@cached_njit()
 def _open_episode(learner: _Learner, plan: _Plan, agents: _Agents, lane: int) -> None:
     recorded = agents.recorded[lane]
     if recorded < len(plan.record_at) and agents.episode[lane] == plan.record_at[recorded]:
@@ -182,7 +182,7 @@ def _open_episode(learner: _Learner, plan: _Plan, agents: _Agents, lane: int) ->
     agents.history[lane, 0, -1] = plan.observation[agents.state[lane]]
 
 
-@njit(cache=True)
+@cached_njit()
 def _act(learner: _Learner, plan: _Plan, agents: _Agents, lane: int) -> None:
     action = greedy(learner.acting.q, 0, lane)
     if uniform(agents.streams, lane) < agents.epsilon[lane]:
@@ -205,7 +205,7 @@ def _act(learner: _Learner, plan: _Plan, agents: _Agents, lane: int) -> None:
         learner.rates[0, 0, lane] *= plan.learning_rate_factor
 
 
-@njit(cache=True)
+@cached_njit()
 def _learn(learner: _Learner, plan: _Plan, agents: _Agents) -> None:
     """Fill the gradients of a batch, in which a step into the goal is `goal_weight` times as likely."""
     batch, work, goal = agents.batch, learner.learning, plan.observation[-1]

@@ -8,14 +8,15 @@ a seed's result does not depend on its neighbours.
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 
+from tidqn.models.compiling import cached_njit
 from tidqn.models.differences.simd import fma, get, if_positive, put, sqrt, zero
 
 _MATRIX = types.float32[:, :, :]
 
 
-@njit(cache=True)
+@cached_njit()
 def sigmoid(x: Any) -> Any:
     """Within 2e-6: exp(-x) as the 32nd power of a Taylor series."""
     y = if_positive(x - 18, 18, if_positive(x + 18, x, -18)) * (-1 / 32)
@@ -25,18 +26,18 @@ def sigmoid(x: Any) -> Any:
     return 1 / (power + 1)
 
 
-@njit(cache=True)
+@cached_njit()
 def tanh(x: Any) -> Any:
     return fma(sigmoid(x + x), 2, -1)
 
 
-@njit(cache=True)
+@cached_njit()
 def transposed(matrix: np.ndarray) -> np.ndarray:
     (rows, columns, lanes), (down, across, step) = matrix.shape, matrix.strides
     return np.lib.stride_tricks.as_strided(matrix, (columns, rows, lanes), (across, down, step))
 
 
-@njit(types.void(_MATRIX, _MATRIX, _MATRIX), cache=True)
+@cached_njit(types.void(_MATRIX, _MATRIX, _MATRIX))
 def matmul(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """out = a @ b for every seed, over the rows and columns of `out` and the columns of `a`.
 
@@ -58,7 +59,7 @@ def matmul(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
                 put(out, row, j1, t)
 
 
-@njit(types.void(_MATRIX, _MATRIX), cache=True)
+@cached_njit(types.void(_MATRIX, _MATRIX))
 def gate(values: np.ndarray, by: np.ndarray) -> None:
     """Zero `values` where `by` is not positive: a ReLU when they are the same, else its gradient."""
     for i in range(values.shape[0]):
@@ -66,7 +67,7 @@ def gate(values: np.ndarray, by: np.ndarray) -> None:
             put(values, i, j, if_positive(get(by, i, j), get(values, i, j), 0))
 
 
-@njit(cache=True)
+@cached_njit()
 def adam(state: np.ndarray, first: int, updates: int, rates: np.ndarray) -> None:
     """One step of Adam on the parameters from `first` on, at the learning rates `rates[0, 0]`.
 
@@ -83,7 +84,7 @@ def adam(state: np.ndarray, first: int, updates: int, rates: np.ndarray) -> None
         put(state, 0, k, get(state, 0, k) - rate * mean / (sqrt(square * correction) + 1e-8))
 
 
-@njit(cache=True)
+@cached_njit()
 def uniform(streams: np.ndarray, lane: int) -> float:
     """The next number in [0, 1) of a seed's own SplitMix64 stream."""
     streams[lane] += np.uint64(0x9E3779B97F4A7C15)

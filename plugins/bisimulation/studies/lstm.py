@@ -7,8 +7,8 @@ output. With so few observations, the first layer and the LSTM's input weights f
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from tidqn.models.compiling import cached_njit
 from tidqn.models.differences.simd import LANES, fma, get, if_positive, put, zeros
 from tidqn.plugins.bisimulation.studies.lanes import gate, matmul, sigmoid, tanh, transposed
 
@@ -86,7 +86,7 @@ def build_pass(shapes: np.ndarray, steps: int, size: int) -> Pass:
     return work
 
 
-@njit(cache=True)
+@cached_njit()
 def fold(weights: Weights, work: Pass) -> None:
     """Prepare `work` for these weights."""
     kinds, width = len(work.embedded), len(weights.recurrent)
@@ -100,7 +100,7 @@ def fold(weights: Weights, work: Pass) -> None:
             put(work.folded, kinds + unit, column, get(weights.recurrent, unit, column))
 
 
-@njit(cache=True)
+@cached_njit()
 def forward(weights: Weights, work: Pass, histories: np.ndarray, skip: int) -> None:
     """Fill `features` and `q` from T steps of `histories` [seeds, N, steps] from `skip` on, after `fold`."""
     kinds, width, (steps, size, _) = len(work.embedded), len(weights.recurrent), work.present.shape
@@ -139,7 +139,7 @@ def forward(weights: Weights, work: Pass, histories: np.ndarray, skip: int) -> N
     matmul(work.features, weights.output, work.q)
 
 
-@njit(cache=True)
+@cached_njit()
 def backward(weights: Weights, work: Pass, gradients: Weights) -> None:
     """Fill `gradients` from `q_errors`. The gates are overwritten with their own gradients."""
     kinds, width, (steps, size, _) = len(work.embedded), len(weights.recurrent), work.present.shape
