@@ -4,6 +4,7 @@ Later statements overwrite earlier ones. A reward that depends on the next state
 replaced by its expectation.
 """
 
+import difflib
 import math
 import re
 from collections.abc import Iterator
@@ -24,7 +25,8 @@ MAX_WRITES = 5_000_000
 _KINDS = ("states", "actions", "observations")
 _TABLES = ("t", "o", "r")
 _COLUMNS = {"t": "states", "o": "observations"}
-_KEYWORDS = ("discount", "values", "start", "include", "exclude", *_TABLES, *_KINDS)
+_PREAMBLE = ("discount", "values", *_KINDS, "start")
+_KEYWORDS = (*_PREAMBLE, "include", "exclude", *_TABLES)
 _TOKEN = re.compile(r"[:*]|[^\s:*]+")
 
 
@@ -100,19 +102,26 @@ def _statements(text: str) -> Iterator[_Statement]:
                 and tokens
                 and (tokens[-2] != ":" if len(tokens) > 1 else current.keyword not in _TABLES)
             ):
-                word, at = tokens.pop().lower(), current.lines.pop()
+                written, at = tokens.pop(), current.lines.pop()
+                word = written.lower()
                 if word in ("include", "exclude") and tokens and tokens[-1].lower() == "start":
                     tokens.pop()
                 if word not in _KEYWORDS:
-                    raise UserError(
-                        f"line {at}: '{word[:40]}:' is not a statement. {suggest(word, _KEYWORDS)}"
-                    )
+                    raise UserError(f"line {at}: {_unknown(written)}")
                 yield current
                 current = _Statement(word, at)
                 continue
             tokens.append(token)
             current.lines.append(number)
     yield current
+
+
+def _unknown(word: str) -> str:
+    """Only a long keyword is offered as what was meant: `OO:` is another table, and no misspelt `O:`."""
+    meant = difflib.get_close_matches(word[:40].lower(), _PREAMBLE, n=1, cutoff=0.75)
+    known = " ".join(f"{keyword}:" for keyword in (*_PREAMBLE, *map(str.upper, _TABLES)))
+    mend = f"Did you mean '{meant[0]}:'?" if meant else f"Only these are read: {known}"
+    return f"'{word[:40]}:' is not a statement of Cassandra's format. {mend}"
 
 
 class _Reader:

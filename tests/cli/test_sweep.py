@@ -55,6 +55,14 @@ def test_a_mistake_is_named_before_any_job_starts(command, folder, arguments):
     assert not (folder / "out").exists()
 
 
+def test_windows_is_refused_before_any_job_starts_but_may_plan(command, folder, monkeypatch):
+    monkeypatch.setattr("platform.system", lambda: "Windows")
+    ended = command(*POLE, "--variants", "baseline")
+    assert (ended.returncode, "On Windows, use WSL" in ended.stderr) == (2, True), ended.stderr
+    assert "5 jobs, 0 done" in command(*POLE, "--variants", "baseline", "--dry-run").stdout
+    assert not (folder / "out").exists()
+
+
 def test_a_folder_of_other_things_is_left_alone(command, folder):
     (folder / "out").mkdir()
     (folder / "out" / "notes.txt").touch()

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import platform
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,12 @@ def sweep(
 
         sweep("car", variants=["baseline", "taught"], seeds=[1, 2, 3], settings={"steps": 100_000})
     """
+    # Workers are watched with `select` on pipes, and stopped by POSIX signals.
+    if platform.system() == "Windows" and not dry_run:
+        raise UserError(
+            "Sweeps need Linux or macOS. On Windows, use WSL, or run `tidqn train` for each variant and seed "
+            "and then `tidqn evaluate` on all the runs."
+        )
     folder, display = Path(out), Progress(progress)
     asked, shared = read_request(config, settings or {}, options)
     for flag in ("gpus", "retries"):
