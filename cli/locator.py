@@ -227,9 +227,8 @@ def _levels(text: str) -> list[int]:
 
 def _use_one_thread() -> None:
     """Times are for one thread, and a result must not depend on the number of cores."""
-    import cv2
-
     from tidqn.backend import limit_threads
+    from tidqn.files.opencv import cv2
 
     limit_threads(1)
     cv2.setNumThreads(1)

@@ -5,10 +5,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from tidqn.models import locator_layout as layout
+from tidqn.models.opencv import cv2
 from tidqn.plugins.locator.frames import crop_water, read_frame
 from tidqn.plugins.locator.heuristic import heuristic_scores
 from tidqn.plugins.locator.labels import decide

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from tidqn import UserError
 from tidqn.models import locator_layout as layout
 from tidqn.models.compiling import cached_njit
+from tidqn.models.opencv import cv2
 from tidqn.plugins.seaquest.geometry import SCREEN_SHAPE
 
 HEIGHT, WIDTH, _ = SCREEN_SHAPE

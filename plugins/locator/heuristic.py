@@ -3,10 +3,10 @@
 The thesis gives neither its thresholds nor how it found the submarine, so those are ours.
 """
 
-import cv2
 import numpy as np
 
 from tidqn.models import locator_layout as layout
+from tidqn.models.opencv import cv2
 from tidqn.plugins.locator.labels import LANE_CENTRES, Positions
 from tidqn.plugins.seaquest import geometry
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from tidqn.models import locator_layout as layout
+from tidqn.models.opencv import cv2
 from tidqn.plugins.locator import frames
 from tidqn.plugins.locator.classifiers import network_input
 from tidqn.plugins.locator.dataset import Examples
