@@ -13,7 +13,7 @@ from typer import Argument, Option, Typer
 from tidqn.errors import UserError, suggest
 
 if TYPE_CHECKING:
-    from tidqn.plugins.locator.dataset import Row
+    from tidqn.plugins.locator.dataset import Examples, Row
 
 app = Typer(help="Make data for Seaquest's diver locator, train it and judge it.", no_args_is_help=True)
 
@@ -98,7 +98,9 @@ def label(
     """Label or correct frames in a browser, the least certain first."""
     import webbrowser
 
-    from tidqn.plugins.locator.labelling import LabelServer, Queue
+    from tidqn.plugins.locator.dataset import command
+    from tidqn.plugins.locator.labelling import LabelServer
+    from tidqn.plugins.locator.queue import Queue
     from tidqn.plugins.locator.weights import load_weights
 
     with LabelServer(Queue(data, load_weights(_classifier(classifier), weights)), port) as server:
@@ -110,6 +112,11 @@ def label(
                     webbrowser.open(server.url)
         with suppress(KeyboardInterrupt):
             server.serve_forever()
+    counts = server.queue.counts()
+    print(
+        f"\n{counts['checked']:,} of {counts['all']:,} frames are checked, and {counts['unlabelled']:,} have "
+        f"no labels. Next: {command('train', data)}"
+    )
 
 
 @app.command()
@@ -123,7 +130,6 @@ def train(
 ) -> None:
     """Train a network on labelled frames."""
     from tidqn.files import atomic_write
-    from tidqn.plugins.locator.dataset import load_examples
     from tidqn.plugins.locator.training import Trainer, starting_weights
 
     name = _classifier(classifier) or "default"
@@ -131,7 +137,7 @@ def train(
         raise UserError("The heuristic classifier has nothing to train. Choose another --classifier.")
     if out.exists():
         raise UserError(f"{out} already exists. Choose another --out, or remove it.")
-    examples = load_examples(data or [DATA])
+    examples = _load_examples(data or [DATA])
     first = starting_weights(name, examples, start)
     out.parent.mkdir(parents=True, exist_ok=True)
     print(
@@ -169,7 +175,7 @@ def evaluate(
     names = list(dict.fromkeys(_classifier(name) for name in listed))
     fixed = {name: load_weights(name, weights) for name in names if trained or weights or name == "heuristic"}
     with dataset.new_folder(out) as folder:
-        examples = dataset.load_examples(data or [DATA])
+        examples = _load_examples(data or [DATA])
         firsts = {
             name: starting_weights(name or "default", examples, start) for name in names if name not in fixed
         }
@@ -225,6 +231,20 @@ def _levels(text: str) -> list[int]:
     return levels
 
 
+def _load_examples(folders: Sequence[Path]) -> "Examples":
+    from tidqn.plugins.locator import dataset
+
+    examples = dataset.load_examples(folders)
+    for folder in folders:
+        rows = dataset.read_rows(folder)
+        if unlabelled := sum(not row.labels for row in rows):
+            print(
+                f"{unlabelled:,} of the {len(rows):,} frames in {folder} have no labels, and are left out. "
+                f"Label them with: {dataset.command('label', folder)}"
+            )
+    return examples
+
+
 def _use_one_thread() -> None:
     """Times are for one thread, and a result must not depend on the number of cores."""
     from tidqn.backend import limit_threads
@@ -235,6 +255,7 @@ def _use_one_thread() -> None:
 
 
 def _describe(rows: Sequence["Row"], folder: Path) -> None:
+    from tidqn.plugins.locator.dataset import command
     from tidqn.plugins.locator.labels import LABELS
 
     labelled = [row.labels for row in rows if row.labels]
@@ -242,7 +263,7 @@ def _describe(rows: Sequence["Row"], folder: Path) -> None:
     if labelled:
         print(", ".join(f"{name} {sum(row[i] for row in labelled):,}" for i, name in enumerate(LABELS)))
     if len(labelled) < len(rows):
-        print(f"{len(rows) - len(labelled):,} have no labels yet. Next: tidqn locator label {folder}")
+        print(f"{len(rows) - len(labelled):,} have no labels yet. Next: {command('label', folder)}")
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from tidqn.models.opencv import cv2
 from tidqn.plugins.locator.frames import crop_water, read_frame
 from tidqn.plugins.locator.heuristic import heuristic_scores
 from tidqn.plugins.locator.labels import decide
-from tidqn.plugins.locator.weights import Weights
+from tidqn.plugins.locator.weights import Weights, load_weights
 
 Classifier = Callable[[np.ndarray], np.ndarray]
 """uint8 [N, 112, 160] to float32 [N, 5]."""
@@ -32,11 +32,19 @@ def network_input(classifier: str, water: np.ndarray) -> np.ndarray:
     ]
 
 
-@lru_cache(maxsize=4)
 def load_classifier(weights: Weights | None) -> Classifier:
     """The network of `weights`, compiled once in a process; the heuristic for None."""
-    if weights is None:
-        return heuristic_scores
+    return heuristic_scores if weights is None else _load_network(weights, "logits")
+
+
+def locate_submarines(water: np.ndarray) -> np.ndarray:
+    """The shipped network's estimate of each submarine's centre in screen pixels, [N, 2]."""
+    return _load_network(load_weights("default"), "submarine")(water)
+
+
+@lru_cache(maxsize=4)
+def _load_network(weights: Weights, output: str) -> Callable[[np.ndarray], np.ndarray]:
+    """One of the network's outputs. Logits become probabilities."""
     from tidqn.backend import compile_function, keras, to_numpy
     from tidqn.models import locator
 
@@ -48,22 +56,24 @@ def load_classifier(weights: Weights | None) -> Classifier:
     seeds = [variable.numpy() for variable in model.non_trainable_variables]
 
     def forward(inputs: Any) -> Any:
-        logits = model.stateless_call(constants, seeds, inputs, training=False)[0]["logits"]
-        return keras.ops.softmax(logits) if name == "single-label" else keras.ops.sigmoid(logits)
+        values = model.stateless_call(constants, seeds, inputs, training=False)[0][output]
+        if output != "logits":
+            return values
+        return keras.ops.softmax(values) if name == "single-label" else keras.ops.sigmoid(values)
 
     compiled = compile_function(forward)
 
-    def scores(water: np.ndarray) -> np.ndarray:
+    def predict(water: np.ndarray) -> np.ndarray:
         if len(water) <= LARGEST_BATCH:
             return to_numpy(compiled(network_input(name, water)))
         # The last batch overlaps the one before, as a batch of another size would compile again.
-        result = np.empty((len(water), 5), np.float32)
+        result = np.empty((len(water), model.output[output].shape[1]), np.float32)
         for start in range(0, len(water), LARGEST_BATCH):
             rows = slice(min(start, len(water) - LARGEST_BATCH), start + LARGEST_BATCH)
-            result[rows] = scores(water[rows])
+            result[rows] = predict(water[rows])
         return result
 
-    return scores
+    return predict
 
 
 def predict_files(paths: Sequence[Path], weights: Weights | None) -> np.ndarray:

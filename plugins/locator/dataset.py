@@ -5,6 +5,7 @@ import io
 import json
 import math
 import re
+import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -73,6 +74,11 @@ def new_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(scratch)
 
 
+def command(name: str, folder: Path) -> str:
+    """The command `name` on a data set, to paste into a shell."""
+    return shlex.join(["tidqn", "locator", name, str(folder)])
+
+
 def write_frame(folder: Path, file_name: str, frame: np.ndarray) -> None:
     path = folder / file_name
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -122,8 +128,12 @@ def write_rows(folder: Path, rows: Sequence[Row]) -> None:
 
 
 def read_rows(folder: Path) -> list[Row]:
+    return list(read_rows_by_line(folder).values())
+
+
+def read_rows_by_line(folder: Path) -> dict[int, Row]:
     read_manifest(folder)
-    rows, problems = [], list[tuple[int, str]]()
+    rows, problems = {}, list[tuple[int, str]]()
     for number, file_name, labels, nearest, cells in sheet.read_sheet(folder / TABLE, problems):
         name = PureWindowsPath(file_name)
         if name.anchor or ".." in name.parts:
@@ -139,7 +149,7 @@ def read_rows(folder: Path) -> list[Row]:
             continue
         game, level, source = (cells.pop(name, "") for name in ("game", "level", "source"))
         level = re.sub(r"[.,]0+$", "", level)
-        rows.append(Row(name.as_posix(), game, labels, nearest, source.casefold(), level, positions, cells))
+        rows[number] = Row(name.as_posix(), game, labels, nearest, source.casefold(), level, positions, cells)
     sheet.refuse(folder / TABLE, problems)
     if not rows:
         raise UserError(f"{folder / TABLE} lists no frames.")
@@ -167,7 +177,7 @@ def load_examples(folders: Sequence[Path]) -> Examples:
     tables = [[row for row in read_rows(folder) if row.labels] for folder in folders]
     rows = [row for table in tables for row in table]
     if not rows:
-        raise UserError(f"No frame has labels yet. Give them some with `tidqn locator label {folders[0]}`.")
+        raise UserError(f"No frame has labels yet. Give them some with `{command('label', folders[0])}`.")
     water = np.empty((len(rows), layout.HEIGHT, layout.WIDTH), np.uint8)
     paths: list[Path] = []
     for folder, table in zip(folders, tables, strict=True):

@@ -13,7 +13,7 @@ MOST_BYTES = 200_000_000
 POSITIONS = ("submarine_x", "submarine_y", "diver_0", "diver_1", "diver_2", "diver_3")
 COLUMNS = ("file_name", "label", *LABELS, "game", "level", "source", *POSITIONS)
 _SHOWN = 10
-_REQUIRED = ("file_name", *LABELS)
+REQUIRED = ("file_name", *LABELS)
 _NAMES = {name.replace("_", ""): name for name in COLUMNS} | {"nodivers": "no_diver", "file": "file_name"}
 # Spreadsheets write TRUE and FALSE in the language of their user.
 _TRUE = {"true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
@@ -31,15 +31,19 @@ class Line(NamedTuple):
     """The remaining columns, by their names in lower case."""
 
 
-def read_sheet(path: Path, problems: list[tuple[int, str]]) -> list[Line]:
-    """The sound lines of a file. What is wrong with each of the others is added to `problems`."""
+def check_size(path: Path) -> None:
     if path.stat().st_size > MOST_BYTES:
         raise UserError(f"{path} is larger than {MOST_BYTES // 10**6} MB. Split it.")
+
+
+def read_sheet(path: Path, problems: list[tuple[int, str]]) -> list[Line]:
+    """The sound lines of a file. What is wrong with each of the others is added to `problems`."""
+    check_size(path)
     lines = []
-    with open_sheet(path, _REQUIRED, _column) as sheet:
+    with open_sheet(path, REQUIRED, column_named) as sheet:
         for number, cells in sheet.rows:
             try:
-                lines.append(_line(number, sheet.header, cells))
+                lines.append(read_line(number, sheet.header, cells))
             except ValueError as problem:
                 problems.append((number, str(problem)))
     return lines
@@ -58,14 +62,14 @@ def label_named(text: str) -> str | None:
     return name if name in LABELS else None
 
 
-def _column(cell: str) -> str:
+def column_named(cell: str) -> str:
     name = cell.casefold()
     return _NAMES.get(re.sub(r"[\W_]", "", name), name)
 
 
-def _line(number: int, header: list[str], cells: list[str]) -> Line:
+def read_line(number: int, header: list[str], cells: list[str]) -> Line:
     row = dict(zip(header, cells, strict=False))
-    if any(cells[len(header) :]) or any(name not in row for name in _REQUIRED):
+    if any(cells[len(header) :]) or any(name not in row for name in REQUIRED):
         raise ValueError(f"it has {len(cells)} cells, and the header {len(header)}. Mend or delete the row.")
     file_name = row.pop("file_name")
     if not file_name:

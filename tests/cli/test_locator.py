@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tidqn.plugins.locator.dataset import read_manifest, read_rows
+from tidqn.plugins.locator.dataset import Row, read_manifest, read_rows, write_rows
 from tidqn.plugins.locator.labels import LABELS
 
 
@@ -50,6 +50,24 @@ def test_from_frames_to_a_report(command):
     assert summary["classifiers"]["default"]["method"].startswith("2-fold cross-validation")
     assert "Table A.2" in Path("locator-report/report.md").read_text()
     assert Path("locator-report/mistakes-heuristic.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_labelling_ends_with_the_next_command_which_counts_unlabelled_frames(command, monkeypatch):
+    succeed(command, "locator collect --frames 12")
+    folder = Path("locator-data").rename("my data")
+    rows = read_rows(folder)
+    write_rows(folder, [*rows[:9], *(Row(row.file_name, row.game) for row in rows[9:])])
+
+    def interrupt(server):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("tidqn.plugins.locator.labelling.LabelServer.serve_forever", interrupt)
+    assert command("locator", "label", folder).stdout.endswith(
+        "0 of 12 frames are checked, and 3 have no labels. Next: tidqn locator train 'my data'\n"
+    )
+    note = "3 of the 12 frames in my data have no labels, and are left out."
+    assert note in command("locator", "evaluate", folder, "--classifier", "heuristic").stdout
+    assert note in command("locator", "train", folder, "--start", "gone.npz").stdout
 
 
 def test_a_moved_run_plays_for_frames_without_its_weights_file(command):

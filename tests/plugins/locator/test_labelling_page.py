@@ -1,0 +1,282 @@
+"""The labelling page in a browser. Its clock stands still until a test moves it."""
+
+import errno
+import os
+
+import pytest
+from playwright.sync_api import expect
+
+from tidqn.plugins.locator import dataset
+from tidqn.plugins.locator.labels import LABELS
+
+
+class Tab:
+    def __init__(self, context, url):
+        self.page = context.new_page()
+        self.page.on("dialog", lambda dialog: dialog.accept())
+        self.page.goto(url)
+        expect(self.page.locator("#place")).to_contain_text("Frame")
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def click(self, text):
+        self.page.get_by_role("button", name=text).click()
+
+    def says(self, part, text):
+        expect(self.page.locator(f"#{part}")).to_contain_text(text)
+
+    def is_at(self, number):
+        self.says("place", f"Frame {number} of")
+
+    def is_saved(self, *marked):
+        self.says("status", "Checked and saved.")
+        expect(self.page.locator("#labels [aria-pressed=true] kbd")).to_have_text(list(marked))
+
+    def jump(self, text):
+        self.press("g")
+        self.page.locator("input").fill(text)
+        self.press("Enter")
+
+    def look_at(self, name):
+        self.jump(name)
+        self.says("file", name)
+        self.page.clock.run_for(1000)
+
+
+@pytest.fixture
+def server(serve):
+    return serve()
+
+
+@pytest.fixture
+def context(chromium):
+    with chromium.new_context() as context:
+        context.clock.install(time=0)
+        context.clock.pause_at(1000)
+        yield context
+
+
+@pytest.fixture
+def tab(context, server):
+    """At the first frame, which has no diver and is labelled up left."""
+    return Tab(context, server.url)
+
+
+@pytest.fixture
+def names(few):
+    return [row.file_name for row in dataset.read_rows(few)]
+
+
+@pytest.fixture
+def checked(few, names):
+    """The labels of the checked frames, by their rows in `few`."""
+    return lambda: {
+        names.index(row.file_name): " ".join(name for name, on in zip(LABELS, row.labels, strict=True) if on)
+        for row in dataset.read_rows(few)
+        if row.source == "manual"
+    }
+
+
+def test_quick_keys_are_all_saved_and_undone_even_after_a_reload(tab, few, names, checked):
+    before = (few / "labels.csv").read_bytes()
+    tab.press("S", "w", "q", "Enter")
+    tab.is_at(2)
+    tab.look_at(names[0])
+    tab.press("n")
+    tab.is_saved("N")
+    assert checked() == {11: "up_right down_right", 0: "no_diver"}
+
+    tab.page.reload()
+    tab.says("file", names[0])
+    tab.press("z", "Control+z")
+    tab.is_at(1)
+    tab.is_saved("Q", "W", "S")
+    assert checked() == {11: "up_left up_right down_right"}
+    tab.press("z", "z")
+    tab.says("status", "Labelled by the emulator.")
+    assert (few / "labels.csv").read_bytes() == before
+
+
+def test_a_guess_is_confirmed_by_a_click_and_the_same_key_twice_changes_nothing(tab, few, names, checked):
+    before = (few / "labels.csv").read_bytes()
+    for name in (names[0], names[6]):
+        tab.look_at(name)
+        tab.press("a", "a")
+        tab.says("notice", "Undone")
+        assert (few / "labels.csv").read_bytes() == before
+    expect(tab.page.locator(".guess kbd")).to_have_text("A")
+    tab.click("Down left")
+    tab.is_saved("A")
+    assert checked() == {6: "down_left"}
+
+
+def test_a_second_tab_does_not_overwrite_the_first(tab, context, server, checked):
+    other = Tab(context, server.url)
+    tab.press("n")
+    tab.is_saved("N")
+    other.press("Enter", "s")
+    other.says("error", "Not saved. Another tab")
+    assert checked() == {11: "no_diver"}
+    other.press("Escape")
+    other.is_saved("N")
+    other.press("s")
+    other.is_saved("S")
+    tab.press("z")
+    tab.says("error", "Not saved. Another tab")
+    assert checked() == {11: "down_right"}
+
+
+def test_while_the_server_hangs_nothing_is_called_saved_and_no_key_lands_on_a_later_frame(
+    tab, server, checked
+):
+    tab.press("n")
+    tab.is_saved("N")
+    with server.lock:
+        tab.press("s", "Enter", "q", "Enter")
+        tab.says("status", "Saving")
+        tab.page.clock.run_for(2000)
+        tab.says("status", "Not saved yet")
+        tab.press("w", "Enter", "ArrowRight")
+        assert checked() == {11: "no_diver"}
+    tab.says("notice", "before this frame was on screen")
+    tab.is_at(2)
+    assert checked() == {11: "down_right"}
+
+
+def test_a_save_that_arrives_after_the_page_gave_up_is_found_and_can_be_undone(tab, server, checked):
+    with server.lock:
+        with tab.page.expect_request("**/frame*"):
+            tab.press("n")
+        tab.page.clock.run_for(20_000)
+        tab.says("error", "may not be saved")
+    tab.press("r")
+    tab.is_saved("N")
+    assert checked() == {11: "no_diver"}
+    tab.press("z")
+    tab.says("notice", "Undone")
+    assert checked() == {}
+
+
+def test_a_stopped_server_is_named_and_the_page_goes_on_with_the_next(tab, server, serve, names, checked):
+    tab.press("Enter")
+    tab.is_at(2)
+    tab.look_at(names[0])
+    server.shutdown()
+    server.server_close()
+    tab.press("n")
+    tab.says("error", f"few frames' --port {server.server_port}")
+    serve(server.server_port)
+    tab.click("Try again")
+    tab.is_saved("N")
+    assert checked() == {11: "up_left", 0: "no_diver"}
+
+
+def test_a_failed_save_stays_in_view_until_it_is_answered(tab, context, checked, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        tab.press("n")
+        tab.says("error", "Not saved. No space left")
+    tab.press("ArrowRight", "q", "Enter")
+    tab.says("notice", "first answer the error")
+    for width, height in [(1280, 800), (640, 800), (683, 600), (375, 667)]:
+        tab.page.set_viewport_size({"width": width, "height": height})
+        for part in tab.page.locator("button, input, #error, #frame").all():
+            expect(part).to_be_in_viewport(ratio=0.99)
+    tab.says("error", "Not saved. No space left")
+    assert checked() == {}
+    tab.press("r")
+    tab.is_saved("N")
+    assert checked() == {11: "no_diver"}
+
+
+def test_a_frame_without_its_image_can_only_be_skipped(tab, server, few, checked):
+    name = server.queue.describe(1)["file_name"]
+    (few / name).unlink()
+    tab.press("ArrowRight")
+    tab.says("missing", f"There is no image at {few / name}")
+    expect(tab.page.locator("#frame")).to_be_hidden()
+    tab.press("Enter", "n", "ArrowRight")
+    tab.is_at(3)
+    assert checked() == {}
+
+
+def test_a_double_click_or_a_double_enter_counts_once(tab, names, checked):
+    tab.page.locator("#accept").dblclick(delay=100)
+    tab.is_at(2)
+    tab.press("Enter")
+    tab.says("notice", "before this frame was on screen")
+    tab.look_at(names[6])
+    tab.page.locator("[data-label=up_right]").dblclick(delay=100)
+    tab.is_saved("W")
+    assert checked() == {11: "up_left", 6: "up_right"}
+
+
+def test_enter_on_skip_or_back_only_moves(tab, checked):
+    tab.click("Skip")
+    tab.press("Enter")
+    tab.is_at(3)
+    tab.page.get_by_role("button", name="Back").focus()
+    tab.press("Enter")
+    tab.is_at(2)
+    assert checked() == {}
+
+
+def test_a_jump_goes_to_a_number_or_says_why_not(tab, context, server, checked):
+    tab.jump("7")
+    tab.is_at(7)
+    tab.jump("13")
+    tab.says("error", "They go from 1 to 12")
+    tab.jump("frames")
+    tab.says("error", "Write more of the name")
+    tab.jump("<b>swan")
+    tab.says("error", "has no frame '<b>swan'")
+    Tab(context, tab.page.url).is_at(7)
+    Tab(context, f"{server.url}#frame=gone.png").says("error", "'gone.png'. This is the first frame instead.")
+    assert checked() == {}
+
+
+def test_a_filter_outlives_a_reload_and_ends_with_the_next_command(tab, server, few, names, checked):
+    numbers = sorted(server.queue.find(name) + 1 for name in names[6:11])
+    tab.click("Unlabelled 5")
+    for number in numbers:
+        tab.is_at(number)
+        if number == numbers[2]:
+            tab.page.reload()
+            tab.is_at(number)
+        tab.page.clock.run_for(1000)
+        tab.press("ArrowRight" if number == numbers[0] else "Enter")
+    expect(tab.page.locator("#ending")).to_be_visible()
+    tab.page.reload()
+    expect(tab.page.locator("#ending")).to_be_visible()
+    tab.says("summary", "4 of 12 frames are checked and saved. Training leaves out the 1 without labels")
+    tab.says("next", f"tidqn locator train '{few}'")
+    assert list(checked().values()) == ["down_left"] * 4
+    tab.press("Enter", "ArrowLeft")
+    tab.is_at(numbers[0])
+    tab.page.locator("[data-show=checked]").click()
+    tab.is_at(numbers[1])
+
+
+def test_the_cross_hair_lies_on_the_submarines_centre(tab, few, names):
+    x, y = dataset.read_rows(few)[0].positions[:2]
+    tab.look_at(names[0])
+    for width in (1280, 500):
+        tab.page.set_viewport_size({"width": width, "height": 600})
+        box = tab.page.locator("#frame").bounding_box()
+        scale = min(box["width"] / 160, box["height"] / 112)
+        crossing = tab.page.locator("#cross-hair").evaluate(
+            "path => [0, path.getTotalLength()].map(at => path.getPointAtLength(at).matrixTransform("
+            "path.getScreenCTM())).map(point => [point.x, point.y])"
+        )
+        left = box["x"] + (box["width"] - 160 * scale) / 2
+        assert (crossing[0][0] - left) / scale == pytest.approx(x, abs=0.1)
+        assert (crossing[1][1] - box["y"]) / scale == pytest.approx(y - 41, abs=0.1)
+    tab.look_at(names[6])
+    tab.says("legend", "estimate")
+    tab.press("c")
+    expect(tab.page.locator("#marks")).to_be_hidden()
