@@ -37,7 +37,7 @@ class _Entry(NamedTuple):
     file_name: str
     scores: np.ndarray
     submarine: np.ndarray
-    """The column and row of its centre: the table's if it has them, or else an estimate."""
+    """The column and row of its centre, for a row that has no positions."""
 
 
 class Queue:

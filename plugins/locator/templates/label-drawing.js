@@ -18,7 +18,7 @@ export function draw(state) {
     button.setAttribute("aria-pressed", on && frame.source !== null);
     button.classList.toggle("guess", on && frame.source === null);
     button.disabled = !usable;
-    button.querySelector("small").textContent = `classifier: ${frame ? `${Math.round(100 * frame.scores[label])}%` : "none"}`;
+    button.querySelector("small").textContent = frame ? `classifier: ${Math.round(100 * frame.scores[label])}%` : "\u00a0";
   }
   for (const button of all("[data-show]")) {
     button.setAttribute("aria-pressed", button.dataset.show === state.show);
@@ -30,7 +30,7 @@ export function draw(state) {
   element("notice").textContent = state.notice;
   element("error").textContent = state.error;
   element("choices").hidden = !failed;
-  element("retry").hidden = !failed?.retry;
+  element("retry").hidden = !failed?.mayRetry;
   if (view) drawScreen(view, state);
 }
 
@@ -73,5 +73,5 @@ function drawMarks({ submarine: [x, y], divers, estimated, width, height }) {
   element("divers").setAttribute("d", divers.flatMap(ticks).join(""));
   element("legend").textContent = estimated
     ? "The dashed cross-hair is the network's estimate."
-    : "The cross-hair and the green ticks are the emulator's centres.";
+    : "The cross-hair and the pink ticks are the emulator's centres.";
 }

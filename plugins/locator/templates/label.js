@@ -101,14 +101,14 @@ function stop(changes) {
 
 // `arrived` tells whether a frame already is as the change would leave it: the answer to a try that did
 // reach the file may have been lost.
-async function commit(change, arrived, record, retried = false) {
+async function commit({ change, arrived, record }, retried = false) {
   update({ saving: true, failed: null });
   const answer = await ask({}, change);
   state.saving = false;
   if (answer.error && !(retried && answer.frame && arrived(answer.frame))) {
-    const conflict = Boolean(answer.frame);
-    if (conflict) display(answer);
-    const failed = { retry: conflict ? null : () => commit(change, arrived, record, true), change };
+    // Only a conflict comes with the frame, as someone else has left it.
+    if (answer.frame) display(answer);
+    const failed = { change, arrived, record, mayRetry: !answer.frame };
     return stop({ failed, error: `${answer.lost ? "Your change may not be saved." : "Not saved."} ${answer.error}` });
   }
   record(answer.frame);
@@ -125,16 +125,17 @@ function remember(changes) {
 function save(labels) {
   const { file_name, version, cells } = state.view.frame;
   const arrived = (frame) => frame.source === "manual" && QUADRANTS.every((name) => frame.labels[name] === labels[name]);
-  return commit({ file_name, version, labels }, arrived, (frame) => {
+  const record = (frame) => {
     if (frame.version !== version) remember([...state.changes, { file_name, version: frame.version, cells, before: version }]);
-  });
+  };
+  return commit({ change: { file_name, version, labels }, arrived, record });
 }
 
 async function undo() {
   const change = state.changes.at(-1);
   if (!change) return;
   const arrived = (frame) => frame.version === change.before;
-  const done = await commit(change, arrived, () => remember(state.changes.slice(0, -1)));
+  const done = await commit({ change, arrived, record: () => remember(state.changes.slice(0, -1)) });
   if (done) update({ notice: "Undone." });
 }
 
@@ -154,11 +155,18 @@ async function accept() {
 }
 
 async function drop() {
+  const { change, arrived, record, mayRetry } = state.failed;
+  const answer = await ask({ name: change.file_name });
+  // Only the server can tell whether the change is in the file.
+  if (answer.lost) return update({ notice: "Still no answer." });
+  const isInFile = mayRetry && answer.frame && answer.frame.version !== change.version && arrived(answer.frame);
+  if (isInFile) record(answer.frame);
   // An undo that is dropped must not stand in the way of earlier ones.
-  remember(state.changes.filter((change) => change !== state.failed.change));
+  else remember(state.changes.filter((other) => other !== change));
   visit.toggled = null;
-  update({ failed: null, error: "", notice: "Your change was dropped." });
-  await go(state.view.frame?.file_name, 0);
+  const notice = isInFile ? "Your change had been saved after all." : "Your change was dropped.";
+  if (answer.error) update({ failed: null, notice, error: answer.error });
+  else display(answer, { failed: null, notice });
 }
 
 // Input. Actions run one after another, so quick typing loses no key.
@@ -197,7 +205,7 @@ const KEYS = {
   z: () => attempt(undo),
   c: () => update({ marks: !state.marks }),
   g: () => element("jump").elements[0].focus(),
-  r: () => state.failed?.retry && !waiting.length && enqueue(state.failed.retry),
+  r: () => state.failed?.mayRetry && !waiting.length && enqueue(() => commit(state.failed, true)),
   escape: () => state.failed && !waiting.length && enqueue(drop),
 };
 

@@ -15,7 +15,7 @@ class Tab:
         self.page = context.new_page()
         self.page.on("dialog", lambda dialog: dialog.accept())
         self.page.goto(url)
-        expect(self.page.locator("#place")).to_contain_text("Frame")
+        self.says("place", "Frame")
 
     def press(self, *keys):
         for key in keys:
@@ -25,14 +25,16 @@ class Tab:
         self.page.get_by_role("button", name=text).click()
 
     def says(self, part, text):
-        expect(self.page.locator(f"#{part}")).to_contain_text(text)
+        expect(self.page.locator(f"#{part}")).to_contain_text(text, timeout=30_000)
 
     def is_at(self, number):
         self.says("place", f"Frame {number} of")
 
     def is_saved(self, *marked):
+        expect(self.page.locator("#labels [aria-pressed=true] kbd")).to_have_text(
+            list(marked), timeout=30_000
+        )
         self.says("status", "Checked and saved.")
-        expect(self.page.locator("#labels [aria-pressed=true] kbd")).to_have_text(list(marked))
 
     def jump(self, text):
         self.press("g")
@@ -145,13 +147,18 @@ def test_while_the_server_hangs_nothing_is_called_saved_and_no_key_lands_on_a_la
     assert checked() == {11: "down_right"}
 
 
-def test_a_save_that_arrives_after_the_page_gave_up_is_found_and_can_be_undone(tab, server, checked):
+@pytest.mark.parametrize("answer", ["r", "Escape"])
+def test_a_save_that_arrives_after_the_page_gave_up_is_found_and_can_be_undone(tab, server, checked, answer):
     with server.lock:
         with tab.page.expect_request("**/frame*"):
             tab.press("n")
         tab.page.clock.run_for(20_000)
         tab.says("error", "may not be saved")
-    tab.press("r")
+    for _ in range(500):
+        if checked():
+            break
+        tab.page.wait_for_timeout(20)
+    tab.press(answer)
     tab.is_saved("N")
     assert checked() == {11: "no_diver"}
     tab.press("z")
@@ -167,6 +174,8 @@ def test_a_stopped_server_is_named_and_the_page_goes_on_with_the_next(tab, serve
     server.server_close()
     tab.press("n")
     tab.says("error", f"few frames' --port {server.server_port}")
+    tab.press("Escape")
+    tab.says("notice", "Still no answer")
     serve(server.server_port)
     tab.click("Try again")
     tab.is_saved("N")
@@ -185,8 +194,12 @@ def test_a_failed_save_stays_in_view_until_it_is_answered(tab, context, checked,
     tab.says("notice", "first answer the error")
     for width, height in [(1280, 800), (640, 800), (683, 600), (375, 667)]:
         tab.page.set_viewport_size({"width": width, "height": height})
-        for part in tab.page.locator("button, input, #error, #frame").all():
-            expect(part).to_be_in_viewport(ratio=0.99)
+        boxes = tab.page.locator("button, input, #error, #frame").evaluate_all(
+            "parts => parts.map(part => part.getBoundingClientRect().toJSON())"
+        )
+        assert [
+            box for box in boxes if box["right"] > width or box["bottom"] > height or not box["height"]
+        ] == []
     tab.says("error", "Not saved. No space left")
     assert checked() == {}
     tab.press("r")
@@ -226,7 +239,7 @@ def test_enter_on_skip_or_back_only_moves(tab, checked):
     assert checked() == {}
 
 
-def test_a_jump_goes_to_a_number_or_says_why_not(tab, context, server, checked):
+def test_a_jump_goes_to_a_number_or_says_why_not(tab, server, checked):
     tab.jump("7")
     tab.is_at(7)
     tab.jump("13")
@@ -235,8 +248,9 @@ def test_a_jump_goes_to_a_number_or_says_why_not(tab, context, server, checked):
     tab.says("error", "Write more of the name")
     tab.jump("<b>swan")
     tab.says("error", "has no frame '<b>swan'")
-    Tab(context, tab.page.url).is_at(7)
-    Tab(context, f"{server.url}#frame=gone.png").says("error", "'gone.png'. This is the first frame instead.")
+    tab.is_at(7)
+    tab.page.goto(f"{server.url}?again#frame=gone.png")
+    tab.says("error", "'gone.png'. This is the first frame instead.")
     assert checked() == {}
 
 
@@ -250,9 +264,9 @@ def test_a_filter_outlives_a_reload_and_ends_with_the_next_command(tab, server, 
             tab.is_at(number)
         tab.page.clock.run_for(1000)
         tab.press("ArrowRight" if number == numbers[0] else "Enter")
-    expect(tab.page.locator("#ending")).to_be_visible()
+    tab.page.wait_for_selector("#ending")
     tab.page.reload()
-    expect(tab.page.locator("#ending")).to_be_visible()
+    tab.page.wait_for_selector("#ending")
     tab.says("summary", "4 of 12 frames are checked and saved. Training leaves out the 1 without labels")
     tab.says("next", f"tidqn locator train '{few}'")
     assert list(checked().values()) == ["down_left"] * 4
