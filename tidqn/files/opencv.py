@@ -36,7 +36,9 @@ except ImportError as error:
         f"together, or one needs a display's libraries. Mend it with: {_reinstall(_HEADLESS)}"
     ) from None
 
-if len(_found := _installed()) > 1 and _HEADLESS in _found and cv2.version.headless:
+# Only pip's builds have `cv2.version`.
+_is_headless = getattr(getattr(cv2, "version", None), "headless", False)
+if _is_headless and len(_found := _installed()) > 1 and _HEADLESS in _found:
     print(
         f"{_HEADLESS} has replaced the files of {_found[0]}. tidqn works with either, but your other "
         f"programs may miss `cv2.imshow` or other parts. To get them back: {_reinstall(_found[0])}",

@@ -29,6 +29,11 @@ def test_one_distribution_loads_in_silence(tmp_path):
     assert (ended.stdout, ended.stderr) == ("3\n", "")
 
 
+def test_a_build_that_is_not_pips_loads_in_silence(tmp_path):
+    ended = load(tmp_path, WINDOWED | {"cv2/__init__.py": "resize, INTER_AREA = None, 7"})
+    assert (ended.stdout, ended.stderr) == ("7\n", "")
+
+
 def test_an_overwritten_distribution_works_and_is_named(tmp_path):
     ended = load(tmp_path, WINDOWED)
     assert ended.stdout == "3\n"
