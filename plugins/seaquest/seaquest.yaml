@@ -2,19 +2,26 @@
 format: 1
 
 facts:
+  in_play: not (rescuing or dying)  # Otherwise the game ignores actions, and counts divers and oxygen down.
   margin: min(2, clearance)  # Pixels to keep from a hit, or as many as the best move keeps.
   calm: clearance_still >= 2  # Otherwise only safety forbids a move, so that a safe one is always left.
 
-# These eight are the completion vector. The locator supplies no_diver and the four quadrants.
+# The locator supplies no_diver and the four quadrants.
 conditions:
   one_diver: divers >= 1
   two_divers: divers >= 2
   three_divers: divers >= 3
   four_divers: divers >= 4
   five_divers: divers >= 5
+  room_aboard: in_play and not six_divers
   six_divers: divers >= 6
+  ready_to_rescue: in_play and six_divers
   diver_on_screen: {when: not no_diver, auxiliary: true}
   oxygen_low: {when: oxygen < 0.25, auxiliary: true}
+  needs_air: {when: in_play and oxygen_low and not at_surface, auxiliary: true}  # A new tank starts empty.
+
+completion:
+  [one_diver, two_divers, three_divers, four_divers, five_divers, six_divers, diver_on_screen, oxygen_low]
 
 tasks:
   fight:
@@ -35,7 +42,7 @@ tasks:
 
   collect_divers:
     priority: 1
-    needs: [not six_divers, diver_on_screen]
+    needs: [room_aboard, diver_on_screen]
     done: pickup
     reward: 1.5
     effects: [one more diver]
@@ -51,15 +58,15 @@ tasks:
 
   replenish_oxygen:
     priority: 2
-    needs: [one_diver, not six_divers, oxygen_low]
-    done: at_surface and not rescuing
+    needs: [one_diver, not six_divers, needs_air]
+    done: rose(at_surface) and not (six_divers or prev(dying))  # A respawn is no trip for air.
     progress: 1.5 * (1 - depth)
     forbid: [{when: calm, actions: [DOWN*]}]
     effects: [oxygen refills, one diver fewer]
 
   surface_with_six:
     priority: 3
-    needs: [six_divers]
+    needs: [ready_to_rescue]
     done: rescue  # The game's payout. Paying for touching the surface would teach the agent to bob there.
     reward: 5
     progress: 1.5 * (1 - depth)
