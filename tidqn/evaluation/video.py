@@ -1,11 +1,10 @@
 """Video of an evaluated game, made on demand by playing its seed and actions again."""
 
 import contextlib
-import itertools
 import math
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ import numpy as np
 
 from tidqn.envs.atari import FRAME_SKIP
 from tidqn.envs.catalogue import describe
+from tidqn.envs.frames import NO_RENDER_MODE, NoFrameError, declares_frames, render_frame
 from tidqn.errors import UserError, suggest
 from tidqn.evaluation import storage
 from tidqn.evaluation.games import make_environment
@@ -86,7 +86,7 @@ def find_game(
     return RecordedGame(folder, conditions, run, seed, index, score, actions)
 
 
-def replay(game: RecordedGame, **options: Any) -> Iterator[Any]:
+def replay(game: RecordedGame, **options: Any) -> Generator[Any, None, None]:
     """Yields the environment at the opening and after each step. Raises if the game goes another way."""
     conditions = game.conditions
     local_code.require_trust(local_code.code_named(conditions.env, []), game.folder)
@@ -126,8 +126,8 @@ def film(game: RecordedGame, out: Path | None = None) -> Path:
     with tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
         try:
             _encode(game, Path(scratch, f"video{suffix}"))
-        except gymnasium.error.DependencyNotInstalled as error:
-            raise UserError(f"{game.conditions.env} cannot draw itself: {error}") from None
+        except (NoFrameError, gymnasium.error.DependencyNotInstalled) as error:
+            raise UserError(f"{game.conditions.env} cannot be filmed: {str(error).rstrip('.')}.") from None
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as file:
             file.write(Path(scratch, f"video{suffix}").read_bytes())
@@ -136,11 +136,23 @@ def film(game: RecordedGame, out: Path | None = None) -> Path:
 
 def _encode(game: RecordedGame, path: Path) -> None:
     atari = game.conditions.game is not None
-    steps = replay(game, **({} if atari else {"render_mode": "rgb_array"}))
-    env = next(steps)
-    if not atari and "rgb_array" not in env.metadata.get("render_modes", ()):
-        raise UserError(f"{game.conditions.env} cannot be filmed: it has no render mode 'rgb_array'.")
-    height, width, _ = env.render().shape
+    with contextlib.closing(replay(game)) as steps:
+        env = next(steps)
+        if not atari and not declares_frames(env):
+            raise NoFrameError(NO_RENDER_MODE)
+        rate = _ATARI_FRAMES_A_SECOND / FRAME_SKIP if atari else env.metadata.get("render_fps") or 10
+
+    def frames() -> Iterator[np.ndarray]:
+        return map(render_frame, replay(game, **({} if atari else {"render_mode": "rgb_array"})))
+
+    height, width, _ = next(frames()).shape
+    # A video has one size, so frames that outgrow the first are written again with room for all.
+    if (largest := _write(frames(), path, rate, height, width)) != (height, width):
+        _write(frames(), path, rate, *largest)
+
+
+def _write(frames: Iterator[np.ndarray], path: Path, rate: float, height: int, width: int) -> tuple[int, int]:
+    """Each frame goes at the top left, on black. Returns the height and width that would hold them all."""
     gif = path.suffix == ".gif"
     # Players blur a small picture, and H.264 needs even sides.
     scale = 1 if gif else math.ceil(_LEAST_HEIGHT / height)
@@ -148,7 +160,7 @@ def _encode(game: RecordedGame, path: Path) -> None:
     writer = imageio_ffmpeg.write_frames(
         path,
         (width, height),
-        fps=_ATARI_FRAMES_A_SECOND / FRAME_SKIP if atari else env.metadata.get("render_fps") or 10,
+        fps=rate,
         codec="gif" if gif else "libx264",
         pix_fmt_out="pal8" if gif else "yuv420p",
         quality=None,
@@ -156,7 +168,12 @@ def _encode(game: RecordedGame, path: Path) -> None:
         ffmpeg_log_level="error",
         output_params=["-vf", _GIF_PALETTE] if gif else ["-vf", enlarge, "-preset", "veryfast"],
     )
+    largest = height, width
     with contextlib.closing(writer):
         writer.send(None)
-        for shown in itertools.chain([env], steps):
-            writer.send(np.ascontiguousarray(shown.render(), np.uint8))
+        for frame in frames:
+            largest = max(largest[0], frame.shape[0]), max(largest[1], frame.shape[1])
+            canvas, shown = np.zeros((height, width, 3), np.uint8), frame[:height, :width]
+            canvas[: shown.shape[0], : shown.shape[1]] = shown
+            writer.send(canvas)
+    return largest

@@ -1,6 +1,7 @@
 import shutil
 from dataclasses import replace
 
+import gymnasium
 import imageio_ffmpeg
 import numpy as np
 import pytest
@@ -53,6 +54,42 @@ def test_any_environment_that_draws_itself_is_filmed_without_its_run(train, tmp_
     path = video.film(video.find_game(out, episode=1), tmp_path / "pole.gif")
     with Image.open(path) as picture:
         assert picture.n_frames == int(games_in(out)[1]["steps"]) + 1
+
+
+@pytest.fixture(scope="module")
+def pole(train, tmp_path_factory):
+    options = {"test_seeds": 4, "episodes": 1, "protocol": "thesis", "progress": False}
+    return video.find_game(
+        tidqn.evaluate(train(env="CartPole-v1"), tmp_path_factory.mktemp("pole"), **options)
+    )
+
+
+def render_with(monkeypatch, render):
+    monkeypatch.setattr(type(gymnasium.make("CartPole-v1").unwrapped), "render", render)
+
+
+def test_grey_floats_that_grow_are_filmed_whole(pole, tmp_path, monkeypatch):
+    def render(env):
+        env.drawn = getattr(env, "drawn", 0) + 1
+        return [np.ones((10 + env.drawn, 20))]
+
+    render_with(monkeypatch, render)
+    with Image.open(video.film(pole, tmp_path / "grows.gif")) as image:
+        assert image.size == (20, 11 + len(pole.actions))
+        assert (np.array(image.convert("L"))[:, 0] > 250).sum() == 11
+        image.seek(len(pole.actions))
+        assert np.array(image.convert("L")).min() > 250
+
+
+@pytest.mark.parametrize(
+    ("render", "cause"),
+    [(lambda env: None, "gave None, not an image"), (lambda env: 1 / 0, 'the error "division by zero"')],
+)
+def test_a_render_without_an_image_is_named(pole, tmp_path, monkeypatch, render, cause):
+    render_with(monkeypatch, render)
+    with pytest.raises(UserError, match=f"CartPole-v1 cannot be filmed: its render.*{cause}"):
+        video.film(pole, tmp_path / "none.mp4")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
