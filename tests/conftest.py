@@ -45,6 +45,23 @@ def chromium():
         browser.close()
 
 
+@pytest.fixture(scope="session")
+def firefox(tmp_path_factory):
+    """The system's Firefox, headless. Playwright drives only its own build, so Marionette drives it."""
+    path = shutil.which("firefox-esr") or shutil.which("firefox")
+    if path is None:
+        pytest.skip("Firefox is not installed.")
+    from marionette_driver.marionette import Marionette
+
+    folder = tmp_path_factory.mktemp("firefox")
+    browser = Marionette(
+        bin=path, port=0, headless=True, workspace=str(folder), gecko_log=str(folder / "log")
+    )
+    browser.start_session()
+    yield browser
+    browser.cleanup()
+
+
 class Corridor(gymnasium.Env):
     """Five cells. Action 1 goes right and action 0 left; the last cell pays 1 and ends the episode."""
 

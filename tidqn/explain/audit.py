@@ -1,7 +1,8 @@
 """Holds what an agent did against its graph: the thesis's section 4.2."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ import networkx as nx
 import numpy as np
 
 from tidqn.explain.checking import action_table, completable_tasks
-from tidqn.explain.farming import find_farms
+from tidqn.explain.farming import farmable, find_farms
 from tidqn.explain.recording import Trace
 from tidqn.graph.layout import label_of, printable
 from tidqn.graph.nodes import Task, TaskGraph
@@ -17,6 +18,7 @@ from tidqn.graph.nodes import Task, TaskGraph
 FORMAT = 1
 
 Kind = Literal["farming", "abandoned", "broken", "forbidden"]
+Ending = Literal["terminal", "time limit", "cut"]
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,12 @@ class Audit:
     """Of each game."""
     tasks: list[TaskAudit]
     deviations: list[Deviation]
+    endings: list[Ending] = field(default_factory=list)
+    """Of each game. One that is `cut` was still going when the recording stopped."""
+    checked: list[Kind] = field(default_factory=list)
+    """The kinds of deviation that were looked for. The run and the graph gave no ground for the others."""
+    hypothetical: bool = False
+    """Whether farming is judged by what the graph would pay, which the run was not paid."""
 
     @property
     def farming(self) -> list[Deviation]:
@@ -67,6 +75,10 @@ class Audit:
         """Lines for a terminal."""
         lines = [f"Played {_many(sum(self.steps), 'step')} in {_many(len(self.steps), 'game')}."]
         lines[0] += f" Scores: {', '.join(f'{score:.6g}' for score in self.scores[:20])}."
+        if "cut" in self.endings:
+            lines.append(f"Game {len(self.steps)} is unfinished: --steps cut it short.")
+        if timed_out := self.endings.count("time limit"):
+            lines.append(f"{_many(timed_out, 'game')} reached the time limit.")
         for task in self.tasks:
             line = f"{task.name}: eligible {_many(task.spells, 'time')}"
             if task.done is not None:
@@ -77,10 +89,11 @@ class Audit:
         if not self.tasks:
             lines.append("The run has no graph to be audited against. Give one with --graph.")
         if self.farming:
-            first = self.farming[0]
-            lines.append(
-                f"Reward farming, {_many(len(self.farming), 'time')}. Game {first.game}: {first.text}"
+            first, what = (
+                self.farming[0],
+                "Possible reward farming" if self.hypothetical else "Reward farming",
             )
+            lines.append(f"{what}, {_many(len(self.farming), 'time')}. Game {first.game}: {first.text}")
         return [printable(line) for line in lines]
 
 
@@ -126,12 +139,13 @@ class _Auditor:
         self.deviations: list[Deviation] = []
 
     def audit(self, hypothetical: bool) -> Audit:
-        for farm in find_farms(self.trace, hypothetical):
-            paid = "would have paid" if hypothetical else "paid"
+        sources = farmable(self.trace, hypothetical)
+        paid, rose = ("would have paid", "would have risen") if hypothetical else ("paid", "rose")
+        for farm in find_farms(self.trace, sources):
             text = (
                 f"{farm.source[0].upper()}{farm.source[1:]} {paid} {farm.payments:,} times in "
-                f"{farm.stop - farm.start + 1:,} steps. Shaping rose by {farm.shaping:,.6g}, "
-                "and the score did not."
+                f"{farm.stop - farm.start + 1:,} steps. Shaping {rose} by {farm.shaping:,.6g}, "
+                f"and the score did not{' rise' * hypothetical}."
             )
             self.note("farming", farm.source, farm.start, text)
         tasks = [self.task(column, task) for column, task in enumerate(self.graph.tasks.values())]
@@ -141,7 +155,19 @@ class _Auditor:
         self.forbidden_actions()
         games = self.trace.games
         scores = [float(self.trace.reward[game.start : game.stop].sum()) for game in games]
-        return Audit(scores, [len(game) - 1 for game in games], tasks, self.deviations)
+        steps, endings = [len(game) - 1 for game in games], [self.game_ending(game[-1]) for game in games]
+        grounds: dict[Kind, object] = {
+            "farming": sources,
+            "abandoned": self.completable,
+            "broken": self.graph.constraints,
+            "forbidden": self.graph.forbid_rules,
+        }
+        checked = [kind for kind, ground in grounds.items() if ground]
+        return Audit(scores, steps, tasks, self.deviations, endings, checked, hypothetical)
+
+    def game_ending(self, moment: int) -> Ending:
+        trace = self.trace
+        return "terminal" if trace.terminated[moment] else "time limit" if trace.truncated[moment] else "cut"
 
     def task(self, column: int, task: Task) -> TaskAudit:
         eligible, completed = self.state.eligible[:, column] & self.acting, self.state.completed[:, column]
@@ -166,29 +192,31 @@ class _Auditor:
 
     def ending(self, column: int, task: Task, start: int, end: int) -> tuple[int, str] | None:
         """The moment to look at in a spell with no completion, and its story; None if it was cut short."""
-        trace, graph = self.trace, self.graph
-        needs = [f"{'not ' * need.negated}{label_of(graph, need.name)}" for need in task.needs]
-        had = f"Had {' and '.join(needs)}" if needs else "Played"
-        opening, lapse = f"{had} for {_many(end - start, 'step')}", f"without completing {task.name}."
-        if (
-            trace.last[end]
-            and self.state.eligible[end, column]
-            and not (trace.terminated[end] or trace.truncated[end])
-        ):
+        trace = self.trace
+        over = self.game_ending(end) if trace.last[end] else None
+        if over == "cut" and self.state.eligible[end, column]:
             return None
+        lapse = f"{task.name} was eligible for {_many(end - start, 'step')} and not done."
         if (died := np.flatnonzero(self.died[start + 1 : end + 1])).size:
-            return start + 1 + int(died[-1]), f"{opening}, and died {lapse}"
-        if trace.terminated[end] or trace.truncated[end]:
-            return (
-                end,
-                f"{opening}, and {'the game ended' if trace.terminated[end] else 'time ran out'} {lapse}",
-            )
-        lost = [
-            shown
-            for shown, need in zip(needs, task.needs, strict=True)
-            if need.name in graph.conditions and bool(self.state.values[need.name][end]) == need.negated
-        ]
-        return end, f"{opening}, and lost {' and '.join(lost) or 'the chance'} {lapse}"
+            return start + 1 + int(died[-1]), f"{lapse} A life was lost."
+        if over in ("terminal", "time limit"):
+            return end, f"{lapse} {'The game ended' if over == 'terminal' else 'Time ran out'}."
+        return end, f"{lapse} Then {' and '.join(self.changes(task, end)) or 'it was no longer eligible'}."
+
+    def changes(self, task: Task, moment: int) -> Iterator[str]:
+        """What ended a task's eligibility at this moment."""
+        graph, state = self.graph, self.state
+        for need in task.needs:
+            if need.name in graph.tasks:
+                if need.negated and state.completed[moment, list(graph.tasks).index(need.name)]:
+                    yield f"{need.name} was done"
+            elif bool(state.values[need.name][moment]) == need.negated:
+                label = label_of(graph, need.name)
+                # "not x turned false" is hard to read.
+                fact = re.fullmatch(r"not (\w+)", label) if label != need.name else None
+                yield f"{fact[1] if fact else label} turned {'true' if need.negated or fact else 'false'}"
+        if task.parent is not None:
+            yield from self.changes(graph.tasks[task.parent], moment)
 
     def forbidden_actions(self) -> None:
         graph, action = self.graph, self.trace.action

@@ -54,8 +54,7 @@ def explain_run(
     folder.mkdir(parents=True, exist_ok=True)
 
     recording = record(actor, witness, episodes, steps, seed)
-    paid_by_it = audited.graph_text == stored.config.graph_text and bool(recording.trace.shaping)
-    findings = audit(recording.trace, hypothetical=not paid_by_it)
+    findings = audit(recording.trace, recording.hypothetical)
     play, moments = as_play(recording, actor)
     about = {"run": shipped or place.name, "graph": audited.settings.graph, "seed": seed}
     page = render_page(recording, findings, list(map_states(play, actor)), moments, actor, about)

@@ -1,17 +1,24 @@
 """Finds reward farming: shaping that piles up while the score does not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from tidqn.explain.checking import action_table
+from tidqn.explain.payments import adds_up, offers, payers
 from tidqn.explain.recording import Trace
 
 LEAST_PAYMENTS = 8
 """A source that pays fewer times than this may just mark the way to a goal."""
 LEAST_RATIO = 5
 """The pile must be worth this many of the environment's own rewards."""
+
+_NAMES = {
+    "events": "task '{}'",
+    "prefer": "the prefer rules of '{}'",
+    "constraints": "constraint '{}'",
+    None: "the source '{}'",
+}
 
 
 @dataclass(frozen=True)
@@ -25,12 +32,8 @@ class Farm:
     """The net shaping over the stretch."""
 
 
-def find_farms(trace: Trace, hypothetical: bool) -> list[Farm]:
-    """Look at each stretch of a game in which the score does not rise.
-
-    With `hypothetical`, go by what the graph would pay, and not by what the run's plugins did.
-    """
-    sources = _sources(trace, hypothetical)
+def find_farms(trace: Trace, sources: Mapping[str, np.ndarray]) -> list[Farm]:
+    """Look at each stretch of a game in which the score does not rise."""
     if not sources:
         return []
     names, paid = list(sources), np.array(list(sources.values())).T
@@ -59,30 +62,16 @@ def _dry_stretches(trace: Trace) -> Iterator[tuple[int, int, float]]:
                 yield before + 1, stop, float(trace.learnt_reward[stop]) if stop < game.stop else 0.0
 
 
-def _sources(trace: Trace, hypothetical: bool) -> dict[str, np.ndarray]:
+def farmable(trace: Trace, hypothetical: bool) -> dict[str, np.ndarray]:
     """Payments by the finest name that they can be given. The potential's are left out: over any loop they
-    are worth nothing once discounted, though their plain sum can grow."""
-    graph, state, going_on = trace.graph, trace.state, ~trace.first
-    events = {f"task '{name}'": paid for name, paid in zip(graph.tasks, state.rewards.T, strict=True)}
-    penalties = {
-        f"constraint '{n}'": -paid for n, paid in zip(graph.constraints, state.penalties.T, strict=True)
-    }
-    preferred: dict[str, np.ndarray] = {}
-    taken = action_table(graph.prefer_rules, len(graph.action_names)).T[trace.action] & state.preferring
-    for (task, rule), column in zip(graph.prefer_rules, taken.T, strict=True):
-        name = f"the prefer rules of '{task.name}'"
-        preferred[name] = preferred.get(name, 0.0) + rule.reward * np.roll(column, 1) * going_on
-    if hypothetical:
-        return events | preferred | penalties
+    are worth nothing once discounted, though their plain sum can grow.
 
-    after = trace.gamma * np.where(trace.terminal, 0.0, state.potential)
-    potential = (after - np.roll(state.potential, 1)) * going_on
+    With `hypothetical`, go by what the graph would pay, and not by what the run's plugins did.
+    """
+    offered = offers(trace)
     sources: dict[str, np.ndarray] = {}
-    for name, paid in trace.shaping.items():
-        if paid.any() and not np.allclose(paid, potential):
-            # A plugin names its own sources, so those that come from the graph are known by their amounts.
-            same = (
-                parts for parts in (events, preferred, penalties) if np.allclose(paid, sum(parts.values()))
-            )
-            sources |= next(same, {f"the source '{name}'": paid})
+    for payer in [one for kind in offered.values() for one in kind] if hypothetical else payers(trace):
+        if payer.kind != "progress" and (payer.kind or not adds_up(offered["progress"], payer.amounts)):
+            name = _NAMES[payer.kind].format(payer.node or payer.source)
+            sources[name] = sources.get(name, 0.0) + payer.amounts
     return sources

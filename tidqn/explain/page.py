@@ -3,7 +3,8 @@
 import base64
 import json
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import jinja2
@@ -11,8 +12,8 @@ import numpy as np
 from markupsafe import Markup
 
 from tidqn.explain.audit import Audit, Deviation, deaths, leading_tasks, runs_of
-from tidqn.explain.checking import action_table
-from tidqn.explain.frames import SHEET_FRAMES
+from tidqn.explain.masks import Ban, forbidding
+from tidqn.explain.payments import Payer, payers
 from tidqn.explain.recording import Recording
 from tidqn.graph.drawing import to_svg
 from tidqn.runs.player import TEST_EPSILON, Actor
@@ -21,9 +22,16 @@ from tidqn.teaching.hooks import StateMaps
 SIGNATURE = "tidqn explain"
 BYTES_PER_STEP = 2400
 SMALLEST_BUDGET = 10_000 * BYTES_PER_STEP
+SHEET_TAG_BYTES = 130
 MOST_FACTS = 200
 MOST_LISTED = 10_000
 """Deviations on the page, shared among their groups. `audit.json` has them all."""
+_PAID_FOR = {
+    "events": "{} done",
+    "progress": "{} progress",
+    "prefer": "{} prefer rules",
+    "constraints": "{} broken",
+}
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("tidqn.explain"),
@@ -50,6 +58,8 @@ def render_page(
             groups.setdefault((deviation.kind, deviation.node), []).append(deviation)
     data = _data(recording, audit) | {
         "heads": actor.pipeline.design.heads,
+        "byProduct": actor.pipeline.design.mask_by_product,
+        "learnsReward": actor.pipeline.design.env_reward,
         "maps": [
             {"moments": moments[one.steps].tolist(), "points": [_rounded(p) for p in one.points.values()]}
             for one in maps
@@ -70,14 +80,17 @@ def render_page(
         "dropped": graph.dropped,
         "data": _as_text(zlib.compress(json.dumps(data, separators=(",", ":"), allow_nan=False).encode())),
         "film": film,
-        "sheet_frames": SHEET_FRAMES,
-        "no_film": recording.no_film,
+        "blind": recording.blind,
+        "own_graph": recording.own is recording.trace,
+        "was_shaped": bool(recording.trace.shaping),
+        "has_heads": bool(actor.pipeline.design.heads),
+        "facts_left_out": max(len(_facts(recording)) - MOST_FACTS, 0),
     }
     template = _TEMPLATES.get_template("page.html")
     # The frames get the room that the rest leaves. Base 64 writes three bytes as four.
     room = max(SMALLEST_BUDGET, steps * BYTES_PER_STEP) - len(template.render(values, sheets=[]).encode())
-    film.fit(room * 3 // 4)
-    return template.render(values, sheets=[_as_text(sheet) for sheet in film.sheets])
+    film.fit((room - len(film.sheets) * SHEET_TAG_BYTES) * 3 // 4)
+    return template.render(values, sheets=[(sheet, _as_text(sheet.webp)) for sheet in film.sheets])
 
 
 def _data(recording: Recording, audit: Audit) -> dict[str, Any]:
@@ -85,10 +98,8 @@ def _data(recording: Recording, audit: Audit) -> dict[str, Any]:
     trace, graph, state = recording.trace, recording.trace.graph, recording.trace.state
     numbers = {key: number for number, key in enumerate(graph.dag)}
     starts = [game.start for game in trace.games]
-    facts = {name: state.values[name] for name in (*recording.extracted, *graph.facts)} | dict(
-        recording.observed
-    )
-    rewards = [("environment", trace.learnt_reward), *trace.shaping.items()]
+    paying = [Payer("environment", trace.learnt_reward), *payers(recording.own)]
+    bans, bans_at = _shared(_bans(recording))
 
     def spans(flags: np.ndarray) -> list[tuple[int, int]]:
         return list(runs_of(flags, trace.first))
@@ -107,26 +118,59 @@ def _data(recording: Recording, audit: Audit) -> dict[str, Any]:
         "actions": graph.action_names,
         "action": trace.action.tolist(),
         "q": _rounded(recording.q_values),
-        "masked": _columns_of(~recording.mask),
-        "forbidden": _columns_of(
-            state.forbidding @ action_table(graph.forbid_rules, len(graph.action_names))
-        ),
+        "explored": np.flatnonzero(recording.explored).tolist(),
+        "bans": [[vars(ban) for ban in some] for some in bans],
+        "bansAt": bans_at,
         "head": recording.head.tolist(),
         "leading": leading_tasks(graph, state.eligible).tolist(),
         "tasks": tasks,
         "conditions": nodes(graph.conditions, state.conditions),
         "constraints": nodes(graph.constraints, state.broken),
-        "facts": [[name, _rounded(values)] for name, values in list(facts.items())[:MOST_FACTS]],
+        "facts": [[name, _rounded(values)] for name, values in list(_facts(recording).items())[:MOST_FACTS]],
         "reward": _rounded(trace.reward, 9),
-        "rewards": [[name, _rounded(values, 6)] for name, values in rewards],
+        "payers": [_payer(payer, recording.own is trace) for payer in paying],
+        "endings": audit.endings,
+        "gaps": list(recording.film.gaps.items()),
         "deaths": np.flatnonzero(deaths(trace)).tolist(),
         "deviations": [[starts[one.game - 1] + one.step, one.kind, one.text] for one in audit.deviations],
         "boxes": [list(boxes.items()) for boxes in recording.boxes],
     }
 
 
-def _columns_of(flags: np.ndarray) -> list[list[int]]:
-    return [np.flatnonzero(row).tolist() for row in flags]
+def _facts(recording: Recording) -> dict[str, np.ndarray]:
+    trace = recording.trace
+    read = {name: trace.state.values[name] for name in (*recording.extracted, *trace.graph.facts)}
+    return read | dict(recording.observed)
+
+
+def _bans(recording: Recording) -> Iterator[tuple[Ban, ...]]:
+    """At each moment, the run's masks, and then the audited graph's forbid rules that are not among them."""
+    trace = recording.trace
+    rules = [
+        Ban("forbidden", rule.actions, forbidding(task, rule)) for task, rule in trace.graph.forbid_rules
+    ]
+    for bans, applying in zip(recording.masks.bans, trace.state.forbidding, strict=True):
+        told = {(ban.actions, ban.by) for ban in bans}
+        yield bans + tuple(one for one in compress(rules, applying) if (one.actions, one.by) not in told)
+
+
+def _shared(items: Iterable[Hashable]) -> tuple[list[Any], list[int]]:
+    """The distinct items, and each item's index among them."""
+    distinct: dict[Hashable, int] = {}
+    indices = [distinct.setdefault(item, len(distinct)) for item in items]
+    return list(distinct), indices
+
+
+def _payer(payer: Payer, audited: bool) -> dict[str, Any]:
+    """`audited`: the graph that paid is the one that the page draws."""
+    moments = np.flatnonzero(payer.amounts)
+    return {
+        "name": _PAID_FOR[payer.kind].format(payer.node) if payer.kind else payer.source,
+        "source": payer.source,
+        "task": payer.node if audited and payer.kind == "events" else None,
+        "moments": moments.tolist(),
+        "amounts": _rounded(payer.amounts[moments], 6),
+    }
 
 
 def _rounded(values: np.ndarray, digits: int = 5) -> list[Any]:

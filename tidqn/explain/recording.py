@@ -1,8 +1,7 @@
 """Plays a run, and keeps all that the audit and the page need of each step."""
 
 import contextlib
-import os
-import warnings
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -10,19 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.envs.catalogue import make_single
 from tidqn.envs.interface import Step
 from tidqn.envs.listed import make_step
 from tidqn.evaluation.protocol import game_randomness
+from tidqn.explain.camera import Boxes, Camera
 from tidqn.explain.checking import without_needs
-from tidqn.explain.frames import Film, as_frame
+from tidqn.explain.frames import Film
+from tidqn.explain.masks import MaskLog, Masks
+from tidqn.graph.expressions import Scope
 from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.tracker import GraphState, GraphTracker
 from tidqn.runs.player import TEST_EPSILON, Actor, Decision
 from tidqn.teaching.chain import PluginChain
 from tidqn.teaching.config import Config
-from tidqn.teaching.observations import has_picture
-from tidqn.teaching.pipeline import Inputs
+from tidqn.teaching.pipeline import Inputs, Pipeline
 
 MOST_OBSERVED = 32
 """A longer observation is not listed number by number."""
@@ -37,6 +37,8 @@ class Trace:
     """With a row for each moment."""
     fired: np.ndarray
     """[T, tasks]: `done` turned true, whether or not the task was eligible."""
+    progress: np.ndarray
+    """[T, tasks]: each task's term in the potential."""
     first: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
@@ -47,6 +49,8 @@ class Trace:
     learnt_reward: np.ndarray
     """The same, as the agent learns from it."""
     shaping: Mapping[str, np.ndarray]
+    graph_sources: frozenset[str]
+    """The sources of `shaping` whose plugins work from the graph."""
     terminal: np.ndarray
     gamma: float
 
@@ -63,90 +67,171 @@ class Trace:
 @dataclass(frozen=True)
 class Recording:
     trace: Trace
+    """With the graph that is audited."""
+    own: Trace
+    """With the graph by which the run was masked and paid. It is `trace` itself if they are the same."""
     q_values: np.ndarray
-    mask: np.ndarray
+    masks: Masks
     head: np.ndarray
+    explored: np.ndarray
+    """True where the action was drawn at random."""
     extracted: tuple[str, ...]
     """The facts that plugins supplied."""
     observed: Mapping[str, np.ndarray]
-    boxes: list[dict[str, list[list[int]]]]
+    boxes: list[Boxes]
     film: Film
-    no_film: str | None
-    """Why the film is empty."""
+    blind: str | None
+    """Why the environment renders nothing. Any frames in the film are then the network's input."""
     inputs: list[Inputs]
     """Each moment's own input to the network, before frames are stacked."""
 
+    @property
+    def hypothetical(self) -> bool:
+        """Whether there is an audited graph that the run was not paid by."""
+        return bool(self.trace.graph.tasks) and not (self.own is self.trace and self.trace.shaping)
+
+
+class _Log:
+    """Columns that grow by the first row of each array that is added."""
+
+    def __init__(self) -> None:
+        self._length = 0
+        self._cells: dict[str, dict[int, Any]] = defaultdict(dict)
+
+    def add(self, row: Mapping[str, np.ndarray]) -> None:
+        for name, value in row.items():
+            self._cells[name][self._length] = value[0].copy()
+        self._length += 1
+
+    def columns(self, dtype: type | None = None) -> dict[str, np.ndarray]:
+        """A column is 0 in the rows that lacked it."""
+        rows = range(self._length)
+        return {
+            name: np.array([cells.get(t, 0.0) for t in rows], dtype) for name, cells in self._cells.items()
+        }
+
 
 class Witness:
-    """Follows the graph that a run is audited against, with any extractors that the run lacks."""
+    """Follows a graph through a run's games, with any extractors that the run lacks."""
 
     def __init__(self, config: Config, run_plugins: Sequence[str]) -> None:
-        self.graph = config.graph
+        self.config = config
         self.chain = PluginChain(config, 1, only=config.plugins.keys() - set(run_plugins))
-        self._trackers = GraphTracker(self.graph, 1), GraphTracker(without_needs(self.graph), 1)
+        self._trackers = GraphTracker(config.graph, 1), GraphTracker(without_needs(config.graph), 1)
         self.facts: dict[str, np.ndarray] = {}
+        self._memory: dict[object, np.ndarray] = {}
+        self._nodes, self._values = _Log(), _Log()
 
-    def see(
-        self, step: Step, action: np.ndarray, facts: Mapping[str, np.ndarray]
-    ) -> tuple[GraphState, np.ndarray]:
+    def see(self, step: Step, action: np.ndarray, facts: Mapping[str, np.ndarray]) -> None:
         self.facts = dict(facts)
         for plugin, found in self.chain.results("extract_facts", step=step, facts=self.facts):
             for name, value in found.items():
                 self.facts[name] = self.chain.rows(plugin, f"the fact '{name}'", value)
         state, unconditional = (tracker.update(step, action, self.facts) for tracker in self._trackers)
-        return state, unconditional.completed
+        nodes = {name: value for name, value in vars(state).items() if name != "values"}
+        self._nodes.add(nodes | {"fired": unconditional.completed, "progress": self._progress(step, state)})
+        self._values.add(state.values)
+
+    def trace(self, **played: Any) -> Trace:
+        """`played` holds the fields of a trace that do not depend on the graph."""
+        nodes = self._nodes.columns()
+        fired, progress = nodes.pop("fired"), nodes.pop("progress")
+        state = GraphState(self._values.columns(float), **nodes)
+        return Trace(self.config.graph, state, fired, progress, **played)
+
+    def _progress(self, step: Step, state: GraphState) -> np.ndarray:
+        scope = Scope(dict(state.values), step.observation, step.info, step.first, self._memory)
+        terms = np.zeros(state.eligible.shape)
+        with np.errstate(all="ignore"):
+            for column, task in enumerate(self.config.graph.tasks.values()):
+                if task.progress is not None:
+                    terms[:, column] = task.progress.numbers(scope)
+        return np.where(state.eligible, terms, 0.0)
 
 
 def record(actor: Actor, witness: Witness, episodes: int, steps: int, seed: int) -> Recording:
-    config = actor.pipeline.config
-    columns: dict[str, list[Any]] = defaultdict(list)
-    tables: dict[str, dict[str, dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
-    film, boxes, inputs = Film(), [], []
-    make, no_film = _renderable(config)
-    for index, (env, decision) in enumerate(_play(actor, make, episodes, steps, seed)):
-        percept, moment = decision.percept, decision.percept.moment
-        step = moment.step
-        state, fired = witness.see(step, moment.action, moment.facts)
-        row = {name: getattr(step, name) for name in ("first", "terminated", "truncated", "reward")}
-        row |= {name: value for name, value in vars(state).items() if name != "values"}
-        row |= {"fired": fired, "action": decision.action, "q": decision.q_values, "mask": percept.mask}
-        row |= {"head": moment.head, "learnt_reward": percept.env_reward, "terminal": moment.terminal}
-        for name, value in row.items():
-            columns[name].append(value[0].copy())
-        named = {
-            "values": state.values,
-            "shaping": percept.shaping,
-            "observed": dict(_numbers(step.observation)),
-        }
-        for table, values in named.items():
-            for name, value in values.items():
-                tables[table][name][index] = float(value[0])
-        inputs.append({name: value[0].copy() for name, value in percept.frame.items()})
-        frame = as_frame(env.render() if no_film is None else None)
-        if frame is None and has_picture(config.env.observation_space):
-            frame = as_frame(percept.frame["observation"][0])
-        if frame is not None:
-            film.add(frame)
-            boxes.append(_boxes([actor.pipeline.chain, witness.chain], frame))
-    film.flush()
-
-    arrays = {name: np.array(values) for name, values in columns.items()}
-    moments = range(len(inputs))
-    values, shaping, observed = (
-        {name: np.array([known.get(t, 0.0) for t in moments]) for name, known in tables[table].items()}
-        for table in ("values", "shaping", "observed")
+    pipeline, config = actor.pipeline, actor.pipeline.config
+    # More plugins may bring back auxiliary nodes that the run dropped.
+    same = (witness.config.graph_text, witness.config.plugins.keys()) == (
+        config.graph_text,
+        config.plugins.keys(),
     )
-    whole = GraphState(values, **{f.name: arrays[f.name] for f in fields(GraphState) if f.name != "values"})
-    series = {f.name: arrays[f.name] for f in fields(Trace) if f.name in arrays}
-    trace = Trace(witness.graph, whole, shaping=shaping, gamma=config.settings.gamma, **series)
-    no_film = None if film.sheets else no_film or "it draws nothing"
-    decided = arrays["q"], arrays["mask"], arrays["head"]
-    return Recording(trace, *decided, tuple(witness.facts), observed, boxes, film, no_film, inputs)
+    own = witness if same else Witness(config, list(config.plugins))
+    played, shaping, observed, inputs = _Log(), _Log(), _Log(), []
+    camera = Camera(config, [pipeline.chain, witness.chain])
+    from_graph = {name for name, plugin in config.plugins.items() if "graph" in plugin.needs}
+    graph_sources: dict[str, bool] = {}
+    masks = MaskLog(config.graph, from_graph)
+    with _overheard(pipeline) as answers:
+        for env, decision, explored in _play(actor, camera.make_env, episodes, steps, seed):
+            percept, moment = decision.percept, decision.percept.moment
+            step = moment.step
+            for one in dict.fromkeys([witness, own]):
+                one.see(step, moment.action, moment.facts)
+            row = {name: getattr(step, name) for name in ("first", "terminated", "truncated", "reward")}
+            row |= {"action": decision.action, "q": decision.q_values, "explored": explored}
+            played.add(
+                row | {"head": moment.head, "learnt_reward": percept.env_reward, "terminal": moment.terminal}
+            )
+            shaping.add(percept.shaping)
+            for plugin, sources in answers.pop("shape_reward", {}).items():
+                graph_sources |= {
+                    name: graph_sources.get(name, True) and plugin in from_graph for name in sources
+                }
+            masks.add(percept, answers.pop("mask_actions", {}))
+            observed.add(dict(_numbers(step.observation)))
+            inputs.append({name: value[0].copy() for name, value in percept.frame.items()})
+            camera.shoot(env, inputs[-1]["observation"])
+    camera.film.flush()
+
+    columns = played.columns()
+    series: dict[str, Any] = {
+        field.name: columns[field.name] for field in fields(Trace) if field.name in columns
+    }
+    series |= {"shaping": shaping.columns(float), "gamma": config.settings.gamma}
+    series["graph_sources"] = frozenset(filter(graph_sources.get, graph_sources))
+    trace = witness.trace(**series)
+    return Recording(
+        trace,
+        trace if own is witness else own.trace(**series),
+        columns["q"],
+        masks.finish(pipeline.chain),
+        columns["head"],
+        columns["explored"],
+        tuple(witness.facts),
+        observed.columns(float),
+        camera.boxes,
+        camera.film,
+        camera.blind,
+        inputs,
+    )
+
+
+@contextlib.contextmanager
+def _overheard(pipeline: Pipeline) -> Iterator[dict[str, dict[str, Any]]]:
+    """The newest answers to each hook, by plugin. A percept has only their sum, and a plugin that remembers
+    earlier steps cannot be asked twice."""
+    answers: dict[str, dict[str, Any]] = {}
+    chain = pipeline.chain
+
+    def results(hook: str, **arguments: Any) -> Iterator[tuple[str, Any]]:
+        answers[hook] = {}
+        for plugin, answer in chain.results(hook, **arguments):
+            answers[hook][plugin] = answer
+            yield plugin, answer
+
+    pipeline.chain = copy.copy(chain)
+    vars(pipeline.chain)["results"] = results
+    try:
+        yield answers
+    finally:
+        pipeline.chain = chain
 
 
 def _play(
     actor: Actor, make: Callable[[], Any], episodes: int, steps: int, seed: int
-) -> Iterator[tuple[Any, Decision]]:
+) -> Iterator[tuple[Any, Decision, np.ndarray]]:
+    """Each moment's environment and decision, and whether that was left to chance."""
     space = actor.pipeline.config.env.observation_space
     for episode in range(episodes):
         env_seed, random = game_randomness(seed, episode)
@@ -154,37 +239,15 @@ def _play(
             observation, info = env.reset(seed=env_seed)
             result, first, action = (observation, 0.0, False, False, info), True, np.zeros(1, int)
             while True:
-                step = make_step(space, [result], np.array([first]))
-                decision = actor.decide(step, action, TEST_EPSILON, random.random((1, 2)))
-                yield env, decision
+                step, draws = make_step(space, [result], np.array([first])), random.random((1, 2))
+                decision = actor.decide(step, action, TEST_EPSILON, draws)
+                yield env, decision, draws[:, 0] < TEST_EPSILON
                 if result[2] or result[3] or not steps:
                     break
                 action, first, steps = decision.action, False, steps - 1
                 result = env.step(int(action[0]))
         if not steps:
             return
-
-
-def _renderable(config: Config) -> tuple[Callable[[], Any], str | None]:
-    """A maker of environments that draw RGB frames; or of plain ones, with the reason."""
-
-    def make(**options: Any) -> Any:
-        return make_single(config.env, config.settings, **options)
-
-    # pygame would otherwise look for a sound card and a screen.
-    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
-    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-    try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            contextlib.closing(make(render_mode="rgb_array")) as env,
-        ):
-            env.reset(seed=0)
-            if as_frame(env.render()) is None:
-                return make, "it has no render mode 'rgb_array'"
-    except Exception as error:  # Whatever stops a user's environment from drawing, the rest is still of use.
-        return make, f"it does not render ({type(error).__name__}: {str(error)[:200]})"
-    return lambda: make(render_mode="rgb_array"), None
 
 
 def _numbers(observation: Any, path: str = "obs") -> Iterator[tuple[str, np.ndarray]]:
@@ -195,13 +258,3 @@ def _numbers(observation: Any, path: str = "obs") -> Iterator[tuple[str, np.ndar
     elif observation.size <= MOST_OBSERVED:
         for index in np.ndindex(observation.shape[1:]):
             yield (f"{path}{list(index)}" if index else path), observation[:, *index]
-
-
-def _boxes(chains: Sequence[PluginChain], frame: np.ndarray) -> dict[str, list[list[int]]]:
-    return {
-        str(kind): [[round(float(number)) for number in box] for box in boxes]
-        for chain in chains
-        for _, found in chain.results("locate_objects", frame=frame)
-        for kind, boxes in found.items()
-        if len(boxes)
-    }

@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import textwrap
 
@@ -6,6 +7,8 @@ import numpy as np
 import pytest
 
 from tidqn import configure
+from tidqn.explain.audit import audit
+from tidqn.explain.page import render_page
 from tidqn.explain.recording import Witness, record
 from tidqn.runs.player import Decision
 from tidqn.teaching.pipeline import Pipeline
@@ -38,6 +41,8 @@ gymnasium.register("ExplainCorridor-v0", Corridor, max_episode_steps=40)
 class Scripted:
     """An actor with the real pipeline, and a policy in place of a network."""
 
+    trained_steps = 0
+
     def __init__(self, config, policy):
         self.pipeline = Pipeline(config, 1, training=False)
         self.policy = policy
@@ -47,17 +52,57 @@ class Scripted:
         return Decision(percept, np.zeros(percept.mask.shape), np.array([self.policy(step, draws[0])]))
 
 
-@pytest.fixture
-def scripted(tmp_path):
+@pytest.fixture(scope="session")
+def scripted(tmp_path_factory):
     """Records a policy, or a string of moves such as `RRL` played round and round."""
 
-    def play(graph, policy, *, env="ExplainCorridor-v0", episodes=1, steps=10_000, **settings):
+    def with_graph(graph, **settings):
         if graph is not None:
-            (tmp_path / "my.yaml").write_text(textwrap.dedent(graph), encoding="utf-8")
-            settings["graph"] = tmp_path / "my.yaml"
-        config = configure(env=env, **settings)
+            settings["graph"] = tmp_path_factory.mktemp("graph") / "my.yaml"
+            settings["graph"].write_text(textwrap.dedent(graph), encoding="utf-8")
+        return configure(**settings)
+
+    def play(graph, policy, *, env="ExplainCorridor-v0", episodes=1, steps=10_000, against=None, **settings):
+        config = with_graph(graph, env=env, **settings)
+        audited = config if against is None else with_graph(against, env=env, **settings)
         moves = itertools.cycle(policy) if isinstance(policy, str) else None
         actor = Scripted(config, policy if moves is None else lambda *_: "LR".index(next(moves)))
-        return record(actor, Witness(config, list(config.plugins)), episodes, steps, seed=0), actor
+        return record(actor, Witness(audited, list(config.plugins)), episodes, steps, seed=0), actor
 
     return play
+
+
+@pytest.fixture(scope="session")
+def scripted_page(scripted, tmp_path_factory):
+    """Writes the page of a scripted recording, which needs no network."""
+
+    def write(*arguments, **options):
+        recording, actor = scripted(*arguments, **options)
+        found = audit(recording.trace, recording.hypothetical)
+        about = {"run": "scripted", "graph": None, "seed": 0}
+        path = tmp_path_factory.mktemp("page") / "explain.html"
+        path.write_text(render_page(recording, found, [], np.zeros(0), actor, about), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def opened(chromium):
+    """Opens a page, which must raise no error and fetch nothing."""
+
+    @contextlib.contextmanager
+    def open_page(path, fragment="", width=1400, height=900):
+        page, complaints = chromium.new_page(viewport={"width": width, "height": height}), []
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.on(
+            "console", lambda message: complaints.append(message.text) if message.type == "error" else None
+        )
+        page.on("request", lambda sent: complaints.append(sent.url) if sent.url != path.as_uri() else None)
+        page.goto(path.as_uri() + fragment)
+        page.wait_for_selector("body[data-ready]")
+        yield page
+        page.close()
+        assert complaints == []
+
+    return open_page

@@ -40,7 +40,7 @@ def test_each_task_is_counted_and_timed(audited):
 
 def test_each_deviation_has_its_game_and_step(audited):
     found = audited(LADDER, "RRRLLLRRRRRR", episodes=2)
-    lost = "Had inside for 3 steps, and lost inside without completing leave."
+    lost = "leave was eligible for 3 steps and not done. Then inside turned false."
     assert stories(found, "abandoned") == [(1, 5, lost), (2, 5, lost)]
     assert stories(found, "broken")[:2] == [(1, 3, "Broke keep_off."), (1, 9, "Broke keep_off.")]
     assert stories(found, "forbidden")[0] == (1, 3, "Played left for 2 steps, which leave forbids.")
@@ -48,10 +48,30 @@ def test_each_deviation_has_its_game_and_step(audited):
 
 def test_a_time_limit_abandons_a_task_but_the_end_of_the_recording_does_not(audited):
     found = audited(LADDER, "L", episodes=2, steps=50)
-    assert found.steps == [40, 10]
+    assert (found.steps, found.endings) == ([40, 10], ["time limit", "cut"])
+    assert "Game 2 is unfinished: --steps cut it short." in found.summary()
     assert stories(found, "abandoned") == [
-        (1, 40, "Had not inside for 40 steps, and time ran out without completing enter.")
+        (1, 40, "enter was eligible for 40 steps and not done. Time ran out.")
     ]
+
+
+@pytest.mark.parametrize(
+    ("task", "cause"),
+    [
+        ("go: {needs: [not inside], done: obs == 9}", "inside turned true"),
+        ("go: {needs: [not far], done: obs == 9}", "far turned true"),
+        ("go: {needs: [obs < 2], done: obs == 9}", "obs < 2 turned false"),
+        ("go: {needs: [not enter], done: obs == 9}", "enter was done"),
+        ("outer: {needs: [not inside], tasks: {go: {done: obs == 9}}}", "inside turned true"),
+    ],
+)
+def test_an_abandoned_task_names_what_changed(audited, task, cause):
+    graph = (
+        "facts: {far: obs >= 2}\nconditions: {inside: obs >= 2}\ntasks: {enter: {done: inside}, " + task + "}"
+    )
+    assert (1, 2, f"go was eligible for 2 steps and not done. Then {cause}.") in stories(
+        audited(graph, "R"), "abandoned"
+    )
 
 
 def test_a_task_that_stays_eligible_once_done_is_not_abandoned(audited):
@@ -84,8 +104,8 @@ def test_dying_with_six_divers_is_a_deviation_at_the_death(scripted, monkeypatch
     (death, *_) = np.flatnonzero(recording.trace.state.values["death"])
     (found,) = [one for one in audit(recording.trace).deviations if one.node == "surface_with_six"][:1]
     assert found.step == death
-    assert found.text.startswith("Had six_divers for")
-    assert found.text.endswith("and died without completing surface_with_six.")
+    assert found.text.startswith("surface_with_six was eligible for")
+    assert found.text.endswith("and not done. A life was lost.")
 
 
 COIN = "tasks: {coin: {done: obs == 1, reward: 1}}"

@@ -1,10 +1,9 @@
 import io
 
 import numpy as np
-import pytest
 from PIL import Image
 
-from tidqn.explain.frames import Film, as_frame
+from tidqn.explain.frames import Film
 
 
 def film_of(frames):
@@ -15,8 +14,10 @@ def film_of(frames):
 
 
 def unpack(film):
-    rows = np.concatenate([Image.open(io.BytesIO(sheet)).convert("RGB") for sheet in film.sheets])
-    return rows.reshape(-1, film.size[1], film.size[0], 3)
+    images = (np.array(Image.open(io.BytesIO(sheet.webp)).convert("RGB")) for sheet in film.sheets)
+    return np.concatenate(
+        [np.split(image, sheet.count) for image, sheet in zip(images, film.sheets, strict=True)]
+    )
 
 
 def test_frames_that_fit_are_kept_exactly():
@@ -33,17 +34,5 @@ def test_noise_shrinks_to_its_budget_and_keeps_every_frame_in_place():
     film = film_of((noise + brightness[:, None, None, None]).astype(np.uint8))
     film.fit(40 * 500)
     assert film.reduced
-    assert sum(map(len, film.sheets)) <= 40 * 500
+    assert sum(len(sheet.webp) for sheet in film.sheets) <= 40 * 500
     np.testing.assert_allclose(unpack(film).mean(axis=(1, 2, 3)), brightness + 60, atol=8)
-
-
-@pytest.mark.parametrize(
-    "picture", [np.ones((40, 50)), np.ones((3, 40, 50)), np.full((40, 50, 4), 255, np.uint8)]
-)
-def test_any_picture_becomes_rgb_bytes(picture):
-    np.testing.assert_array_equal(as_frame(picture), np.full((40, 50, 3), 255, np.uint8))
-
-
-@pytest.mark.parametrize("rendering", [None, "text", np.zeros(4)])
-def test_other_renderings_are_no_frame(rendering):
-    assert as_frame(rendering) is None

@@ -4,7 +4,6 @@ import base64
 import io
 import json
 import shutil
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -15,19 +14,6 @@ from tidqn.explain import explaining
 
 ODD = '</script><img src=x onerror="document.title=1"> {{ 7 * 7 }} é'
 SMALL = {"hidden": [16], "envs": 4, "replay_size": 5000, "threads": 1}
-
-
-@contextmanager
-def opened(chromium, path, fragment=""):
-    page, complaints = chromium.new_page(viewport={"width": 1400, "height": 900}), []
-    page.on("pageerror", lambda error: complaints.append(error))
-    page.on("console", lambda message: complaints.append(message.text) if message.type == "error" else None)
-    page.on("request", lambda sent: complaints.append(sent.url) if sent.url != path.as_uri() else None)
-    page.goto(path.as_uri() + fragment)
-    page.wait_for_selector("body[data-ready]")
-    yield page
-    page.close()
-    assert complaints == []
 
 
 def scrub(page, step):
@@ -50,14 +36,18 @@ def seaquest(tmp_path_factory):
     return path, recordings[0], frames
 
 
-def test_scrubbing_shows_each_steps_own_frame_facts_values_and_rewards(chromium, seaquest):
+def test_scrubbing_shows_each_steps_own_frame_facts_values_and_rewards(opened, seaquest):
     path, recording, frames = seaquest
     state = recording.trace.state
-    masked = int(np.flatnonzero(~recording.mask.all(axis=1))[0]) if not recording.mask.all() else 0
-    with opened(chromium, path) as page:
+    masked = (
+        int(np.flatnonzero(~recording.masks.allowed.all(axis=1))[0])
+        if not recording.masks.allowed.all()
+        else 0
+    )
+    with opened(path) as page:
         assert "submarine" in page.inner_text("#kinds")
         page.uncheck("#boxes")
-        for step in (150, 17, masked):
+        for step in (149, 17, masked):
             scrub(page, step)
             page.wait_for_selector(f"#frame[data-moment='{step}']")
             drawn = base64.b64decode(page.evaluate("document.getElementById('frame').toDataURL()")[22:])
@@ -67,19 +57,22 @@ def test_scrubbing_shows_each_steps_own_frame_facts_values_and_rewards(chromium,
             shown = page.locator("#q td:nth-child(3)").all_inner_texts()
             np.testing.assert_allclose(np.array(shown, float), recording.q_values[step], rtol=1e-3)
             names = np.array(recording.trace.graph.action_names)
-            assert page.locator("#q .masked th").all_inner_texts() == list(names[~recording.mask[step]])
+            assert page.locator("#q .masked th").all_inner_texts() == list(
+                names[~recording.masks.allowed[step]]
+            )
             assert page.inner_text("#head") == recording.trace.graph.heads[recording.head[step]]
             facts = dict(
                 zip(*(page.locator(f"#facts {t}").all_inner_texts() for t in ("dt", "dd")), strict=True)
             )
             assert float(facts["oxygen"]) == pytest.approx(state.values["oxygen"][step], abs=1e-3)
             assert page.locator("#graph .task.on").count() == state.eligible[step].sum()
-        sources = page.locator("#rewards tbody th").all_inner_texts()
-        assert sources == ["environment", "events", "progress", "prefer", "constraints", "total"]
+            earned = recording.trace.learnt_reward + sum(recording.trace.shaping.values())
+            total = page.locator("#rewards tbody tr:last-child td").first.inner_text()
+            assert float(total) == pytest.approx(earned[step + 1], rel=1e-3)
 
 
-def test_each_layer_has_a_map_and_a_click_goes_to_its_step(chromium, seaquest):
-    with opened(chromium, seaquest[0]) as page:
+def test_each_layer_has_a_map_and_a_click_goes_to_its_step(opened, seaquest):
+    with opened(seaquest[0]) as page:
         layers = page.locator(".maps figcaption strong").all_inner_texts()
         assert layers == [*(f"head{head}.hidden.relu" for head in range(4)), "q"]
         assert "collect_divers" in page.inner_text(".maps .legend")
@@ -122,28 +115,28 @@ def test_a_planted_fault_is_learnt_and_caught(farmer):
     assert json.loads(path.with_name("audit.json").read_text())["deviations"][0]["kind"] == "farming"
 
 
-def test_names_stay_text(chromium, farmer):
-    with opened(chromium, farmer[1]) as page:
+def test_names_stay_text(opened, farmer):
+    with opened(farmer[1]) as page:
         assert page.locator("img").count() == 0
         assert page.inner_text("#task") == page.inner_text("#tasks tbody th") == ODD
         assert ODD in page.inner_text("#farming")
-        assert page.is_visible("[role=alert]")
+        assert page.is_visible("header [role=alert]")
         assert "no frame" in page.inner_text("#no-frame")
 
 
-def test_the_panels_follow_the_step(chromium, farmer):
-    with opened(chromium, farmer[1]) as page:
-        assert page.locator("#q .masked").inner_text().split()[::2] == ["left", "masked"]
+def test_the_panels_follow_the_step(opened, farmer):
+    with opened(farmer[1]) as page:
+        assert page.locator("#q .masked").inner_text().split()[::2] == ["left", "masked1"]
         assert page.locator("#graph .condition.on").count() == 1
         page.keyboard.press("ArrowRight")
         assert page.locator("#q .masked, #graph .condition.on").count() == 0
         assert page.locator("#graph .task.done").count() == 1
-        scrub(page, 5)
-        assert page.locator("#rewards tr", has_text="events").inner_text().split() == ["events", "1", "3"]
+        scrub(page, 4)
+        assert page.locator("#rewards tr", has_text=ODD).locator("td").all_inner_texts() == ["1", "3"]
 
 
-def test_links_and_the_timeline_jump_to_events(chromium, farmer):
-    with opened(chromium, farmer[1], "#game=2&step=7") as page:
+def test_links_and_the_timeline_jump_to_events(opened, farmer):
+    with opened(farmer[1], "#game=2&step=7") as page:
 
         def place():
             return page.input_value("#game")[:6], page.inner_text("#step")
@@ -154,7 +147,7 @@ def test_links_and_the_timeline_jump_to_events(chromium, farmer):
         for _ in range(2):
             page.click(".deviations a")
             assert place() == ("Game 1", "40")
-            assert "time ran out without completing leave" in page.inner_text("#events")
+            assert "leave was eligible for 40 steps and not done. Time ran out." in page.inner_text("#events")
             width = page.locator("#timeline").bounding_box()["width"]
             page.click("#timeline", position={"x": width * 3 / 40 + 2, "y": 8})
             assert place() == ("Game 1", "3")
@@ -206,7 +199,10 @@ def test_an_unpaid_agent_keeps_its_plugins_settings_and_is_told_what_a_graph_wou
         tidqn.configure(env="MountainCar-v0", **settings, **SMALL), tmp_path / "run", progress=False
     )
     _, audit = tidqn.explain_run(run, graph=graph, steps=20)
-    assert "Task 'tick' would have paid 10 times" in audit.farming[0].text
+    assert audit.farming[0].text == (
+        "Task 'tick' would have paid 10 times in 19 steps. "
+        "Shaping would have risen by 90, and the score did not rise."
+    )
 
 
 @pytest.mark.parametrize(

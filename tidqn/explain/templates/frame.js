@@ -4,9 +4,17 @@ function makeFrame() {
   if (!canvas) return () => {};
   const KEPT_SHEETS = 24;
   const BOX_COLOURS = ["#ffffff", "#ffe600", "#00ffd0", "#ff7bf2", "#ff9d2e", "#7dff5a", "#ff4d4d", "#8fc7ff"];
-  const { width, height, sourceWidth, frames } = Object.fromEntries(Object.entries(canvas.dataset).map(([key, text]) => [key, Number(text)]));
-  const zoom = Math.max(1, Math.floor(640 / Math.max(width, height)));
-  [canvas.width, canvas.height] = [width * zoom, height * zoom];
+  const SIDE = 640;
+  const sheets = [...document.querySelectorAll(".sheet")].map((script) => {
+    const numbers = Object.entries(script.dataset).map(([key, text]) => [key, Number(text)]);
+    return { script, ...Object.fromEntries(numbers) };
+  });
+  const gaps = new Map(data.gaps);
+  // Frames may differ in size. All are drawn at one scale, on a canvas that holds the largest.
+  const [width, height] = ["width", "height"].map((side) => sheets.reduce((most, one) => Math.max(most, one[side]), 1));
+  const room = SIDE / Math.max(width, height);
+  const zoom = Math.floor(room) || room;
+  [canvas.width, canvas.height] = [Math.ceil(width * zoom), Math.ceil(height * zoom)];
   const context = canvas.getContext("2d");
   context.imageSmoothingEnabled = false;
   context.lineWidth = 2;
@@ -16,12 +24,11 @@ function makeFrame() {
   for (const kind of kinds) addKey(byId("kinds"), kind, colourOf(kind));
   byId("boxes-switch").hidden = !kinds.length;
 
-  const scripts = document.querySelectorAll(".sheet");
   const decoded = new Map();
-  function sheet(index) {
-    const bitmap = decoded.get(index) ?? createImageBitmap(embedded(scripts[index]));
-    decoded.delete(index);
-    decoded.set(index, bitmap);
+  function decode(sheet) {
+    const bitmap = decoded.get(sheet) ?? createImageBitmap(embedded(sheet.script));
+    decoded.delete(sheet);
+    decoded.set(sheet, bitmap);
     if (decoded.size > KEPT_SHEETS) {
       const [oldest, unused] = decoded.entries().next().value;
       decoded.delete(oldest);
@@ -30,12 +37,20 @@ function makeFrame() {
     return bitmap;
   }
 
-  function paint(picture, moment) {
-    context.drawImage(picture, 0, (moment % frames) * height, width, height, 0, 0, canvas.width, canvas.height);
-    for (const [kind, boxes] of byId("boxes").checked ? data.boxes[moment] ?? [] : []) {
-      context.strokeStyle = colourOf(kind);
-      for (const box of boxes) context.strokeRect(...box.map((length) => (length * canvas.width) / sourceWidth));
+  async function paint(moment) {
+    const sheet = gaps.has(moment) ? null : sheets[lastAtMost(sheets, moment, (one) => one.start)];
+    const image = sheet && (await decode(sheet));
+    context.clearRect(0, 0, canvas.width, canvas.height);
+    if (image) {
+      const rows = image.height / sheet.count;
+      context.drawImage(image, 0, (moment - sheet.start) * rows, image.width, rows, 0, 0, sheet.width * zoom, sheet.height * zoom);
     }
+    for (const [kind, boxes] of byId("boxes").checked ? data.boxes[moment] : []) {
+      context.strokeStyle = colourOf(kind);
+      for (const box of boxes) context.strokeRect(...box.map((length) => length * zoom));
+    }
+    byId("gap").hidden = Boolean(image);
+    byId("gap").textContent = image ? "" : `The environment has no frame for this step: ${gaps.get(moment)}.`;
     canvas.dataset.moment = moment;
   }
 
@@ -49,7 +64,7 @@ function makeFrame() {
     try {
       do {
         moment = wanted;
-        paint(await sheet(Math.floor(moment / frames)), moment);
+        await paint(moment);
       } while (moment !== wanted);
     } finally {
       busy = false;

@@ -44,3 +44,6 @@ const has = (moments, moment) => moments[lastAtMost(moments, moment)] === moment
 
 const data = await new Response(embedded(byId("data")).stream().pipeThrough(new DecompressionStream("deflate"))).json();
 const gameOf = (moment) => lastAtMost(data.games, moment, (game) => game[0]);
+const stepOf = (moment) => moment - data.games[gameOf(moment)][0];
+// A game's last moment is only arrived at: no action follows it.
+const acts = (moment) => moment < data.games[gameOf(moment)][1];

@@ -1,22 +1,33 @@
 // The current moment, and every way to change it.
 const STEPS_A_SECOND = 15;
 const lanes = makeLanes();
-const told = new Map();
-for (const { moment, text } of lanes.flatMap((lane) => lane.events)) told.set(moment, `${text} ${told.get(moment) ?? ""}`);
-const eventMoments = [...told.keys()].sort((a, b) => a - b);
-const views = [makeFrame(), makeGraph(), makeFacts(), makeQValues(), makeRewards(), makeTimeline(lanes, go)];
+const events = makeEvents(lanes, () => show(now, false));
+const writeAddress = makeAddress();
+const timeline = makeTimeline(lanes, (moment, dragged) => {
+  if (!dragged) gesture = null;
+  go(moment, "timeline");
+});
+const views = [makeFrame(), makeGraph(), makeFacts(), makeAction(), makeRewards(), timeline, events.show];
 let now = 0;
+let gesture = null;
 let timer = null;
 
-function go(moment) {
-  now = Math.min(Math.max(moment, 0), data.action.length - 1);
-  const game = gameOf(now);
-  const [start, stop] = data.games[game];
-  byId("game").selectedIndex = game;
+function show(moment, push) {
+  now = moment;
+  const [start, stop] = data.games[gameOf(now)];
+  byId("game").selectedIndex = gameOf(now);
   byId("scrubber").max = stop - start;
-  byId("scrubber").value = byId("step").textContent = now - start;
-  byId("events").textContent = byId("events").title = told.get(now) ?? "";
-  for (const show of views) show(now);
+  byId("scrubber").value = byId("step").textContent = stepOf(now);
+  byId("bad-link").hidden = true;
+  for (const view of views) view(now);
+  writeAddress(now, { lane: byId("lane").selectedIndex }, push);
+}
+
+// Moves in a row by one `kind` of gesture share an entry in the history. Any other move has its own.
+function go(moment, kind = null) {
+  if (data.action[moment] === undefined || moment === now) return;
+  show(moment, kind === null || kind !== gesture);
+  gesture = kind;
 }
 
 function jump(moment) {
@@ -27,42 +38,48 @@ function jump(moment) {
 
 function play(on) {
   clearInterval(timer);
-  const [start, stop] = data.games[gameOf(now)];
-  if (on && now === stop) go(start);
-  const tick = () => (now < data.games[gameOf(now)][1] ? go(now + 1) : play(false));
-  timer = on ? setInterval(tick, 1000 / STEPS_A_SECOND) : null;
+  gesture = null;
+  if (on && !acts(now)) go(now - stepOf(now), "play");
+  timer = on ? setInterval(() => (acts(now) ? go(now + 1, "play") : play(false)), 1000 / STEPS_A_SECOND) : null;
   byId("play").textContent = on ? "Pause" : "Play";
 }
 
-function follow(hash) {
-  const [, game, step] = hash.match(/^#game=(\d+)&step=(\d+)$/) ?? [];
-  const bounds = data.games[game - 1];
-  if (bounds) jump(Math.min(bounds[0] + Number(step), bounds[1]));
+function followAddress() {
+  const section = sectionOf(location.hash);
+  const { moment, complaint } = section ? { moment: now } : readHash(location.hash);
+  // The browser puts an entry that the page has seen before back where it was scrolled to.
+  const seen = history.state !== null;
+  if (history.state?.lane <= lanes.length) byId("lane").selectedIndex = history.state.lane;
+  const target = section ?? (location.hash && !seen ? byId("player") : null);
+  play(false);
+  show(moment, false);
+  byId("bad-link").hidden = !complaint;
+  byId("bad-link").textContent = complaint ? `${complaint} Showing game ${gameOf(now) + 1}, step ${stepOf(now)} instead.` : "";
+  target?.scrollIntoView();
 }
 
 const commands = {
   play: () => play(!timer),
-  back: () => go(now - 1),
-  forward: () => go(now + 1),
-  "previous-event": () => go(eventMoments[lastAtMost(eventMoments, now - 1)] ?? now),
-  "next-event": () => go(eventMoments[lastAtMost(eventMoments, now) + 1] ?? now),
+  back: () => go(now - 1, "step"),
+  forward: () => go(now + 1, "step"),
+  "previous-event": () => go(events.before(now)),
+  "next-event": () => go(events.after(now)),
 };
 for (const [id, command] of Object.entries(commands)) byId(id).addEventListener("click", command);
-byId("scrubber").addEventListener("input", ({ target }) => go(data.games[gameOf(now)][0] + Number(target.value)));
+listenToKeys((id) => commands[id]());
+byId("scrubber").addEventListener("pointerdown", () => (gesture = null));
+byId("scrubber").addEventListener("input", ({ target }) => go(now - stepOf(now) + Number(target.value), "scrub"));
 byId("game").addEventListener("change", ({ target }) => go(data.games[target.selectedIndex][0]));
-addEventListener("keydown", (event) => {
-  const arrows = event.shiftKey ? ["previous-event", "next-event"] : ["back", "forward"];
-  const id = { ArrowLeft: arrows[0], ArrowRight: arrows[1], " ": "play" }[event.key];
-  const taken = event.target.matches(id === "play" ? "button, select, summary, #boxes" : "select");
-  if (!id || taken || event.altKey || event.ctrlKey || event.metaKey) return;
+addEventListener("popstate", followAddress);
+addEventListener("click", (event) => {
+  const hash = event.target.closest("a")?.hash;
+  if (!hash || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  // Left to the browser, a link to a section would take the step out of the address.
   event.preventDefault();
-  commands[id]();
+  if (sectionOf(hash)) sectionOf(hash).scrollIntoView();
+  else jump(readHash(hash).moment);
 });
-addEventListener("hashchange", () => follow(location.hash));
-// A second click on the same link changes no hash.
-byId("audit").addEventListener("click", ({ target }) => follow(target.hash ?? ""));
 
 makeMaps(jump);
-go(0);
-follow(location.hash);
+followAddress();
 document.body.dataset.ready = "true";

@@ -1,8 +1,13 @@
 // A lane for each task, with a bar while it is eligible and a tick when it is done; then deaths and deviations.
 function makeLanes() {
   const events = (moments, text) => moments.map((moment) => ({ moment, text }));
+  function completion(name, moment) {
+    const payer = data.payers.find(({ task }) => task === name);
+    const paid = payer && paidAt(payer, moment) ? `, and paid ${format(paidAt(payer, moment))}` : "";
+    return { moment, text: `${name} is done${paid}, after ${data.actions[data.action[moment - 1]]} at step ${stepOf(moment) - 1}.` };
+  }
   const lanes = data.tasks.map(({ name, spans, done }, index) => (
-    { name, spans, colour: taskColour(index), events: events(done, `${name} is done.`) }
+    { name, spans, colour: taskColour(index), events: done.map((moment) => completion(name, moment)) }
   ));
   const gains = data.reward.flatMap((reward, moment) => (reward > 0 ? [moment] : []));
   const deviations = data.deviations.map(([moment, , text]) => ({ moment, text }));
@@ -15,12 +20,12 @@ function makeLanes() {
   return [...lanes, ...others.filter((lane) => lane.events.length)];
 }
 
-function makeTimeline(lanes, go) {
+// `point(moment, dragged)` follows the pointer.
+function makeTimeline(lanes, point) {
   const LANE = 16;
   const SNAP = 5;
   const canvas = byId("timeline");
   canvas.style.height = `${lanes.length * LANE}px`;
-  for (const { name } of lanes) add(byId("lanes"), "div", name).title = name;
   let [start, stop] = [-1, -1];
   const xOf = (moment) => ((moment - start) / (stop - start)) * canvas.clientWidth;
   const inGame = ({ moment }) => start <= moment && moment <= stop;
@@ -51,11 +56,11 @@ function makeTimeline(lanes, go) {
     const moment = start + Math.round((offsetX / canvas.clientWidth) * (stop - start));
     return near.sort((a, b) => distance(a) - distance(b))[0] ?? { moment, text: "" };
   }
-  canvas.addEventListener("pointerdown", (event) => go(pointedAt(event).moment));
+  canvas.addEventListener("pointerdown", (event) => point(pointedAt(event).moment, false));
   canvas.addEventListener("pointermove", (event) => {
     const { moment, text } = pointedAt(event);
     canvas.title = text;
-    if (event.buttons) go(moment);
+    if (event.buttons) point(moment, true);
   });
   addEventListener("resize", paint);
 
@@ -66,4 +71,42 @@ function makeTimeline(lanes, go) {
     }
     byId("cursor").style.left = `${(100 * (moment - start)) / (stop - start)}%`;
   };
+}
+
+// The events of one lane or of all, to jump along. `changed` is called when the user picks a lane.
+function makeEvents(lanes, changed) {
+  const menu = byId("lane");
+  const momentsOf = (events) => [...new Set(events.map(({ moment }) => moment))].sort((a, b) => a - b);
+  const all = lanes.flatMap(({ events }) => events);
+  const choices = [all, ...lanes.map(({ events }) => events)].map(momentsOf);
+  const chosen = () => choices[menu.selectedIndex];
+  const told = new Map();
+  for (const { moment, text } of all) told.set(moment, `${told.get(moment) ?? ""}${text} `);
+
+  const names = lanes.map(({ name }, index) => {
+    add(menu, "option", name);
+    const button = add(byId("lanes"), "button", name);
+    button.title = `Jump along ${name}`;
+    button.addEventListener("click", () => {
+      menu.selectedIndex = menu.selectedIndex === index + 1 ? 0 : index + 1;
+      changed();
+    });
+    return button;
+  });
+  menu.addEventListener("change", changed);
+
+  const before = (moment) => chosen()[lastAtMost(chosen(), moment - 1)];
+  const after = (moment) => chosen()[lastAtMost(chosen(), moment) + 1];
+  function show(moment) {
+    const [start, stop] = data.games[gameOf(moment)];
+    const [passed, total] = [moment, stop].map((until) => lastAtMost(chosen(), until) - lastAtMost(chosen(), start - 1));
+    byId("count").textContent = `${passed} of ${total}`;
+    byId("count").title = "Events of this game, up to this step";
+    byId("events").textContent = told.get(moment) ?? "";
+    // A button that is really disabled would drop the keyboard's focus.
+    byId("previous-event").setAttribute("aria-disabled", before(moment) === undefined);
+    byId("next-event").setAttribute("aria-disabled", after(moment) === undefined);
+    names.forEach((button, index) => button.setAttribute("aria-pressed", menu.selectedIndex === index + 1));
+  }
+  return { before, after, show };
 }

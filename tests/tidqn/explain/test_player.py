@@ -1,0 +1,191 @@
+"""What the page says of scripted games, and how one moves through them."""
+
+import base64
+import io
+from typing import ClassVar
+
+import gymnasium
+import numpy as np
+import pytest
+from PIL import Image
+
+GRAPH = """\
+    tasks:
+      enter: {done: obs == 2, reward: 3, progress: obs}
+      leave:
+        done: obs == 5
+        reward: 7
+        progress: 10 * obs
+        forbid: [{when: obs == 1, actions: [right]}, {when: obs == 3, actions: [left, right]}]
+        prefer: [{when: obs == 1, actions: [right], reward: 0.25}]
+    constraints:
+      keep_off: {never: obs == 2, penalty: 2}
+"""
+COIN = "tasks: {coin: {done: obs == 1, reward: 1}}"
+
+
+def rewards(page):
+    rows = (row.split("\t") for row in page.locator("#rewards tbody tr").all_inner_texts())
+    return {name: tuple(cells) for name, *cells in rows}
+
+
+def go(page, step):
+    page.locator("#scrubber").fill(str(step))
+
+
+def test_a_step_says_what_was_played_what_spoke_against_it_and_who_paid(opened, scripted_page):
+    path = scripted_page(GRAPH, "R", plugins=["shaping", "masking"], gamma=0.5)
+    with opened(path, "#game=1&step=1") as page:
+        assert page.inner_text("#played").startswith("Played right")
+        assert page.inner_text("#q .chosen .note") == "played masked1"
+        assert page.inner_text("#bans") == "right: masked by the forbid rule of leave when obs == 1 (line 7)."
+        assert rewards(page) == {
+            "environment": ("0", "0"),
+            "enter done": ("3", "3"),
+            "leave done": ("0", "0"),
+            "enter progress": ("0", "0.5"),
+            "leave progress": ("0", "5"),
+            "leave prefer rules": ("0.25", "0.25"),
+            "keep_off broken": ("-2", "-2"),
+            "total": ("1.25", "6.75"),
+        }
+        go(page, 2)
+        assert "enter is done, and paid 3, after right at step 1." in page.inner_text("#events")
+        assert rewards(page)["leave progress"] == ("-5", "0")
+        go(page, 3)
+        assert "would leave no action, so it was ignored" in page.inner_text("#bans")
+        assert page.locator("#q .masked").count() == 0
+        go(page, 5)
+        assert page.inner_text("#played") == "Nothing was played: the game has ended."
+        assert rewards(page)["leave done"] == ("\u2013", "7")
+
+
+def test_an_audited_graph_is_not_said_to_have_masked_or_paid(opened, scripted_page):
+    own = "tasks: {mine: {done: obs == 2, reward: 4, forbid: [left]}}"
+    path = scripted_page(own, "R", against=GRAPH, plugins=["shaping", "masking"])
+    with opened(path, "#game=1&step=1") as page:
+        assert page.locator("#bans li").all_inner_texts() == [
+            "left: masked by the forbid rule of mine (task on line 1).",
+            "right: forbidden by the forbid rule of leave when obs == 1 (line 7), which no mask applied.",
+        ]
+        assert page.inner_text("#q .chosen .note") == "played forbidden2"
+        assert rewards(page) == {"environment": ("0", "0"), "mine done": ("4", "4"), "total": ("4", "4")}
+        assert "The run's own shaping was not checked" in page.inner_text("#audit")
+
+
+def test_no_check_is_reported_that_was_not_made(opened, scripted_page):
+    with opened(scripted_page(None, "L", episodes=2, steps=50), "#game=2&step=10") as page:
+        assert "none found" not in page.inner_text("body").lower()
+        assert page.inner_text("#no-farming").startswith("Not checked")
+        assert page.inner_text("#checks").count("not checked, as there is no graph") == 3
+        assert page.locator("#game option").all_inner_texts() == [
+            "Game 1: score 0, 40 steps, time limit",
+            "Game 2: unfinished, score 0 after 10 steps",
+        ]
+        assert "the recording stops here" in page.inner_text("#played")
+    with opened(scripted_page(COIN, "R", plugins=["shaping"])) as page:
+        assert page.inner_text("#no-farming") == "None found in what the run was paid."
+        assert page.locator("#checks li").all_inner_texts() == [
+            "Abandoned tasks: none found.",
+            "Broken constraints: not checked, as the graph has no constraint.",
+            "Forbidden actions: not checked, as the graph has no forbid rule.",
+        ]
+    with opened(scripted_page(COIN, "RL")) as page:
+        assert page.inner_text("header .alarm").startswith("Possible reward farming. The run was not paid")
+        assert "would have risen by 20" in page.inner_text("#farming")
+
+
+@pytest.fixture(scope="module")
+def busy(scripted_page):
+    graph = "tasks: {coin: {done: obs == 1, reward: 1}, tick: {done: steps % 10 == 0}}"
+    return scripted_page(graph, "RL", episodes=2, plugins=["shaping"])
+
+
+def test_one_jumps_along_one_lane(opened, busy):
+    with opened(busy) as page:
+        page.click("#lanes button:text('tick')")
+        for _ in range(3):
+            page.keyboard.press("Shift+ArrowRight")
+        assert (page.inner_text("#step"), page.inner_text("#count")) == ("30", "3 of 4")
+        page.select_option("#lane", "All lanes")
+        page.click("#previous-event")
+        assert page.inner_text("#step") == "29"
+
+
+def test_keys_are_left_to_menus_and_to_scrolling(opened, busy):
+    with opened(busy, height=300) as page:
+        page.keyboard.press("Space")
+        page.wait_for_function("() => scrollY > 0")
+        assert page.inner_text("#play") == "Play"
+        page.focus("#game")
+        page.keyboard.press("ArrowRight")
+        assert page.url.endswith("#game=2&step=0")
+        page.focus("#scrubber")
+        page.keyboard.press("ArrowRight")
+        assert page.url.endswith("#game=2&step=1")
+        page.evaluate("document.activeElement.blur(); scrollTo(0, 1e6)")
+        page.keyboard.press("ArrowRight")
+        assert page.inner_text("#step") == "1"
+
+
+def test_a_narrow_window_shows_the_controls_with_all_q_values(opened, scripted_page):
+    path = scripted_page(None, lambda *_: 0, env="ALE/Seaquest-v5", steps=3)
+    with opened(path, width=375, height=667) as page:
+        page.evaluate("document.getElementById('q').scrollIntoView(false)")
+        bar, table = (page.locator(name).bounding_box() for name in ("#bar", "#q"))
+        assert 0 <= bar["y"] < bar["y"] + bar["height"] <= table["y"]
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+class Painter(gymnasium.Env):
+    """Renders `drawings[step]`, or raises it."""
+
+    metadata: ClassVar = {"render_modes": ["rgb_array"]}
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+    drawings = ()
+
+    def __init__(self, render_mode=None):
+        self.render_mode = render_mode
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return 0, {}
+
+    def step(self, action):
+        self.steps += 1
+        return 0, 0.0, self.steps == len(self.drawings) - 1, False, {}
+
+    def render(self):
+        if isinstance(drawing := self.drawings[self.steps], Exception):
+            raise drawing
+        return drawing
+
+
+gymnasium.register("ExplainPainter-v0", Painter)
+
+
+def test_each_step_has_its_own_frame_or_the_reason_for_none(opened, scripted_page, monkeypatch):
+    drawings = [None, np.full((10, 20), 0.2), OSError("no screen"), [np.full((40, 10, 3), 9)], "+--+"]
+    monkeypatch.setattr(Painter, "drawings", drawings)
+    with opened(scripted_page(None, "L", env="ExplainPainter-v0")) as page:
+        for step, cause in [(0, "gave None"), (2, 'stopped with the error "no screen"'), (4, "gave text")]:
+            go(page, step)
+            page.wait_for_selector(f"#frame[data-moment='{step}']")
+            assert f"no frame for this step: its render() {cause}" in page.inner_text("#gap")
+        for step, size, grey in [(1, (20, 10), 51), (3, (10, 40), 9)]:
+            go(page, step)
+            page.wait_for_selector(f"#frame[data-moment='{step}']")
+            drawn = base64.b64decode(page.evaluate("document.getElementById('frame').toDataURL()")[22:])
+            image = Image.open(io.BytesIO(drawn))
+            assert image.getbbox() == (0, 0, 16 * size[0], 16 * size[1])
+            assert image.getpixel((5, 5)) == (grey, grey, grey, 255)
+            assert page.is_hidden("#gap")
+
+
+def test_an_environment_that_never_draws_gets_a_plain_sentence(scripted_page, monkeypatch):
+    assert (
+        "no frame to show: it has no render mode &#39;rgb_array&#39;." in scripted_page(None, "R").read_text()
+    )
+    monkeypatch.setattr(Painter, "drawings", ["+--+"] * 2)
+    page = scripted_page(None, "L", env="ExplainPainter-v0")
+    assert "no frame to show: its render() gave text, not an image." in page.read_text()

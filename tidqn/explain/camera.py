@@ -1,0 +1,90 @@
+"""Films an environment as it is played, with the objects that plugins find in each frame."""
+
+import contextlib
+import os
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tidqn.envs.catalogue import make_single
+from tidqn.envs.frames import (
+    NO_RENDER_MODE,
+    NoFrameError,
+    as_frame,
+    declares_frames,
+    render_frame,
+    stopped_by,
+)
+from tidqn.explain.frames import Film
+from tidqn.teaching.chain import PluginChain
+from tidqn.teaching.config import Config
+
+Boxes = dict[str, list[list[int]]]
+
+
+class Camera:
+    def __init__(self, config: Config, chains: Sequence[PluginChain]) -> None:
+        self._config, self._chains = config, chains
+        self.film = Film()
+        self.boxes: list[Boxes] = []
+        # pygame would otherwise look for a sound card and a screen.
+        os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+        self._options: dict[str, Any] = {"render_mode": "rgb_array"}
+        self.blind: str | None = None
+        """Why the environment is not asked for frames at all."""
+        if (cause := self._try()) is not None:
+            self._options = {}
+            with contextlib.closing(self.make_env()) as env:
+                self.blind = cause if declares_frames(env) else NO_RENDER_MODE
+
+    def make_env(self) -> Any:
+        with warnings.catch_warnings(action="ignore") if self._options else contextlib.nullcontext():
+            return make_single(self._config.env, self._config.settings, **self._options)
+
+    def shoot(self, env: Any, observation: np.ndarray) -> None:
+        """`observation` is the network's input, which stands in for a blind environment if it is an image."""
+        try:
+            frame = render_frame(env) if self.blind is None else self._stand_in(observation)
+        except NoFrameError as error:
+            self.film.skip(str(error))
+            self.boxes.append({})
+        else:
+            self.film.add(frame)
+            self.boxes.append(self._locate(frame) if self.blind is None else {})
+
+    def _stand_in(self, observation: np.ndarray) -> np.ndarray:
+        if observation.ndim != 3:
+            raise NoFrameError(self.blind)
+        return as_frame(observation if observation.shape[2] == 3 else observation[..., -1])
+
+    def _try(self) -> str | None:
+        """Why the environment gives no frame as it opens, nor after its first step."""
+        try:
+            env = self.make_env()
+        except Exception:  # Whatever stops a user's environment from drawing, the rest is still of use.
+            return "it cannot be made with render_mode='rgb_array'"
+        try:
+            with contextlib.closing(env), warnings.catch_warnings(action="ignore"):
+                env.reset(seed=0)
+                with contextlib.suppress(NoFrameError):
+                    render_frame(env)
+                    return None
+                env.step(0)
+                render_frame(env)
+        except NoFrameError as error:
+            return str(error)
+        except Exception as error:
+            return f"in the render mode 'rgb_array' it {stopped_by(error)}"
+        return None
+
+    def _locate(self, frame: np.ndarray) -> Boxes:
+        return {
+            str(kind): [[round(float(number)) for number in box] for box in boxes]
+            for chain in self._chains
+            for _, found in chain.results("locate_objects", frame=frame)
+            for kind, boxes in found.items()
+            if len(boxes)
+        }

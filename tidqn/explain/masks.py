@@ -1,0 +1,131 @@
+"""What took each action away: the environment, a rule of the graph, or a plugin of its own accord."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from tidqn.graph.nodes import Rule, Task, TaskGraph
+from tidqn.teaching.chain import PluginChain
+from tidqn.teaching.hooks import Moment
+from tidqn.teaching.pipeline import Percept
+
+
+@dataclass(frozen=True)
+class Ban:
+    """One reason not to play some actions at one moment."""
+
+    effect: Literal["masked", "ignored", "forbidden"]
+    """`ignored`: the mask would have left no action. `forbidden`: a rule that no mask applied."""
+    actions: tuple[int, ...]
+    by: str
+    binding: bool = False
+    """True of the environment's own mask, which holds even where other masks only multiply Q-values."""
+
+
+@dataclass(frozen=True)
+class Masks:
+    allowed: np.ndarray
+    """[T, A]: the mask that the agent got."""
+    bans: list[tuple[Ban, ...]]
+
+
+@dataclass(frozen=True)
+class _Heard:
+    allowed: np.ndarray
+    legal: np.ndarray
+    by_plugin: dict[str, np.ndarray]
+    head: int
+    applying: list[int]
+    """Indices into the forbid rules and then the prefer rules."""
+
+
+def forbidding(task: Task, rule: Rule) -> str:
+    return _described("forbid", task, rule)
+
+
+class MaskLog:
+    def __init__(self, graph: TaskGraph, from_graph: Collection[str]) -> None:
+        """`from_graph` names the plugins that work from the graph."""
+        self._rules = graph.forbid_rules + graph.prefer_rules
+        self._forbids = len(graph.forbid_rules)
+        self._from_graph = from_graph
+        self._heard: list[_Heard] = []
+        self._examples: dict[tuple[int, int], Moment] = {}
+        """For a head and a rule, a moment at which they met."""
+
+    def add(self, percept: Percept, by_plugin: Mapping[str, Any]) -> None:
+        moment, legal = percept.moment, getattr(percept, "legal", None)
+        applying = np.flatnonzero(np.append(moment.graph.forbidding[0], moment.graph.preferring[0])).tolist()
+        heard = _Heard(
+            percept.mask[0].copy(),
+            np.ones_like(percept.mask[0]) if legal is None else legal[0].copy(),
+            {plugin: np.array(mask, bool)[0] for plugin, mask in by_plugin.items()},
+            int(moment.head[0]),
+            applying,
+        )
+        self._heard.append(heard)
+        for rule in applying:
+            self._examples.setdefault((heard.head, rule), moment)
+
+    def finish(self, chain: PluginChain) -> Masks:
+        """Asks the plugins again, so the games must be over."""
+        heeded = set(self._heeded(chain))
+        bans = [tuple(self._bans(heard, heeded)) for heard in self._heard]
+        return Masks(np.array([heard.allowed for heard in self._heard]), bans)
+
+    def _heeded(self, chain: PluginChain) -> Iterator[tuple[str, int, int]]:
+        """Plugins, heads and rules such that the rule alone changes the plugin's mask.
+
+        A plugin's settings decide which rules it heeds, so that can only be found by trying.
+        """
+        asked = {plugin for heard in self._heard for plugin in heard.by_plugin if plugin in self._from_graph}
+
+        def masks(moment: Moment, rule: int | None) -> dict[str, np.ndarray]:
+            forbid, prefer = np.split(np.arange(len(self._rules))[None] == rule, [self._forbids], axis=1)
+            state = replace(moment.graph, forbidding=forbid, preferring=prefer)
+            found = chain.call("mask_actions", moment=replace(moment, graph=state))
+            return {plugin: np.array(found.get(plugin, True), bool) for plugin in asked}
+
+        for (head, rule), moment in self._examples.items() if asked else ():
+            without, alone = masks(moment, None), masks(moment, rule)
+            yield from ((plugin, head, rule) for plugin in asked if (without[plugin] != alone[plugin]).any())
+
+    def _bans(self, heard: _Heard, heeded: Collection[tuple[str, int, int]]) -> Iterator[Ban]:
+        if not heard.legal.all():
+            obeyed = not (heard.allowed & ~heard.legal).any()
+            yield Ban("masked" if obeyed else "ignored", _actions(~heard.legal), "the environment", True)
+        for plugin, mask in heard.by_plugin.items():
+            rules = [rule for rule in heard.applying if (plugin, heard.head, rule) in heeded]
+            obeyed = not (heard.allowed & ~mask).any()
+            for actions, by in self._reasons(plugin, _actions(~mask), rules):
+                yield Ban("masked" if obeyed else "ignored", actions, by)
+
+    def _reasons(
+        self, plugin: str, taken: tuple[int, ...], rules: list[int]
+    ) -> Iterator[tuple[tuple[int, ...], str]]:
+        rest = set(taken)
+        for task, rule in (self._rules[index] for index in rules if index < self._forbids):
+            if actions := tuple(action for action in rule.actions if action in taken):
+                rest -= set(actions)
+                yield actions, forbidding(task, rule)
+        preferring = [self._rules[index] for index in rules if index >= self._forbids]
+        preferred = {action for _, rule in preferring for action in rule.actions}
+        if preferring and (others := rest - preferred):
+            rest -= others
+            described = " and ".join(_described("prefer", *pair) for pair in preferring)
+            yield tuple(sorted(others)), f"{described}, in favour of other actions"
+        if rest:
+            yield tuple(sorted(rest)), f"the plugin '{plugin}'"
+
+
+def _actions(flags: np.ndarray) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(flags).tolist())
+
+
+def _described(kind: str, task: Task, rule: Rule) -> str:
+    line = (task if rule.when is None else rule.when).where.rpartition(", ")[2]
+    if rule.when is None:
+        return f"the {kind} rule of {task.name} (task on {line})"
+    return f"the {kind} rule of {task.name} when {rule.when.text} ({line})"
