@@ -47,6 +47,15 @@ def test_winning_the_game_completes_every_task(name, env, policy):
     assert percept.moment.graph.completed[0, -1]
 
 
+def test_freeways_tasks_are_done_once_for_each_crossing():
+    config = configure(config=FREEWAY / "settings.yaml", plugins=[str(FREEWAY / "tidqn_freeway/freeway.py")])
+    moments = [percept.moment for _, percept in play(config, lambda _: 1, 300)]
+    scored = [t for t, moment in enumerate(moments) if moment.step.reward[0]]
+    cross, _, far_lanes = np.concatenate([moment.graph.completed for moment in moments]).T
+    assert len(scored) >= 2
+    assert np.flatnonzero(cross).tolist() == np.flatnonzero(far_lanes).tolist() == scored
+
+
 def test_cartpoles_mask_forbids_pushing_away_from_a_falling_pole():
     config = configure(env="CartPole-v1", graph=EXAMPLES / "cartpole/graph.yaml", plugins=["masking"])
     *_, (_, percept) = play(config, lambda _: 0, 100)

@@ -151,12 +151,7 @@ class Witness:
 
 def record(actor: Actor, witness: Witness, episodes: int, steps: int, seed: int) -> Recording:
     pipeline, config = actor.pipeline, actor.pipeline.config
-    # More plugins may bring back auxiliary nodes that the run dropped.
-    same = (witness.config.graph_text, witness.config.plugins.keys()) == (
-        config.graph_text,
-        config.plugins.keys(),
-    )
-    own = witness if same else Witness(config, list(config.plugins))
+    own = witness if _same_graph(witness.config, config) else Witness(config, list(config.plugins))
     played, shaping, observed, inputs = _Log(), _Log(), _Log(), []
     camera = Camera(config, [pipeline.chain, witness.chain])
     from_graph = {name for name, plugin in config.plugins.items() if "graph" in plugin.needs}
@@ -205,6 +200,12 @@ def record(actor: Actor, witness: Witness, episodes: int, steps: int, seed: int)
         camera.blind,
         inputs,
     )
+
+
+def _same_graph(one: Config, other: Config) -> bool:
+    """One text gives two graphs if more plugins bring back what the run dropped."""
+    first, second = ((c.graph_text, c.graph.dropped, len(c.graph.prefer_rules)) for c in (one, other))
+    return first == second
 
 
 @contextlib.contextmanager

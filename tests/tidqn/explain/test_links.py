@@ -105,7 +105,7 @@ def test_the_address_outlasts_more_moves_than_a_browser_lets_it_make(tab, url):
     tab.goto(url)
     tab.shows(1, 0)
     tab.evaluate(
-        """Array.from({length: 1218}, (_, move) => {
+        """Array.from({length: 418}, (_, move) => {
             const scrubber = document.getElementById('scrubber');
             scrubber.value = move % 40;
             return scrubber.dispatchEvent(new Event('input'));

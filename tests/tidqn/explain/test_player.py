@@ -73,6 +73,16 @@ def test_an_audited_graph_is_not_said_to_have_masked_or_paid(opened, scripted_pa
         assert "The run's own shaping was not checked" in page.inner_text("#audit")
 
 
+def test_a_product_mask_and_a_clipped_reward_are_told_as_such(opened, scripted_page):
+    settings = {"masking": {"form": "product"}, "clip_rewards": True, "env_options": {"step_cost": 3}}
+    with opened(
+        scripted_page("tasks: {go: {forbid: [right]}}", "R", plugins=["masking"], **settings)
+    ) as page:
+        assert page.inner_text("#bans").endswith("This mask only sets the Q-value to 0.")
+        assert rewards(page)["environment"] == ("-1", "-1")
+        assert page.inner_text("#raw-reward") == "The environment paid -3, which is clipped."
+
+
 def test_no_check_is_reported_that_was_not_made(opened, scripted_page):
     with opened(scripted_page(None, "L", episodes=2, steps=50), "#game=2&step=10") as page:
         assert "none found" not in page.inner_text("body").lower()

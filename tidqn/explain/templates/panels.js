@@ -2,7 +2,10 @@
 function makeGraph() {
   const holder = byId("graph");
   if (!holder) return () => {};
-  holder.classList.toggle("large", holder.firstElementChild.viewBox.baseVal.width > 2 * holder.clientWidth);
+  // Any smaller and its text cannot be read, so it scrolls instead.
+  const SMALLEST_SCALE = 0.72;
+  const drawing = holder.firstElementChild;
+  drawing.style.minWidth = `${SMALLEST_SCALE * drawing.viewBox.baseVal.width}px`;
   const shapes = holder.querySelectorAll(".node");
   return (moment) => {
     for (const { node, spans } of [...data.conditions, ...data.constraints, ...data.tasks]) {
