@@ -76,7 +76,7 @@ def _as_array(rendering: Any) -> np.ndarray:
 
 def _is_whole(item: Any) -> bool:
     """Whether a list's item is a frame, and not one row of a frame's pixels."""
-    shape = getattr(item, "shape", ())
+    shape: tuple[int, ...] = getattr(item, "shape", ())
     return isinstance(item, Image.Image) or len(shape) == 3 or (len(shape) == 2 and shape[1] not in _CHANNELS)
 
 

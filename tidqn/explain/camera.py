@@ -3,12 +3,11 @@
 import contextlib
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from tidqn.envs.catalogue import make_single
 from tidqn.envs.frames import (
     NO_RENDER_MODE,
     NoFrameError,
@@ -19,14 +18,14 @@ from tidqn.envs.frames import (
 )
 from tidqn.explain.frames import Film
 from tidqn.teaching.chain import PluginChain
-from tidqn.teaching.config import Config
 
 Boxes = dict[str, list[list[int]]]
 
 
 class Camera:
-    def __init__(self, config: Config, chains: Sequence[PluginChain]) -> None:
-        self._config, self._chains = config, chains
+    def __init__(self, make: Callable[..., Any], chains: Sequence[PluginChain]) -> None:
+        """`make` makes an environment, from options such as `render_mode`."""
+        self._make, self._chains = make, chains
         self.film = Film()
         self.boxes: list[Boxes] = []
         # pygame would otherwise look for a sound card and a screen.
@@ -42,12 +41,12 @@ class Camera:
 
     def make_env(self) -> Any:
         with warnings.catch_warnings(action="ignore") if self._options else contextlib.nullcontext():
-            return make_single(self._config.env, self._config.settings, **self._options)
+            return self._make(**self._options)
 
-    def shoot(self, env: Any, observation: np.ndarray) -> None:
-        """`observation` is the network's input, which stands in for a blind environment if it is an image."""
+    def shoot(self, env: Any, pixels: np.ndarray | None) -> None:
+        """`pixels` is the image that the network sees, which stands in where the environment draws none."""
         try:
-            frame = render_frame(env) if self.blind is None else self._stand_in(observation)
+            frame = render_frame(env) if self.blind is None else self._stand_in(pixels)
         except NoFrameError as error:
             self.film.skip(str(error))
             self.boxes.append({})
@@ -55,10 +54,10 @@ class Camera:
             self.film.add(frame)
             self.boxes.append(self._locate(frame) if self.blind is None else {})
 
-    def _stand_in(self, observation: np.ndarray) -> np.ndarray:
-        if observation.ndim != 3:
+    def _stand_in(self, pixels: np.ndarray | None) -> np.ndarray:
+        if pixels is None:
             raise NoFrameError(self.blind)
-        return as_frame(observation if observation.shape[2] == 3 else observation[..., -1])
+        return as_frame(pixels if pixels.shape[2] == 3 else pixels[..., -1])
 
     def _try(self) -> str | None:
         """Why the environment gives no frame as it opens, nor after its first step."""

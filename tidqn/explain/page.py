@@ -59,7 +59,6 @@ def render_page(
     data = _data(recording, audit) | {
         "heads": actor.pipeline.design.heads,
         "byProduct": actor.pipeline.design.mask_by_product,
-        "learnsReward": actor.pipeline.design.env_reward,
         "maps": [
             {"moments": moments[one.steps].tolist(), "points": [_rounded(p) for p in one.points.values()]}
             for one in maps

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tidqn.envs.catalogue import make_single
 from tidqn.envs.interface import Step
 from tidqn.envs.listed import make_step
 from tidqn.evaluation.protocol import game_randomness
@@ -153,7 +155,9 @@ def record(actor: Actor, witness: Witness, episodes: int, steps: int, seed: int)
     pipeline, config = actor.pipeline, actor.pipeline.config
     own = witness if _same_graph(witness.config, config) else Witness(config, list(config.plugins))
     played, shaping, observed, inputs = _Log(), _Log(), _Log(), []
-    camera = Camera(config, [pipeline.chain, witness.chain])
+    camera = Camera(
+        functools.partial(make_single, config.env, config.settings), [pipeline.chain, witness.chain]
+    )
     from_graph = {name for name, plugin in config.plugins.items() if "graph" in plugin.needs}
     graph_sources: dict[str, bool] = {}
     masks = MaskLog(config.graph, from_graph)
@@ -176,7 +180,7 @@ def record(actor: Actor, witness: Witness, episodes: int, steps: int, seed: int)
             masks.add(percept, answers.pop("mask_actions", {}))
             observed.add(dict(_numbers(step.observation)))
             inputs.append({name: value[0].copy() for name, value in percept.frame.items()})
-            camera.shoot(env, inputs[-1]["observation"])
+            camera.shoot(env, inputs[-1]["observation"] if config.settings.observe == "pixels" else None)
     camera.film.flush()
 
     columns = played.columns()

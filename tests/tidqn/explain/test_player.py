@@ -80,7 +80,7 @@ def test_a_product_mask_and_a_clipped_reward_are_told_as_such(opened, scripted_p
     ) as page:
         assert page.inner_text("#bans").endswith("This mask only sets the Q-value to 0.")
         assert rewards(page)["environment"] == ("-1", "-1")
-        assert page.inner_text("#raw-reward") == "The environment paid -3, which is clipped."
+        assert page.inner_text("#raw-reward") == "The score changes by -3, which reaches the agent as -1."
 
 
 def test_no_check_is_reported_that_was_not_made(opened, scripted_page):
@@ -171,7 +171,33 @@ class Painter(gymnasium.Env):
         return drawing
 
 
+class Screen(gymnasium.Env):
+    """Its observation is an image, but it cannot render."""
+
+    observation_space = gymnasium.spaces.Box(0, 255, (84, 84), np.uint8)
+    action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        return np.full((84, 84), 7, np.uint8), {}
+
+    def step(self, action):
+        return self.reset()[0], 0.0, True, False, {}
+
+
 gymnasium.register("ExplainPainter-v0", Painter)
+gymnasium.register("ExplainScreen-v0", Screen)
+
+
+def test_the_networks_input_stands_in_under_its_own_name(opened, scripted_page):
+    with opened(scripted_page(None, "L", env="ExplainScreen-v0", observe="pixels")) as page:
+        page.wait_for_selector("#frame[data-moment]")
+        assert page.inner_text("#frame-panel h2") == "Frame the network's input"
+        assert (
+            page.evaluate(
+                "document.getElementById('frame').getContext('2d').getImageData(9, 9, 1, 1).data[0]"
+            )
+            == 7
+        )
 
 
 def test_each_step_has_its_own_frame_or_the_reason_for_none(opened, scripted_page, monkeypatch):

@@ -35,8 +35,7 @@ function makeRewards() {
       cells.soFar.textContent = format(soFar[index]);
     });
     const raw = format(acts(moment) ? data.reward[outcome] : 0);
-    const fate = data.learnsReward ? "is clipped" : "the agent does not learn from";
-    byId("raw-reward").textContent = raw === format(paid[0]) ? "" : `The environment paid ${raw}, which ${fate}.`;
+    byId("raw-reward").textContent = raw === format(paid[0]) ? "" : `The score changes by ${raw}, which reaches the agent as ${format(paid[0])}.`;
     byId("score").textContent = format(score(moment));
   };
 }
