@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 COMMON = "train --plugins shaping,locator --seed 3 --steps 30000"
+COLUMNS = 9
 PRESETS = {
     "fast": ("", 3),
     "thesis": ("--preset thesis --set warmup=24000 --set replay_size=50000", 2),
@@ -25,7 +26,9 @@ def train(program: str, flags: str) -> tuple[float, bytes]:
             [program, *f"{COMMON} {flags}".split(), "--out", folder], check=True, capture_output=True
         )
         rate = json.loads(Path(folder, "summary.json").read_text())["steps_per_second"]
-        return rate, Path(folder, "episodes.csv").read_bytes()
+        rows = Path(folder, "episodes.csv").read_bytes().splitlines()
+        # Only the first release's columns. Those of tasks and sources of reward come after them.
+        return rate, b"\n".join(b",".join(row.split(b",")[:COLUMNS]) for row in rows)
 
 
 def compare(programs: dict[str, str], flags: str, rounds: int) -> dict[str, object]:

@@ -22,7 +22,7 @@ def hardware() -> str:
 
 def record(name: str, result: dict[str, Any]) -> None:
     document = {
-        "command": " ".join(["python", f"benchmarks/{Path(sys.argv[0]).name}"]),
+        "command": " ".join(["python", f"benchmarks/{Path(sys.argv[0]).name}", *sys.argv[1:]]),
         "hardware": hardware(),
         "versions": {package: version(package) for package in ("tidqn", "tensorflow", "keras", "ale-py")},
         **result,

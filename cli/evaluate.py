@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from tidqn.errors import UserError
+
 TestSeeds = Annotated[
     str | None, Option(metavar="thesis|1,2,3", help="By default the ten test seeds of the thesis.")
 ]
@@ -46,10 +48,23 @@ def evaluate(
     workers: Annotated[
         int | None, Option(metavar="N", help="Processes; by default as many cores as the job is worth.")
     ] = None,
+    checkpoint: Annotated[
+        str, Option(metavar="last|best", help="best did best in the tests of a run with eval_every.")
+    ] = "last",
+    assignments: Annotated[
+        list[str] | None,
+        Option(
+            "--set", metavar="env_options.KEY=VALUE", help="Test on other options than the run trained on."
+        ),
+    ] = None,
 ) -> None:
     """Play every run against every test seed, and write a report."""
+    from tidqn.cli.train import parse_assignments
     from tidqn.reports import evaluating
 
+    changes = parse_assignments(assignments)
+    for key in (key for key in changes if not key.startswith("env_options.")):
+        raise UserError(f"A test can change only env_options, as in --set env_options.size=9, not '{key}'.")
     evaluating.evaluate(
         runs,
         out,
@@ -62,4 +77,6 @@ def evaluate(
         max_steps=max_steps,
         baseline=baseline,
         workers=workers,
+        checkpoint=checkpoint,
+        env_options={key.partition(".")[2]: value for key, value in changes.items()},
     )

@@ -32,10 +32,9 @@ def check(
     """Find the mistakes in a graph. An error ends with status 2; warnings from play do not."""
     from tidqn.cli.train import parse_assignments
     from tidqn.explain.checking import play_briefly, read_graph
-    from tidqn.settings.variants import split_names
     from tidqn.teaching.config import resolve
 
-    names = split_names(",".join(plugins or []))
+    names = _named(plugins)
     if env is None:
         if assignments:
             raise UserError("--set changes how the environment is played, so it needs --env.")
@@ -80,9 +79,8 @@ def draw(
     """Draw a graph: tasks as circles, conditions as squares, auxiliary ones as diamonds."""
     from tidqn.explain.checking import read_graph
     from tidqn.graph import drawing
-    from tidqn.settings.variants import split_names
 
-    graph = read_graph(file, split_names(",".join(plugins or []))).graph
+    graph = read_graph(file, _named(plugins)).graph
     ending = (form or "svg").lower().replace("mermaid", "mmd")
     for path in out or [Path(f"{Path(file).stem}.{ending}")]:
         if str(path) == "-":
@@ -90,3 +88,13 @@ def draw(
         else:
             drawing.draw(graph, path, form)
             print(f"Wrote {path}")
+
+
+def _named(plugins: list[str] | None) -> list[str]:
+    """Plugin files that the user types are trusted."""
+    from tidqn.settings import local_code
+    from tidqn.settings.variants import split_names
+
+    names = split_names(",".join(plugins or []))
+    local_code.trust_if_possible(local_code.code_named("", names))
+    return names

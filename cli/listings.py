@@ -63,7 +63,9 @@ def settings(
         _print_setting(key, getattr(values, key), field.description)
 
 
-def trust(names: Annotated[list[str], Argument(help="Plugin files, or modules of environments.")]) -> None:
+def trust(
+    names: Annotated[list[str], Argument(help="Plugin files, or modules of environments and wrappers.")],
+) -> None:
     """Let stored runs load this Python code. Code that you train with is trusted already."""
     from tidqn.settings import local_code
 

@@ -1,6 +1,7 @@
 """The entry point: gathers the commands, and turns a user's mistake into exit status 2."""
 
 import sys
+import warnings
 
 import typer
 
@@ -31,9 +32,15 @@ app.add_typer(locator.app, name="locator")
 app.add_typer(bisim.app, name="bisim")
 
 
+def _plainly(message: Warning | str, *_: object) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
 def main() -> None:
     try:
-        app(prog_name="tidqn")
+        with warnings.catch_warnings():
+            warnings.showwarning = _plainly  # type: ignore[assignment]
+            app(prog_name="tidqn")
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -35,6 +35,10 @@ class Masking(Plugin):
     @hookimpl
     def setup(self, context: Context) -> None:
         graph, settings = context.graph, self.settings
+        if not context.env.action_names:
+            raise UserError(
+                f"masking needs discrete actions, and {context.env.id} has {context.env.action_space}."
+            )
         if settings.own_head and "options" not in context.plugins:
             raise UserError("masking.own_head needs option heads. Add 'options' to --plugins.")
         if settings.prefer and not settings.forbid and not graph.prefer_rules:

@@ -61,7 +61,9 @@ class Shaping(Plugin):
                 self._gamma * np.where(moment.terminal, 0.0, now.potential) - before.potential
             )
         if self.settings.prefer:
-            rewards["prefer"] = (before.preferring * self._payments[moment.action]).sum(axis=1)
+            # A graph for continuous actions has no rules, and its actions index nothing.
+            payments = self._payments[moment.action] if self._payments.size else 0.0
+            rewards["prefer"] = (before.preferring * payments).sum(axis=1)
         if self.settings.constraints:
             rewards["constraints"] = -now.penalties.sum(axis=1)
         return rewards

@@ -35,7 +35,7 @@ def test_the_plugin_example_feeds_a_graph(tiny, tmp_path):
     (tmp_path / "lean.py").write_text(first_block("plugins.md", "python"))
     graph = "tasks: {balance: {progress: -abs(lean)}}"
     run = tidqn.train(tiny("CartPole-v1", graph, plugins=f"{tmp_path}/lean.py,shaping"), tmp_path / "run")
-    assert float((run / "episodes.csv").read_text().splitlines()[1].split(",")[-1]) != 0
+    assert float((run / "episodes.csv").read_text().splitlines()[1].split(",")[5]) != 0
 
 
 def test_the_processor_example_trains(monkeypatch):

@@ -30,5 +30,6 @@ from .teaching.hooks import (
     hookimpl as hookimpl,
 )
 from .teaching.report_parts import Chart as Chart, Metric as Metric, Section as Section, Table as Table
+from .teaching.wrapping import wrap as wrap
 
 __version__: str

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
-from tidqn import AgentDesign, Context, GameTrace, Plugin, Section, Step, hookimpl
+from tidqn import AgentDesign, Context, GameTrace, Plugin, Section, Step, UserError, hookimpl
 from tidqn.plugins.seaquest.columns import FACTS, INPUTS
 from tidqn.plugins.seaquest.metrics import measure
 from tidqn.plugins.seaquest.mirror import mirror
@@ -41,6 +41,10 @@ class Seaquest(Plugin):
 
     @hookimpl
     def setup(self, context: Context) -> None:
+        if context.env.observation_space.shape != (210, 160, 3):
+            raise UserError(
+                f"The seaquest plugin reads the game's RGB screen, which {context.env.id} does not give."
+            )
         self._mirror = mirror(context.env.action_names)
 
     @hookimpl

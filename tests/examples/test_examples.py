@@ -11,7 +11,7 @@ import pytest
 
 from tidqn import configure
 from tidqn.envs.catalogue import make_single
-from tidqn.envs.listed import make_step
+from tidqn.envs.steps import make_step
 from tidqn.teaching.pipeline import Pipeline, opening
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -135,6 +135,7 @@ class DQNAgent(Engine):
 
     def _attach(self, env: Any, time_limit: int | None, training: bool) -> ClassicEnv:
         self._prepare(1, batched=False, training=training)
+        env = self.processor._adapt(env) if isinstance(self.processor, PluginProcessor) else env
         self._env = ClassicEnv(env, first_action(getattr(env, "action_space", None), self.processor))
         self._time_limit = time_limit
         if isinstance(self.processor, PluginProcessor):
@@ -170,12 +171,13 @@ class DQNAgent(Engine):
             self.memory.get_recent_state(observation),
             mask_of(self.processor, self.nb_actions)[None],
         )
-        action = int(self._choose(np.asarray(self.compute_q_values(state))[None], mask)[0])
+        allowed = self.processor._percept.allowed if self._design.mask_by_product else mask
+        action = int(self._choose(np.asarray(self.compute_q_values(state))[None], mask, allowed)[0])
         if self.training:
             if self._replay.memory is not self.memory or self._replay.batched:
                 self._open_replay(1, batched=False)
             row = {name: np.array([value]) for name, value in self._outcome.items()}
-            self._remember({"state": boxed([state])}, mask, head=np.array([self._head()]), **row)
+            self._replay.add({"state": boxed([state])}, mask=allowed, head=np.array([self._head()]), **row)
         self.recent_observation, self.recent_action, self._outcome = observation, action, _NO_OUTCOME
         return action
 

@@ -49,11 +49,12 @@ class EachEnvironment(BatchCallback):
 
     def _tell_steps(self, percept: Percept, rows: list[int], metrics: Metrics) -> None:
         agent, callbacks, moment, rewards = self.model, self._stepwise, percept.moment, percept.reward
+        numbers = {k: v for k, v in moment.step.info.items() if np.ndim(v) == 1 and v.dtype.kind != "U"}
         agent.step -= len(rows)
         updates = itertools.chain(metrics, itertools.repeat([np.nan] * len(agent.metrics_names)))
         for row, values in zip(rows, updates, strict=False):
             step, action = int(self._steps[row]), int(moment.action[row])
-            info = {key: float(value[row]) for key, value in moment.step.info.items() if value.ndim == 1}
+            info = {key: float(value[row]) for key, value in numbers.items()}
             logs = {"action": action, "observation": observation_of(percept, row), "metrics": values}
             logs |= {"reward": float(rewards[row]), "episode": int(self._episodes[row])}
             callbacks.on_step_begin(step, {})

@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from tidqn.agents.memory import MemoryReplay
 from tidqn.agents.policies import select_actions
 from tidqn.agents.processor import PluginProcessor
 from tidqn.backend import keras
-from tidqn.dqn.exploration import allowed_by, choose
+from tidqn.dqn.exploration import choose
 from tidqn.dqn.learner import Learner
 from tidqn.dqn.network import QNetwork, architecture
 from tidqn.dqn.replay import Replay
@@ -124,9 +124,9 @@ class Engine(keras_rl.DQNAgent):
         self._start_afresh()
         return processor._process_batch(envs.reset([None] * envs.size), np.zeros(envs.size, int))
 
-    def _choose(self, q_values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    def _choose(self, q_values: np.ndarray, mask: np.ndarray, allowed: np.ndarray) -> np.ndarray:
         policy = functools.partial(select_actions, self.policy if self.training else self.test_policy)
-        return choose(q_values, mask, policy, self._design.mask_by_product)
+        return choose(q_values, mask, allowed, policy)
 
     def _open_replay(self, envs: int, batched: bool) -> None:
         self._replay: Any = self.memory
@@ -134,9 +134,6 @@ class Engine(keras_rl.DQNAgent):
             rows, heads = self.n_step + 2, len(self.model.outputs)
             recent = Replay(rows * envs, envs, n_step=self.n_step, gamma=self.gamma, heads=heads)
             self._replay = MemoryReplay(self.memory, recent, self.nb_actions, self._network_inputs, batched)
-
-    def _remember(self, frame: Mapping[str, np.ndarray], mask: np.ndarray, **row: np.ndarray) -> None:
-        self._replay.add(frame, mask=allowed_by(mask, self._design.mask_by_product), **row)
 
     def _draw(self) -> Batch | None:
         return self._replay.draw(self.batch_size, self._random)

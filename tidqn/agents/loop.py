@@ -27,22 +27,28 @@ def is_batch(env: Any) -> bool:
     return isinstance(env, VectorEnv | Environments | list | tuple)
 
 
-def _as_batch(env: Any) -> tuple[Environments, Any]:
+def _as_batch(env: Any, processor: Any) -> tuple[Environments, Any]:
     """With the action space of one environment, where its actions may not count from 0."""
+    taught = isinstance(processor, PluginProcessor)
+    if isinstance(env, VectorEnv) and taught:
+        return VectorEnvironments(
+            env, counted=True, masked=processor._pipeline.config.settings.env_mask
+        ), None
     if isinstance(env, VectorEnv):
         return VectorEnvironments(env), env.single_action_space
     if isinstance(env, Environments):
         return env, None
     if not env or len(set(map(id, env))) < len(env):
         raise UserError("A list of environments needs at least one, and each must be an object of its own.")
-    return ListedEnvironments(env, env[0].observation_space), env[0].action_space
+    members = [processor._adapt(one) if taught else one for one in env]
+    return ListedEnvironments(members, members[0].observation_space), members[0].action_space
 
 
 def fit_batch(
     agent: Engine, env: Any, nb_steps: int, callbacks: Any, verbose: int, log_interval: int, **options: Any
 ) -> Any:
     """Takes the arguments of keras-rl's `fit`, and returns its History."""
-    envs, action_space = _as_batch(env)
+    envs, action_space = _as_batch(env, agent.processor)
     agent._prepare(envs.size, batched=True, training=True)
     agent.training, processor = True, agent.processor
     if not isinstance(processor, PluginProcessor):
@@ -96,7 +102,7 @@ class _Loop:
         with ThreadPoolExecutor(1, "tidqn-learner") as beside:
             while agent.step < total and not agent.stop_training:
                 q_values = agent._learner.q_values(inputs)[rows, percept.moment.head]
-                action = agent._choose(q_values, percept.mask)
+                action = agent._choose(q_values, percept.mask, percept.allowed)
                 percept = self._limit_time(self._step(action, percept.stopped, beside))
                 # An initial state took no action. The last step drops what it has beyond the total.
                 counted = ~percept.moment.step.first
@@ -137,7 +143,7 @@ class _Loop:
             frame = {"state": agent._replay.follow(percept, action, counted)}
             inputs = agent._network_inputs(frame["state"])
         outcome = {"action": action, "reward": percept.reward, "terminal": moment.terminal}
-        agent._remember(frame, percept.mask, first=~counted, head=moment.head, **outcome)
+        agent._replay.add(frame, mask=percept.allowed, first=~counted, head=moment.head, **outcome)
         return inputs
 
     def _learn(self, leave: int = 0) -> None:

@@ -11,7 +11,7 @@ from tidqn.agents import keras_rl
 from tidqn.agents.memory import boxed
 from tidqn.agents.processor import PluginProcessor
 from tidqn.envs.interface import Step
-from tidqn.envs.listed import make_step
+from tidqn.envs.steps import make_step
 from tidqn.errors import UserError
 from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.tracker import GraphTracker
@@ -65,7 +65,9 @@ class ProcessorCopies:
         step = make_step(spaces.Tuple(()), results, step.first)
         graph = self._no_graph.update(step, action, {})
         moment = Moment(step, action, {}, graph, graph, terminal, head)
-        return Percept(moment, {"observation": boxed(observations)}, {}, mask, step.reward, {}, done)
+        return Percept(
+            moment, {"observation": boxed(observations)}, {}, mask, step.reward, {}, done, mask, mask
+        )
 
     def _process_one(self, processor: Any, result: tuple[Any, ...], first: bool) -> tuple[Any, ...]:
         observation, reward, terminated, truncated, info = result

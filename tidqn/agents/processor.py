@@ -4,15 +4,17 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from tidqn.agents.keras_rl import Processor
 from tidqn.agents.memory import observation_of
 from tidqn.dqn.network import build_q_model
+from tidqn.envs.adapted import Adapted
 from tidqn.envs.catalogue import make_single
 from tidqn.envs.classic import ClassicEnv
 from tidqn.envs.interface import Step
-from tidqn.envs.listed import make_step
+from tidqn.envs.steps import make_step
 from tidqn.teaching.config import Config
 from tidqn.teaching.pipeline import Percept, Pipeline, shapes_of
 
@@ -90,6 +92,16 @@ class PluginProcessor(Processor):
 
     def _process_actions(self, action: np.ndarray) -> np.ndarray:
         return action
+
+    def _adapt(self, env: Any) -> Any:
+        """One environment as a run would play it. It comes with its wrappers."""
+        config = self._pipeline.config
+        if (
+            not isinstance(env, gymnasium.Env)
+            or type(self).process_action is not PluginProcessor.process_action
+        ):
+            return env
+        return Adapted(env, config.settings.env_mask, raw_rewards=False)
 
     def _serve(self, size: int, gamma: float) -> None:
         """Get ready for a batch of this size. Shaping keeps the best policy only at the agent's discount."""

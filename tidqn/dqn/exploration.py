@@ -8,14 +8,10 @@ BatchPolicy = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From Q-values [N, A] and the allowed actions [N, A] to an action for each row."""
 
 
-def choose(q_values: np.ndarray, mask: np.ndarray, policy: BatchPolicy, by_product: bool) -> np.ndarray:
-    """`by_product` is the thesis's equation 4.1, in which a forbidden action's 0 beats every negative Q."""
-    return policy(q_values * mask if by_product else q_values, allowed_by(mask, by_product))
-
-
-def allowed_by(mask: np.ndarray, by_product: bool) -> np.ndarray:
-    """The actions that exploration and targets may take."""
-    return np.ones_like(mask) if by_product else mask
+def choose(q_values: np.ndarray, mask: np.ndarray, allowed: np.ndarray, policy: BatchPolicy) -> np.ndarray:
+    """An action that is `allowed` but outside the `mask` is worth 0, which beats every negative Q. That is
+    the thesis's equation 4.1. In any other form of masking the two are the same."""
+    return policy(q_values if allowed is mask else q_values * mask, allowed)
 
 
 def epsilon_greedy(q_values: np.ndarray, mask: np.ndarray, epsilon: float, draws: np.ndarray) -> np.ndarray:

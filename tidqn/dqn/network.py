@@ -1,5 +1,6 @@
 """Q-networks: a torso that all option heads share, and a hidden and an output layer for each head."""
 
+import inspect
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -69,7 +70,10 @@ class Torso(Protocol):
     """Whether one update is large enough to gain from several cores."""
 
     def __call__(self, observation: Any) -> Any:
-        """Features [B, D] from the stacked input, as Keras's symbolic tensors."""
+        """Features [B, D] from the stacked input, as Keras's symbolic tensors.
+
+        With an argument `vector`, it is also given the rest of an observation that has an image or a grid.
+        """
 
 
 class QNetwork:
@@ -202,7 +206,8 @@ def _build(
     seen = objects = inputs["observation"]
     if mirror is not None:
         seen = Reflection(mirror.when, mirror.columns, mirror.signs)(objects, objects)
-    features = torso(seen)
+    takes_vector = "vector" in inputs and "vector" in inspect.signature(torso).parameters
+    features = torso(seen, **({"vector": inputs["vector"]} if takes_vector else {}))
     for number, width in enumerate(settings.hidden[:-1], start=1):
         features = dense(features, width, f"dense{number}")
     q_values = []

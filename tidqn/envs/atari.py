@@ -9,57 +9,80 @@ import ale_py
 import numpy as np
 from ale_py import roms
 from ale_py.vector_env import AtariVectorEnv
+from gymnasium import spaces
 
+from tidqn.envs.atari_options import FRAME_SKIP as FRAME_SKIP, AtariOptions
 from tidqn.envs.interface import Step
 from tidqn.errors import UserError
 
-FRAME_SKIP = 4
+_NO_LIMIT = 2**31 - 1
+_V5 = AtariOptions()
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
 
 class AtariVector:
-    """The fast backend. It has no RAM and no saved states."""
+    """The fast backend. It has no RAM, saved states, modes or random frame skip."""
 
-    def __init__(self, game: str, size: int, sticky_actions: float, max_steps: int, threads: int) -> None:
+    @staticmethod
+    def can_play(options: AtariOptions) -> bool:
+        plain = (options.mode, options.difficulty, options.obs_type) == (None, None, "rgb")
+        return plain and len(options.skips) == 1
+
+    def __init__(
+        self,
+        game: str,
+        size: int,
+        sticky_actions: float,
+        max_steps: int,
+        threads: int,
+        options: AtariOptions = _V5,
+        max_pool: bool = False,
+        noop_max: int = 0,
+    ) -> None:
         self.size = size
+        self._max_steps = max_steps
         self._emulators = AtariVectorEnv(
             game,
             size,
             num_threads=min(threads, size),
-            max_num_frames_per_episode=max_steps * FRAME_SKIP,
+            # At a limit of its own it would repeat the frame before, and a target would bootstrap from that.
+            max_num_frames_per_episode=_NO_LIMIT,
+            full_action_space=options.full_action_space,
             repeat_action_probability=sticky_actions,
             img_height=screen_shape(game)[0],
             img_width=screen_shape(game)[1],
-            frameskip=FRAME_SKIP,
+            frameskip=options.skips[0],
             grayscale=False,
             stack_num=1,
-            maxpool=False,
-            noop_max=0,
+            maxpool=max_pool,
+            noop_max=noop_max,
             reward_clipping=False,
             use_fire_reset=False,
         )
-        self._ended = np.zeros(size, bool)
-        self._restart = np.zeros(size, bool)
+        self._over, self._cut, self._restart = np.zeros((3, size), bool)
+        self._steps = np.zeros(size, int)
 
     def reset(self, seeds: Sequence[int]) -> Step:
         frames, info = self._emulators.reset(seed=np.array(seeds))
-        self._ended = no = np.zeros(self.size, bool)
+        self._over = self._cut = no = np.zeros(self.size, bool)
+        self._steps = np.zeros(self.size, int)
         return Step(frames[:, 0], np.zeros(self.size), no, no, ~no, {"lives": info["lives"]})
 
     def send(self, actions: np.ndarray, restart: np.ndarray) -> None:
-        self._restart = restart & ~self._ended
+        self._restart = (restart | self._cut) & ~self._over
         self._emulators.send(actions.astype(np.int64))
 
     def recv(self) -> Step:
-        frames, reward, terminated, truncated, info = self._emulators.recv()
+        frames, reward, terminated, _, info = self._emulators.recv()
         if self._restart.any():
             frames, info = self._emulators.reset(options={"reset_mask": self._restart})
-        first = self._ended | self._restart
-        terminated, truncated = terminated & ~first, truncated & ~terminated & ~first
-        self._ended = terminated | truncated
+        first = self._over | self._restart
+        self._steps = np.where(first, 0, self._steps + 1)
+        self._over = terminated & ~first
+        self._cut = (self._steps >= self._max_steps) & ~self._over
         reward = np.where(first, 0.0, reward)
-        return Step(frames[:, 0], reward, terminated, truncated, first, {"lives": info["lives"]})
+        return Step(frames[:, 0], reward, self._over, self._cut, first, {"lives": info["lives"]})
 
     def close(self) -> None:
         self._emulators.close()
@@ -71,34 +94,54 @@ class AtariGame:
     `ale` gives RAM and saved states.
     """
 
-    def __init__(self, game: str, sticky_actions: float, max_steps: int) -> None:
-        self._rom = _rom(game)
-        self._max_steps = max_steps
+    def __init__(
+        self,
+        game: str,
+        sticky_actions: float,
+        max_steps: int,
+        options: AtariOptions = _V5,
+        max_pool: bool = False,
+        noop_max: int = 0,
+    ) -> None:
+        self._game, self._options, self._max_steps = game, options, max_steps
+        self._max_pool, self._noop_max, self._skips = max_pool, noop_max, options.skips
         self._steps = 0
         self._actions: list[Any] = []
+        self.observation_space = observation_space(game, options)
         self.ale = ale_py.ALEInterface()
         self.ale.setFloat("repeat_action_probability", sticky_actions)
+        if len(self._skips) > 1:  # Steps then say little of the frames played.
+            self.ale.setInt("max_num_frames_per_episode", options.max_num_frames_per_episode or 0)
+        readers = {"rgb": "getScreenRGB", "grayscale": "getScreenGrayscale", "ram": "getRAM"}
+        self._observe = getattr(self.ale, readers[options.obs_type])
 
     def reset(self, *, seed: int | None = None) -> tuple[np.ndarray, dict[str, Any]]:
         if seed is not None or not self._actions:
             # The emulator takes a seed only when it loads the ROM.
             self.ale.setInt("random_seed", seed or 0)
-            self.ale.loadROM(self._rom)
-            self._actions = self.ale.getMinimalActionSet()
+            self._actions = _load(self.ale, self._game, self._options)
+            self._random = np.random.default_rng(seed or 0)
         self.ale.reset_game()
+        for _ in range(self._random.integers(self._noop_max + 1)):
+            self.ale.act(ale_py.Action.NOOP)
+            if self.ale.game_over():
+                self.ale.reset_game()
         self._steps = 0
-        return self.render(), {"lives": self.ale.lives()}
+        return self._observe(), {"lives": self.ale.lives()}
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        reward = 0.0
-        for _ in range(FRAME_SKIP):
+        reward, before, skips = 0.0, None, self._skips
+        for left in reversed(range(self._random.choice(skips) if len(skips) > 1 else skips[0])):
             reward += self.ale.act(self._actions[action])
             # Stop where the vector emulator does, so that both draw the same sticky actions afterwards.
             if over := self.ale.game_over(with_truncation=False):
                 break
+            if left == 1 and self._max_pool:
+                before = self._observe()
         self._steps += 1
-        cut = not over and self._steps >= self._max_steps
-        return self.render(), reward, over, cut, {"lives": self.ale.lives()}
+        cut = not over and (self._steps >= self._max_steps or self.ale.game_truncated())
+        observation = self._observe() if before is None else np.maximum(before, self._observe())
+        return observation, reward, over, cut, {"lives": self.ale.lives()}
 
     def render(self) -> np.ndarray:
         return self.ale.getScreenRGB()
@@ -114,18 +157,37 @@ def _rom(game: str) -> Path:
     return path
 
 
-@functools.cache
-def _describe(game: str) -> tuple[tuple[int, int, int], tuple[str, ...]]:
-    ale = ale_py.ALEInterface()
+def _load(ale: Any, game: str, options: AtariOptions) -> list[Any]:
+    """Returns the actions."""
     ale.loadROM(_rom(game))
+    for name, value, known, choose in (
+        ("mode", options.mode, ale.getAvailableModes, ale.setMode),
+        ("difficulty", options.difficulty, ale.getAvailableDifficulties, ale.setDifficulty),
+    ):
+        if value is not None:
+            if value not in known():
+                raise UserError(f"{game} has no {name} {value}. Choose from: {str(known())[1:-1]}.")
+            choose(value)
+    return ale.getLegalActionSet() if options.full_action_space else ale.getMinimalActionSet()
+
+
+@functools.cache
+def _describe(game: str, options: AtariOptions) -> tuple[tuple[int, int, int], tuple[str, ...]]:
+    ale = ale_py.ALEInterface()
+    names = tuple(action.name for action in _load(ale, game, options))
     height, width = ale.getScreenDims()
-    return (height, width, 3), tuple(action.name for action in ale.getMinimalActionSet())
+    return (height, width, 3), names
 
 
 def screen_shape(game: str) -> tuple[int, int, int]:
     """210 x 160 x 3 for most games; a few are taller."""
-    return _describe(game)[0]
+    return _describe(game, _V5)[0]
 
 
-def action_names(game: str) -> tuple[str, ...]:
-    return _describe(game)[1]
+def observation_space(game: str, options: AtariOptions) -> spaces.Box:
+    shapes = {"rgb": screen_shape(game), "grayscale": screen_shape(game)[:2], "ram": (128,)}
+    return spaces.Box(0, 255, shapes[options.obs_type], np.uint8)
+
+
+def action_names(game: str, options: AtariOptions = _V5) -> tuple[str, ...]:
+    return _describe(game, options)[1]

@@ -1,74 +1,128 @@
-"""From an environment's id to its description and to running copies of it."""
+"""From an environment's id or factory to its description and to running copies of it."""
 
+import contextlib
+import functools
+import inspect
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
-import numpy as np
 from gymnasium import spaces
 
-from tidqn.envs import atari
-from tidqn.envs.interface import Environments, EnvSpec
+from tidqn.envs import actions, atari, factories, statistics, workers
+from tidqn.envs.adapted import Adapted, layers_of
+from tidqn.envs.atari_options import read_options
+from tidqn.envs.interface import DEFAULT_TIME_LIMIT, Environments, EnvSpec
+from tidqn.envs.legal import LegalActions
 from tidqn.envs.listed import ListedEnvironments
 from tidqn.errors import UserError, suggest
-from tidqn.settings.local_code import import_env_module
+from tidqn.settings import local_code
 from tidqn.settings.schema import Settings
 
-DEFAULT_TIME_LIMIT = 27_000
-"""Steps in an episode of an environment that sets no limit: on Atari, 30 minutes of play."""
+Factory = Callable[..., Any]
 
 
-def describe(env_id: str, options: Mapping[str, Any]) -> EnvSpec:
-    registered = _registered(env_id)
-    if registered.entry_point == "ale_py.env:AtariEnv":
-        if options:
-            raise UserError("Atari games take no env_options. See the setting sticky_actions.")
-        game = registered.kwargs["game"]
-        screen = spaces.Box(0, 255, atari.screen_shape(game), np.uint8)
-        return EnvSpec(env_id, screen, atari.action_names(game), game)
-    env = _make(env_id, options, None)
-    try:
-        if not isinstance(env.action_space, spaces.Discrete):
+def describe(
+    env_id: str, options: Mapping[str, Any], wrappers: Iterable[Any] = (), factory: Factory | None = None
+) -> EnvSpec:
+    """An Atari game under wrappers is played through Gymnasium, like any other environment."""
+    if factory is None and not wrappers and is_atari(registration := registered(env_id)):
+        game, chosen = registration.kwargs["game"], read_options(options)
+        names = atari.action_names(game, chosen)
+        space = atari.observation_space(game, chosen)
+        return EnvSpec(env_id, space, names, game, 0, spaces.Discrete(len(names)), chosen.time_limit)
+    with contextlib.closing(_make(env_id, options, wrappers, factory)) as env:
+        name = env_id if factory is None else factories.name_of(env)
+        if not actions.is_countable(env.action_space):
             kind = "continuous" if isinstance(env.action_space, spaces.Box) else "compound"
             raise UserError(
-                f"{env_id} has {kind} actions, {env.action_space}. A DQN needs discrete actions: "
-                "choose an environment whose action space is Discrete."
+                f"{name} has {kind} actions, {env.action_space}. A DQN needs discrete actions: choose an "
+                "environment whose action space is Discrete or MultiDiscrete. tidqn.wrap can teach another "
+                "learner."
             )
-        meanings = getattr(env.unwrapped, "get_action_meanings", None)
-        names = meanings() if meanings else range(int(env.action_space.n))
-        return EnvSpec(
-            env_id, env.observation_space, tuple(map(str, names)), None, int(env.action_space.start)
+        spec = describe_object(name, env, env.observation_space, env.action_space)
+        if factory is None:
+            return replace(spec, time_limit=registered(env_id).max_episode_steps or DEFAULT_TIME_LIMIT)
+        limit = min(
+            (vars(one)["_max_episode_steps"] for one in _time_limits(env)), default=DEFAULT_TIME_LIMIT
         )
-    finally:
-        env.close()
+        return replace(spec, time_limit=limit, factory=factory)
+
+
+def describe_object(name: str, env: Any, seen: Any, space: Any) -> EnvSpec:
+    """Actions that cannot be counted have no names."""
+    names = actions.default_names(space) if actions.is_countable(space) else ()
+    meanings = getattr(env.unwrapped, "get_action_meanings", None)
+    if meanings and len(meanings()) == len(names):  # A wrapper may have changed the actions.
+        names = tuple(map(str, meanings()))
+    start = int(space.start) if isinstance(space, spaces.Discrete) else 0
+    return EnvSpec(name, seen, names, None, start, space)
 
 
 def make_single(spec: EnvSpec, settings: Settings, **options: Any) -> Any:
     """One environment with Gymnasium's `reset` and `step`, whose actions count from 0."""
     if spec.game is not None:
-        limit = settings.max_episode_steps or DEFAULT_TIME_LIMIT
-        return atari.AtariGame(spec.game, settings.sticky_actions, limit)
-    limit = settings.max_episode_steps or _registered(spec.id).max_episode_steps or DEFAULT_TIME_LIMIT
-    env = _make(spec.id, {**settings.env_options, **options}, limit)
-    if start := spec.first_action:
-        from_zero = spaces.Discrete(env.action_space.n)
-        return gymnasium.wrappers.TransformAction(env, lambda action: action + start, from_zero)
-    return env
+        return atari.AtariGame(spec.game, *_atari_arguments(spec, settings, options))
+    return Adapted(make_gymnasium(spec, settings, **options), settings.env_mask)
+
+
+def make_gymnasium(spec: EnvSpec, settings: Settings, **options: Any) -> Any:
+    """With its wrappers and its time limit, and its own actions."""
+    limit = settings.max_episode_steps or spec.time_limit
+    if spec.factory is not None and not _takes(spec.factory, "render_mode"):
+        options.pop("render_mode", None)  # The factory may have set one itself.
+    return _make(spec.id, settings.env_options | options, settings.wrappers, spec.factory, limit)
 
 
 def make_batch(spec: EnvSpec, settings: Settings, size: int) -> Environments:
     """The fastest batch of this environment."""
-    if spec.game is not None:
-        limit = settings.max_episode_steps or DEFAULT_TIME_LIMIT
-        return atari.AtariVector(spec.game, size, settings.sticky_actions, limit, settings.cores)
-    return ListedEnvironments([make_single(spec, settings) for _ in range(size)], spec.observation_space)
+    if spec.game is not None and atari.AtariVector.can_play(read_options(settings.env_options)):
+        sticky, limit, *rest = _atari_arguments(spec, settings, {})
+        return atari.AtariVector(spec.game, size, sticky, limit, settings.cores, *rest)
+    make = functools.partial(make_single, spec, settings)
+    if size > 1 and (count := _workers_for(spec, settings)):
+        return workers.WorkerEnvironments(make, size, count, spec.observation_space)
+    members = [make() for _ in range(size)]
+    if len({id(getattr(member, "unwrapped", member)) for member in members}) < size:
+        raise UserError("The factory gives the same environment every time. It must make a new one.")
+    statistics.share(members)
+    return ListedEnvironments(members, spec.observation_space)
 
 
-def _registered(env_id: str) -> Any:
+def _workers_for(spec: EnvSpec, settings: Settings) -> int:
+    if settings.env_workers == 0 or (settings.env_workers is None and settings.cores == 1):
+        return 0
+    with contextlib.closing(make_single(spec, settings)) as env:
+        obstacle = workers.obstacle(env)
+        if settings.env_workers is None:
+            gains = not obstacle and workers.gains_from_workers(
+                env, LegalActions(spec, settings.env_mask).first
+            )
+            return settings.cores if gains else 0
+    if obstacle:
+        raise UserError(f"{spec.id} cannot be stepped by env_workers, since {obstacle}.")
+    return settings.env_workers
+
+
+def _atari_arguments(spec: EnvSpec, settings: Settings, options: Mapping[str, Any]) -> tuple[Any, ...]:
+    chosen = read_options({**settings.env_options, **options})
+    limit = settings.max_episode_steps or spec.time_limit
+    return settings.sticky_actions, limit, chosen, settings.max_pool, settings.noop_max
+
+
+def is_atari(registration: Any) -> bool:
+    return registration.entry_point in ("ale_py.env:AtariEnv", "ale_py:AtariEnv", atari.ale_py.AtariEnv)
+
+
+def registered(env_id: str) -> Any:
+    """Gymnasium's record of an id."""
+    if factories.is_factory_name(env_id):
+        raise UserError(f"{env_id} was made by a factory in Python. {factories.how_to_open('RUN')}")
     module, _, name = env_id.rpartition(":")
     if module:
-        import_env_module(module)
+        local_code.import_module(module, "environment")
     if name in gymnasium.registry:
         return gymnasium.registry[name]
     versions = [spec for spec in gymnasium.registry.values() if spec.id.rpartition("-v")[0] == name]
@@ -76,15 +130,66 @@ def _registered(env_id: str) -> Any:
         max(versions, key=lambda spec: spec.version or 0).id if versions else name, gymnasium.registry
     )
     if not near.startswith("Did"):
-        near = "Name one that is registered with Gymnasium, or your own as module:Env-v0."
+        near = "Name one that is registered with Gymnasium, or with its module, as in module:Env-v0."
     raise UserError(f"Unknown environment '{env_id}'. {near}")
 
 
-def _make(env_id: str, options: Mapping[str, Any], limit: int | None) -> Any:
+def _make(
+    env_id: str,
+    options: Mapping[str, Any],
+    wrappers: Iterable[Any],
+    factory: Factory | None,
+    limit: int | None = None,
+) -> Any:
     try:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            return gymnasium.make(
-                _registered(env_id).id, max_episode_steps=limit, disable_env_checker=True, **options
-            )
-    except (gymnasium.error.Error, ImportError, TypeError, KeyError) as error:
-        raise UserError(f"Cannot make the environment '{env_id}': {error}") from None
+            if factory is None:
+                name = registered(env_id).id
+                env = gymnasium.make(name, max_episode_steps=limit, disable_env_checker=True, **options)
+            else:
+                env = _from_factory(factory, options, limit)
+        for space in (env.observation_space, env.action_space):
+            if not isinstance(space, spaces.Space):
+                raise TypeError(f"{space!r:.60} is not a space of Gymnasium's")
+    except (gymnasium.error.Error, AttributeError, ImportError, TypeError, KeyError) as error:
+        what = f"'{env_id}'" if factory is None else "from its factory"
+        raise UserError(f"Cannot make the environment {what}: {error}") from None
+    return functools.reduce(_wrapped, wrappers, env)
+
+
+def _from_factory(factory: Factory, options: Mapping[str, Any], limit: int | None) -> Any:
+    env = factory(**options)
+    if not isinstance(env, gymnasium.Env):
+        raise TypeError(f"the factory must return one gymnasium.Env, not {env!r:.60}")
+    own = _time_limits(env)
+    if limit is None:
+        return env
+    for one in own:
+        vars(one)["_max_episode_steps"] = limit
+    return env if own else gymnasium.wrappers.TimeLimit(env, limit)
+
+
+def _time_limits(env: Any) -> list[Any]:
+    return [one for one in layers_of(env) if isinstance(one, gymnasium.wrappers.TimeLimit)]
+
+
+def _wrapped(env: Any, wrapper: Any) -> Any:
+    module_name, name, arguments = local_code.split_wrapper(wrapper)
+    module = local_code.import_module(module_name, "wrapper")
+    found: Any = getattr(module, name, None)
+    # Trust in a module does not reach to all that it has imported.
+    is_own = inspect.isfunction(found) and found.__module__ == module.__name__
+    if not (is_own or (inspect.isclass(found) and issubclass(found, gymnasium.Wrapper))):
+        raise UserError(f"'{module_name}' has no wrapper '{name}'. {suggest(name, dir(module))}")
+    try:
+        env = found(env, **arguments)
+    except (gymnasium.error.Error, AssertionError, ImportError, TypeError, ValueError) as error:
+        raise UserError(f"Cannot apply the wrapper {name}: {error}") from None
+    if not isinstance(env, gymnasium.Env):
+        raise UserError(f"The wrapper {name} must return an environment.")
+    return env
+
+
+def _takes(function: Factory, argument: str) -> bool:
+    parameters = inspect.signature(function).parameters
+    return argument in parameters or any(one.kind is one.VAR_KEYWORD for one in parameters.values())

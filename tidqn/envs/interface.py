@@ -1,10 +1,13 @@
 """What every batch of environments offers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+
+DEFAULT_TIME_LIMIT = 27_000
+"""Steps in an episode of an environment that sets no limit: on Atari, 30 minutes of play."""
 
 
 @dataclass(frozen=True)
@@ -21,8 +24,10 @@ class Step:
     terminated: np.ndarray
     truncated: np.ndarray
     first: np.ndarray
-    info: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """The numbers in Gymnasium's `info`. Atari gives `lives` and nothing else."""
+    info: Mapping[str, Any] = field(default_factory=dict)
+    """The numbers and texts in Gymnasium's `info`, with a dict for each nested one. Atari gives `lives`."""
+    absent: Mapping[tuple[str, ...], np.ndarray] = field(default_factory=dict)
+    """For a path of keys in `info` that only some rows have, the others. They read 0."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,12 @@ class EnvSpec:
     game: str | None = None
     """The name of the Atari ROM, as ale-py spells it. None for any other environment."""
     first_action: int = 0
-    """The `start` of the action space. Inside tidqn, actions count from 0."""
+    """The `start` of a Discrete action space. Inside tidqn, actions count from 0."""
+    action_space: Any = None
+    time_limit: int = DEFAULT_TIME_LIMIT
+    """Steps in an episode, unless a setting says otherwise."""
+    factory: Callable[..., Any] | None = None
+    """What makes it, if it has no registered id."""
 
 
 @runtime_checkable

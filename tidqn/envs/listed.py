@@ -1,13 +1,13 @@
 """A batch made of single environments with Gymnasium's interface, stepped one after another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from tidqn.envs.interface import Step
-from tidqn.errors import UserError
+from tidqn.envs.steps import make_step
 
 
 class ListedEnvironments:
@@ -35,59 +35,17 @@ class ListedEnvironments:
         self._opening = self._opening | restart
 
     def recv(self) -> Step:
-        self.rows = [
-            self.open(row) if self._opening[row] else self.members[row].step(action)
-            for row, action in enumerate(self._actions.tolist())
-        ]
+        self.rows = self.advance(self._actions, self._opening)
         step = make_step(self._space, self.rows, self._opening)
         self._opening = step.terminated | step.truncated
         return step
 
+    def advance(self, actions: np.ndarray, opening: np.ndarray) -> list[tuple[Any, ...]]:
+        return [
+            self.open(row) if opens else self.members[row].step(action)
+            for row, (action, opens) in enumerate(zip(actions.tolist(), opening.tolist(), strict=True))
+        ]
+
     def close(self) -> None:
         for member in self.members:
             member.close()
-
-
-def make_step(space: spaces.Space, rows: Sequence[tuple[Any, ...]], first: np.ndarray) -> Step:
-    """Stack the five-value results of single environments."""
-    observations, rewards, terminated, truncated, infos = zip(*rows, strict=True)
-    reward = np.array(rewards, dtype=np.float64).reshape(len(rows))
-    if not np.isfinite(reward).all():
-        raise UserError("The environment gave a reward that is not a finite number.")
-    over = np.array(terminated, bool)
-    cut = np.array(truncated, bool) & ~over
-    return Step(stack_observations(space, observations), reward, over, cut, first, _stack_infos(infos))
-
-
-def stack_observations(space: spaces.Space, observations: Sequence[Any]) -> Any:
-    if isinstance(space, spaces.Dict):
-        return {key: stack_observations(part, [o[key] for o in observations]) for key, part in space.items()}
-    if isinstance(space, spaces.Tuple):
-        return tuple(stack_observations(part, [o[i] for o in observations]) for i, part in enumerate(space))
-    if space.shape is None:
-        return np.zeros((len(observations), 0))  # Text and other parts that hold no numbers.
-    stacked = np.array(observations)
-    if stacked.shape[1:] != space.shape:
-        raise UserError(f"An observation has shape {stacked.shape[1:]}, but its space has {space.shape}.")
-    return stacked
-
-
-def _stack_infos(infos: Sequence[Mapping[str, Any]]) -> dict[str, np.ndarray]:
-    """Numbers and arrays of numbers. A row that lacks a key reads 0."""
-    stacked: dict[str, np.ndarray] = {}
-    for row, info in enumerate(infos):
-        for key, value in info.items():
-            if _is_numeric(value):
-                if key not in stacked:
-                    stacked[key] = np.zeros((len(infos), *np.shape(value)))
-                if stacked[key].shape[1:] == np.shape(value):
-                    stacked[key][row] = value
-    return stacked
-
-
-def _is_numeric(value: Any) -> bool:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.dtype.kind in "biuf"
-    if isinstance(value, list | tuple):
-        return all(isinstance(item, int | float | np.number) for item in value)
-    return isinstance(value, int | float)

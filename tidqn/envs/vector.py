@@ -10,8 +10,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 from gymnasium.wrappers.vector import DictInfoToList
 
+from tidqn.envs.actions import to_env
+from tidqn.envs.adapted import with_mask
 from tidqn.envs.interface import Step
-from tidqn.envs.listed import make_step
+from tidqn.envs.steps import make_step
 from tidqn.errors import UserError
 
 
@@ -19,22 +21,26 @@ class VectorEnvironments:
     """Gymnasium's default mode of autoreset passes each observation once, as a `Step` does. In another mode,
     or on a restart, the environment takes the action that it should ignore, and is then reset."""
 
-    def __init__(self, env: VectorEnv) -> None:
+    def __init__(self, env: VectorEnv, *, counted: bool = False, masked: bool = False) -> None:
+        """With `counted`, actions count from 0. With `masked`, each one's `action_masks()` goes in `info`."""
         self.size = env.num_envs
         self.rows: list[tuple[Any, ...]] = []
         """The five values that each environment last gave."""
         self._env = DictInfoToList(env)
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self._ended = np.zeros(self.size, bool)
+        self._counted, self._masked = counted, masked and _has_masks(env)
 
-    def reset(self, seeds: Sequence[int | None]) -> Step:
-        self.rows = self._openings(seed=seeds[0])
+    def reset(self, seeds: Sequence[Any], options: Any = None) -> Step:
+        """The first of the seeds is for the whole vector environment."""
+        self.rows = self._openings(seed=seeds[0], options=options)
         return self._step(np.ones(self.size, bool))
 
     def send(self, actions: np.ndarray, restart: np.ndarray) -> None:
         space = self._env.single_action_space
         empty: Any = create_empty_array(space, self.size)
-        self._actions = concatenate(space, actions.tolist(), empty)
+        played = [to_env(space, action) if self._counted else action for action in actions.tolist()]
+        self._actions = concatenate(space, played, empty)
         self._restart = restart
 
     def recv(self) -> Step:
@@ -50,6 +56,11 @@ class VectorEnvironments:
         return self._step(first)
 
     def _step(self, first: np.ndarray) -> Step:
+        if self._masked:
+            masks = self._env.unwrapped.call("action_masks")  # type: ignore[attr-defined]
+            self.rows = [
+                (*row[:4], with_mask(row[4], mask)) for row, mask in zip(self.rows, masks, strict=True)
+            ]
         step = make_step(self._env.single_observation_space, self.rows, first)
         self._ended = step.terminated | step.truncated
         return step
@@ -77,3 +88,8 @@ class VectorEnvironments:
 
     def close(self) -> None:
         self._env.close()
+
+
+def _has_masks(env: VectorEnv) -> bool:
+    call = getattr(env.unwrapped, "call", None)
+    return call is not None and all(call("has_wrapper_attr", "action_masks"))

@@ -2,26 +2,28 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import gymnasium
 import numpy as np
 
-from tidqn.envs.catalogue import DEFAULT_TIME_LIMIT
+from tidqn.envs.atari_options import STICKINESS
+from tidqn.envs.catalogue import describe
 from tidqn.errors import UserError
 from tidqn.evaluation.protocol import Protocol
 from tidqn.evaluation.results import Conditions, RunRecord
 from tidqn.evaluation.sheets import plain_name
 from tidqn.files import archive
 from tidqn.runs.folder import Run
+from tidqn.runs.player import PLAYING_STATE
+from tidqn.settings.schema import LATER_SETTINGS, Settings
 from tidqn.teaching.config import Config
+from tidqn.teaching.observations import parts_of
 from tidqn.teaching.pipeline import Pipeline
 
 CURVE_POINTS = 50
-_PLAYING_STATE = ["steps", "inputs", "weights", "supervisor", "plugins"]
 _LONGEST_ANCESTRY = 20
 
 
@@ -35,28 +37,34 @@ class Entrant:
     """A guess at the length of a game."""
 
 
-def enter(name: str | Path, snapshot: Path) -> Entrant:
-    run = Run.open(name)
+def enter(
+    name: str | Path, snapshot: Path, checkpoint: str = "last", env: Any = None, plugins: Iterable[Any] = ()
+) -> Entrant:
+    run = Run.open(name, env, plugins)
     config = run.config
-    state = run.checkpoints.read_newest(_PLAYING_STATE)
+    state, is_best = run.checkpoints.read(checkpoint, PLAYING_STATE), checkpoint.lower() == "best"
+    # Runs that are picked or stopped by their tests had one budget, though their weights have other ages.
+    budget = run.checkpoints.read_newest(["steps"])["steps"] if is_best else state["steps"]
+    if config.settings.stop_at_score is not None and run.finished:
+        budget = config.settings.steps
     Pipeline(config, 1, training=False, restored=True).chain.set_state(state["plugins"])
     copy = Run(snapshot)
     copy.checkpoints.folder.mkdir(parents=True)
     copy.write_config(config)
     archive.save(copy.checkpoints.folder / "state-0.npz", state)
 
-    log = _training_log(run, state["steps"])
+    log = _training_log(run, budget)
     label = plain_name(config.label) or "unnamed"
     record = RunRecord(
         variant=label,
         label=label,
         train_seed=config.settings.seed,
         source=str(name),
-        steps=state["steps"],
-        settings=settings_of(config),
-        curves=_curves(log, state["steps"]),
+        steps=budget,
+        settings=settings_of(config) | ({"checkpoint": "best"} if is_best else {}),
+        curves=_curves(log, budget),
     )
-    identity = [record.label, record.train_seed, config.env.id, record.recipe]
+    identity = [record.label, record.train_seed, config.settings.env, record.recipe]
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode())
     for _, weight in sorted(state["weights"].items()):
         digest.update(weight.tobytes())
@@ -67,16 +75,24 @@ def enter(name: str | Path, snapshot: Path) -> Entrant:
 
 def settings_of(config: Config) -> dict[str, Any]:
     """Every setting by dotted name, with a digest in place of the graph's text."""
-    settings = config.settings.model_dump(mode="json")
+    untouched = {
+        key for key in LATER_SETTINGS if getattr(config.settings, key) == Settings.model_fields[key].default
+    }
+    settings = config.settings.model_dump(mode="json", exclude=untouched | {"env_workers"})
     for plugin, values in config.plugin_settings.items():
         settings |= {f"{plugin}.{key}": value for key, value in values.model_dump(mode="json").items()}
     text = config.graph_text
     return settings | {"graph_digest": text and hashlib.sha256(text.encode()).hexdigest()[:8]}
 
 
-def shared_conditions(configs: Sequence[tuple[str, Config]], protocol: Protocol) -> Conditions:
-    """The protocol fitted to the runs' one environment. Each config comes with its name."""
-    fitted = [(name, _conditions(config, protocol)) for name, config in configs]
+def shared_conditions(
+    configs: Sequence[tuple[str, Config]], protocol: Protocol, options: Mapping[str, Any] | None = None
+) -> Conditions:
+    """The protocol fitted to the runs' one environment. Each config comes with its name.
+
+    `options` take the place of those that the runs were trained with.
+    """
+    fitted = [(name, _conditions(config, protocol, options or {})) for name, config in configs]
     first, conditions = fitted[0]
     for name, other in fitted:
         if not other.matches(conditions):
@@ -89,17 +105,35 @@ def shared_conditions(configs: Sequence[tuple[str, Config]], protocol: Protocol)
     return conditions
 
 
-def _conditions(config: Config, protocol: Protocol) -> Conditions:
+def _conditions(config: Config, protocol: Protocol, changes: Mapping[str, Any]) -> Conditions:
     env, settings = config.env, config.settings
+    options = settings.model_copy(update={"env_options": settings.env_options | dict(changes)}).model_dump(
+        mode="json"
+    )["env_options"]
+    tested = describe(env.id, options, settings.wrappers, env.factory) if changes else env
+    if (_shapes(tested.observation_space), tested.action_names) != (
+        _shapes(env.observation_space),
+        env.action_names,
+    ):
+        raise UserError(
+            f"With {json.dumps(options)}, {env.id} has other actions or observations than the run knows."
+        )
     if env.game is not None:
-        fit: dict[str, Any] = {"max_steps": protocol.max_steps or DEFAULT_TIME_LIMIT}
+        fit: dict[str, Any] = {"max_steps": protocol.max_steps or tested.time_limit}
+        if STICKINESS in options and "sticky_actions" not in protocol.model_fields_set:
+            fit["sticky_actions"] = options[STICKINESS]
     else:
-        own = settings.max_episode_steps or gymnasium.spec(env.id.rpartition(":")[2]).max_episode_steps
-        fit = {"max_steps": protocol.max_steps or own or DEFAULT_TIME_LIMIT, "sticky_actions": None}
-    options = settings.model_dump(mode="json")["env_options"]
+        fit = {
+            "max_steps": protocol.max_steps or settings.max_episode_steps or tested.time_limit,
+            "sticky_actions": None,
+        }
     return Conditions(
         env=env.id, game=env.game, env_options=options, protocol=protocol.model_copy(update=fit)
     )
+
+
+def _shapes(space: Any) -> list[Any]:
+    return [(path, part.shape) for path, part in parts_of(space)]
 
 
 def _training_log(run: Run, steps: int) -> Mapping[str, np.ndarray]:
@@ -135,7 +169,7 @@ def steps_behind(config: Config) -> int | None:
         if config.settings.init_from is None:
             return total
         try:
-            base = Run.open(config.settings.init_from)
+            base = Run.find(config.settings.init_from)
             total += base.checkpoints.read_newest(["steps"])["steps"]
             config = base.config
         except (UserError, OSError):

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from gymnasium import spaces
 
 from tidqn.envs.catalogue import make_single
 from tidqn.envs.interface import EnvSpec
-from tidqn.envs.listed import make_step, stack_observations
+from tidqn.envs.steps import make_step, readable_info, stack_observations
 from tidqn.errors import UserError
 from tidqn.evaluation.protocol import Protocol, game_randomness
 from tidqn.evaluation.recordings import pack_actions
@@ -36,20 +36,27 @@ class Outcome:
     actions: bytes
 
 
-def make_environment(spec: EnvSpec, settings: Settings, protocol: Protocol, **options: Any) -> Any:
+def under(protocol: Protocol, settings: Settings) -> Settings:
+    """The settings that make an environment follow the protocol."""
     rules = {"sticky_actions": protocol.sticky_actions or 0.0, "max_episode_steps": protocol.max_steps}
-    return make_single(spec, settings.model_copy(update=rules), **options)
+    return settings.model_copy(update=rules)
+
+
+def make_environment(spec: EnvSpec, settings: Settings, protocol: Protocol, **options: Any) -> Any:
+    return make_single(spec, under(protocol, settings), **options)
 
 
 class _Game:
     """One game in progress. It has an environment of its own, so nothing is left over from another."""
 
-    def __init__(self, actor: Actor, protocol: Protocol, test_seed: int, episode: int) -> None:
+    def __init__(
+        self, actor: Actor, protocol: Protocol, test_seed: int, episode: int, options: Mapping[str, Any]
+    ) -> None:
         config = actor.pipeline.config
         self._actor, self._spec, self._key = actor, config.env, (test_seed, episode)
         seed, self.random = game_randomness(test_seed, episode)
         self._random_steps = int(self.random.integers(protocol.random_starts + 1))
-        self.env = make_environment(config.env, config.settings, protocol)
+        self.env = actor.make_env(under(protocol, config.settings), **options)
         observation, info = self.env.reset(seed=seed)
         self.actions: list[int] = []
         self._history: list[tuple[Any, ...]] = []
@@ -57,17 +64,17 @@ class _Game:
         self._opening = self._as_bytes(observation)
         self._note((observation, 0.0, False, False, info))
 
-    def step(self, action: int) -> bool:
+    def step(self, action: int, legal: np.ndarray) -> bool:
         """Play the agent's action, or a random one at the start. True once the game is over."""
         if len(self.actions) < self._random_steps:
-            action = int(self.random.integers(len(self._spec.action_names)))
+            action = int(np.flatnonzero(legal)[self.random.integers(legal.sum())])
         self.actions.append(action)
         self._note(self.env.step(action))
         return bool(self.latest[2] or self.latest[3])
 
     def _note(self, result: tuple[Any, ...]) -> None:
         self.latest = result
-        self._history.append(((), *result[1:4], dict(result[4])))
+        self._history.append(((), *result[1:4], readable_info(result[4])))
         if self._spec.game is not None:
             self._ram += self.env.ale.getRAM().tobytes()
 
@@ -101,6 +108,8 @@ def _leaves(value: Any) -> Iterator[bytes]:
     if isinstance(value, dict | tuple):
         for part in value.values() if isinstance(value, dict) else value:
             yield from _leaves(part)
+    elif value.dtype.kind == "U":
+        yield "".join(value).encode(errors="replace")
     else:
         yield value.tobytes()
 
@@ -127,10 +136,15 @@ def _number(plugin: str, name: str, value: Any) -> float:
     return number
 
 
-def play(actor: Actor, protocol: Protocol, games: Iterable[tuple[int, int]]) -> Iterator[Outcome]:
-    """Play each (test seed, episode), and yield the games as they end."""
+def play(
+    actor: Actor,
+    protocol: Protocol,
+    games: Iterable[tuple[int, int]],
+    options: Mapping[str, Any] | None = None,
+) -> Iterator[Outcome]:
+    """Play each (test seed, episode), and yield the games as they end. `options` are for the environment."""
     size, space = actor.pipeline.size, actor.pipeline.config.env.observation_space
-    waiting = (_Game(actor, protocol, *game) for game in games)
+    waiting = (_Game(actor, protocol, *game, options or {}) for game in games)
     playing = dict(zip(range(size), waiting, strict=False))
     if not playing:
         return
@@ -148,7 +162,7 @@ def play(actor: Actor, protocol: Protocol, games: Iterable[tuple[int, int]]) -> 
             decision = actor.decide(make_step(space, rows, first), last_action, protocol.epsilon, draws)
             actions = decision.action.tolist()
             for row, game in list(playing.items()):
-                if game.step(actions[row]):
+                if game.step(actions[row], decision.percept.legal[row]):
                     yield game.outcome()
                     playing.pop(row).env.close()
                     if following := next(waiting, None):

@@ -42,7 +42,7 @@ def play_and_record(
     pending: dict[int, list[Outcome]] = defaultdict(list)
     finished: dict[int, Played] = {}
     said = time.monotonic()
-    for count, (index, outcome) in enumerate(play_all(entrants, games, conditions.protocol, workers), 1):
+    for count, (index, outcome) in enumerate(play_all(entrants, games, conditions, workers), 1):
         pending[index].append(outcome)
         if len(pending[index]) == len(games):
             outcomes = sorted(pending.pop(index), key=lambda game: (game.test_seed, game.episode))

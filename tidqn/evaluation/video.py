@@ -26,6 +26,7 @@ from tidqn.files import atomic_write
 from tidqn.settings import local_code
 from tidqn.settings.schema import Settings
 from tidqn.teaching import registry
+from tidqn.teaching.validation import validate
 
 PICKS = {"best": 1.0, "median": 0.5, "worst": 0.0}
 _ATARI_FRAMES_A_SECOND = 60
@@ -89,12 +90,13 @@ def find_game(
 def replay(game: RecordedGame, **options: Any) -> Generator[Any, None, None]:
     """Yields the environment at the opening and after each step. Raises if the game goes another way."""
     conditions = game.conditions
-    local_code.require_trust(local_code.code_named(conditions.env, []), game.folder)
+    played = {key: game.run.settings[key] for key in ("wrappers", "noop_max") if key in game.run.settings}
+    settings = validate(Settings, played | {"env": conditions.env, "env_options": conditions.env_options}, "")
+    local_code.require_trust(local_code.code_named(settings.env, [], settings.wrappers), game.folder)
     registry.discover()
-    spec = describe(conditions.env, conditions.env_options)
+    spec = describe(settings.env, settings.env_options, settings.wrappers)
     if (game.actions >= len(spec.action_names)).any():
         raise UserError(f"This game's recording is damaged: it has actions that {spec.id} lacks.")
-    settings = Settings(env=conditions.env, env_options=conditions.env_options)
     with contextlib.closing(make_environment(spec, settings, conditions.protocol, **options)) as env:
         env.reset(seed=game_randomness(game.test_seed, game.episode)[0])
         yield env

@@ -2,19 +2,23 @@
 
 import itertools
 import math
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import gymnasium
 
 from tidqn.evaluation.entrants import Entrant
 from tidqn.evaluation.games import BATCH, Outcome, play
 from tidqn.evaluation.protocol import Protocol
+from tidqn.evaluation.results import Conditions
 from tidqn.runs import preflight
 from tidqn.runs.folder import Run
 from tidqn.runs.player import Actor
 from tidqn.settings.schema import Settings
+from tidqn.teaching import registry
 
 WORKER_BYTES = 900_000_000
 """TensorFlow, a network and a batch of emulators."""
@@ -43,12 +47,12 @@ def worthwhile_workers(entrants: Sequence[Entrant], games: int, protocol: Protoc
 
 
 def play_all(
-    entrants: Sequence[Entrant], games: GameKeys, protocol: Protocol, workers: int
+    entrants: Sequence[Entrant], games: GameKeys, conditions: Conditions, workers: int
 ) -> Iterator[tuple[int, Outcome]]:
     """Every entrant plays every game. Yields the entrant's index with each outcome, in any order."""
     if workers == 1:
         for index, entrant in enumerate(entrants):
-            for outcome in play(Actor(Run(entrant.snapshot), BATCH), protocol, games):
+            for outcome in _play(entrant.config.source, entrant.snapshot, conditions, games):
                 yield index, outcome
         return
 
@@ -58,21 +62,45 @@ def play_all(
     wanted = workers if len(entrants) == 1 else math.ceil(3 * workers / len(entrants))
     shares = min(len(games), wanted * math.ceil(len(games) / wanted / _LARGEST_SHARE))
     longest_first = sorted(range(len(entrants)), key=lambda index: -entrants[index].game_steps)
-    registered = gymnasium.registry[entrants[0].config.env.id.rpartition(":")[2]]
+    registered = gymnasium.registry.get(entrants[0].config.env.id)
     tasks = (
-        delayed(_play_share)(index, entrants[index].snapshot, registered, protocol, games[share::shares])
+        delayed(_play_share)(
+            index, *_from_python(entrants[index]), registered, conditions, games[share::shares]
+        )
         for index, share in itertools.product(longest_first, range(shares))
     )
     processes = min(workers, shares * len(entrants))
-    for done in Parallel(processes, return_as="generator_unordered", batch_size=1)(tasks):
-        yield from done
+    # A worker would otherwise start with the working folder on its import path, and that may be a stranger's.
+    with mock.patch.dict(os.environ, PYTHONSAFEPATH="1"):
+        for done in Parallel(processes, return_as="generator_unordered", batch_size=1)(tasks):
+            yield from done
+
+
+def _play(factory: Any, snapshot: Path, conditions: Conditions, games: GameKeys) -> Iterator[Outcome]:
+    actor = Actor(Run(snapshot, factory), BATCH)
+    own = actor.pipeline.config.settings.model_dump(mode="json")["env_options"]
+    changed = {key: value for key, value in conditions.env_options.items() if (key, value) not in own.items()}
+    return play(actor, conditions.protocol, games, changed)
+
+
+def _from_python(entrant: Entrant) -> tuple[Path, Any, list[Any]]:
+    config = entrant.config
+    classes = [config.plugins[registry.plugin_name(n)] for n in config.settings.plugins if n.startswith("<")]
+    return entrant.snapshot, config.source, classes
 
 
 def _play_share(
-    index: int, snapshot: Path, registered: Any, protocol: Protocol, games: GameKeys
+    index: int,
+    snapshot: Path,
+    factory: Any,
+    classes: list[Any],
+    registered: Any,
+    conditions: Conditions,
+    games: GameKeys,
 ) -> list[tuple[int, Outcome]]:
     # The caller's own script may have registered the environment, and a worker does not run that script.
-    run = Run(snapshot)
-    if ":" not in run.config.settings.env:
+    if registered is not None:
         gymnasium.registry.setdefault(registered.id, registered)
-    return [(index, outcome) for outcome in play(Actor(run, BATCH), protocol, games)]
+    for plugin in classes:
+        registry.offer(plugin)
+    return [(index, outcome) for outcome in _play(factory, snapshot, conditions, games)]

@@ -12,7 +12,7 @@ import numpy as np
 
 from tidqn.envs.catalogue import make_single
 from tidqn.envs.interface import Step
-from tidqn.envs.listed import make_step
+from tidqn.envs.steps import make_step
 from tidqn.evaluation.protocol import game_randomness
 from tidqn.explain.camera import Boxes, Camera
 from tidqn.explain.checking import without_needs

@@ -41,14 +41,16 @@ def save(path: Path, content: Mapping[str, Any]) -> None:
 
 
 def load(path: Path, keys: Collection[str] | None = None) -> dict[str, Any]:
-    """All of the content, or only some of its top-level keys."""
+    """All of the content, or only some of its top-level keys. A key that ends in `?` may be absent."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             if arrays.zip is None or sum(m.file_size for m in arrays.zip.infolist()) > path.stat().st_size:
                 raise ValueError("it claims more than it holds")
             index = json.loads(arrays["index"].tobytes())
             if index["format"] == FORMAT:
-                return {key: _fill(index["content"][key], arrays) for key in keys or index["content"]}
+                content = index["content"]
+                names = [k.rstrip("?") for k in keys or content if k[-1:] != "?" or k[:-1] in content]
+                return {name: _fill(content[name], arrays) for name in names}
     except FileNotFoundError:
         raise DamagedFileError(f"{path} is missing.") from None
     except (zipfile.BadZipFile, EOFError, KeyError, MemoryError, RuntimeError, TypeError, ValueError):

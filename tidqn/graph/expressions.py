@@ -9,7 +9,7 @@ import functools
 import itertools
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +31,10 @@ class Scope:
     first: np.ndarray
     memory: dict[object, np.ndarray] = field(default_factory=dict)
     """What `prev`, `count` and their kin carry from one step to the next."""
+    absent: Mapping[tuple[str, ...], np.ndarray] = field(default_factory=dict)
+    """The rows that lack a path of keys in `info`."""
+    strict: bool = False
+    """Whether a missing key is an error. Otherwise it is a warning, so that a stored run still plays."""
 
 
 Function = Callable[[Scope], Any]
@@ -52,6 +56,8 @@ class Expression:
             value = np.asarray(self.function(scope))
         except (IndexError, KeyError, TypeError, ValueError) as error:
             raise UserError(f"{self.where}: cannot work out '{self.text}': {error}") from None
+        if value.dtype.kind == "U":
+            raise UserError(f"{self.where}: '{self.text}' is text. Test it, as in 'red' in {self.text}.")
         if value.shape == scope.first.shape:
             return value
         if value.ndim == 0:
@@ -64,7 +70,13 @@ class Expression:
         )
 
     def truth(self, scope: Scope) -> np.ndarray:
-        return self.numbers(scope).astype(bool, copy=False)
+        value = self.numbers(scope)
+        return value if value.dtype == bool else _true(value)
+
+
+def _true(value: np.ndarray) -> np.ndarray:
+    """NaN is false, as it is in every comparison but `!=`."""
+    return np.abs(value) > 0
 
 
 def _real(value: Any) -> np.ndarray:
@@ -97,9 +109,9 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Pow: np.power,
     ast.USub: np.negative,
     ast.UAdd: np.positive,
-    ast.Not: np.logical_not,
-    ast.And: np.logical_and,
-    ast.Or: np.logical_or,
+    ast.Not: lambda value: ~_true(value),
+    ast.And: lambda a, b: _true(a) & _true(b),
+    ast.Or: lambda a, b: _true(a) | _true(b),
     ast.Eq: np.equal,
     ast.NotEq: np.not_equal,
     ast.Lt: np.less,
@@ -128,8 +140,8 @@ _REDUCTIONS: dict[str, Callable[..., Any]] = {
     "mean": np.mean,
     "min": np.min,
     "max": np.max,
-    "any": np.any,
-    "all": np.all,
+    "any": lambda patch, axis: _true(patch).any(axis),
+    "all": lambda patch, axis: _true(patch).all(axis),
 }
 _REMEMBERING = {"prev": (1,), "rose": (1,), "fell": (1,), "since": (1,), "count": (1, 2)}
 _CONSTANTS = {"true": 1.0, "false": 0.0}
@@ -195,19 +207,27 @@ class _Compiler:
             case ast.Compare():
                 return self._compare(node)
             case ast.IfExp(test=test, body=body, orelse=otherwise):
-                return _combine(np.where, [self.compile(part) for part in (test, body, otherwise)])
+                parts = [self.compile(part) for part in (test, body, otherwise)]
+                return _combine(lambda test, a, b: np.where(_true(test), a, b), parts)
             case ast.Call(func=ast.Name(id=called), args=arguments, keywords=[]):
                 return self._call(node, called.lower(), arguments)
             case ast.Call(
-                func=ast.Attribute(value=ast.Name(id="info"), attr="get"),
+                func=ast.Attribute(value=owner, attr="get"),
                 args=[ast.Constant(value=str() as key), default],
                 keywords=[],
             ):
-                fallback = self.compile(default)
-                return lambda scope: scope.info.get(key, fallback(scope))
+                root, path = self._path(owner)
+                if root == "info" and all(isinstance(part, str) for part in path):
+                    return _info_or((*path, key), self.compile(default))
         raise self.refuse(node)
 
     def _compare(self, node: ast.Compare) -> Function:
+        if any(
+            _is_text(part)
+            for side in (node.left, *node.comparators)
+            for part in getattr(side, "elts", [side])
+        ):
+            return self._compare_text(node)
         match node:
             case ast.Compare(
                 ops=[ast.In() | ast.NotIn() as test],
@@ -228,6 +248,40 @@ class _Compiler:
 
         return _combine(chain, [self.compile(part) for part in (node.left, *node.comparators)])
 
+    def _compare_text(self, node: ast.Compare) -> Function:
+        test, sides = type(node.ops[0]), [node.left, node.comparators[0]]
+        if len(node.ops) > 1 or test not in (ast.Eq, ast.NotEq, ast.In, ast.NotIn):
+            raise self.refuse(node, "is not allowed: text takes ==, !=, in and not in.")
+        members = getattr(sides[1], "elts", None) if test in (ast.In, ast.NotIn) else None
+        left, *rights = (self._text(part) for part in (sides[0], *(members or sides[1:])))
+        within, negated = test in (ast.In, ast.NotIn) and not members, test in (ast.NotEq, ast.NotIn)
+
+        def function(scope: Scope) -> Any:
+            own = left(scope)
+            found = (
+                np.strings.find(right(scope), own) >= 0 if within else right(scope) == own for right in rights
+            )
+            return functools.reduce(np.logical_or, found) ^ negated
+
+        return function
+
+    def _text(self, node: ast.expr) -> Function:
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            return lambda scope: np.asarray(node.value)
+        if (
+            not isinstance(node, ast.Name | ast.Subscript | ast.Attribute)
+            or getattr(node, "id", "obs") != "obs"
+        ):
+            raise self.refuse(node, "is not text: only a part of obs or info can be compared with text.")
+        read = self._lookup(node, "")
+
+        def function(scope: Scope) -> np.ndarray:
+            if (value := np.asarray(read(scope))).dtype.kind != "U":
+                raise ValueError(f"{ast.unparse(node)} holds numbers, not text.")
+            return value
+
+        return function
+
     def _call(self, node: ast.expr, name: str, arguments: list[ast.expr]) -> Function:
         known = [*_ELEMENTWISE, *_REDUCTIONS, *_REMEMBERING]
         if name not in known:
@@ -243,7 +297,7 @@ class _Compiler:
             return _remember(name, parts)
         raise self.refuse(node, "has the wrong number of arguments.")
 
-    def _lookup(self, node: ast.expr) -> Function:
+    def _path(self, node: ast.expr) -> tuple[str, list[Any]]:
         """`obs` or `info`, followed by keys and constant indices."""
         path: list[Any] = []
         root = node
@@ -254,14 +308,30 @@ class _Compiler:
             root = root.value
         if not isinstance(root, ast.Name) or root.id not in ("obs", "info"):
             raise self.refuse(node, "is not allowed: only obs and info can be indexed.")
-        if root.id == "obs":
+        return root.id, path
+
+    def _lookup(self, node: ast.expr, blank: Any = 0.0) -> Function:
+        root, path = self._path(node)
+        if root == "obs":
             return lambda scope: _follow(scope.observation, path)
-        key = path[0]
-        if not isinstance(key, str):
+        keys, where = tuple(itertools.takewhile(lambda part: isinstance(part, str), path)), self.where
+        if not keys:
             raise self.refuse(node, "needs a key, as in info['lives'].")
-        self.info_keys.add(key)
-        # Many environments leave `info` empty at the opening of an episode.
-        return lambda scope: _follow(scope.info, path) if key in scope.info else 0.0
+        self.info_keys.add(keys[0])
+        name = "info" + "".join(f"[{key!r}]" for key in keys[:-1])
+        fault = f"{name} lacks '{keys[-1]}' in mid-episode. "
+        fault += f"For a key that comes and goes, write {name}.get('{keys[-1]}', 0)."
+
+        def function(scope: Scope) -> Any:
+            present, lacking = _has(scope.info, keys), scope.absent.get(keys)
+            # Many environments leave `info` empty at a reset.
+            if not (scope.first.all() if not present else lacking is None or scope.first[lacking].all()):
+                if scope.strict:
+                    raise ValueError(fault)
+                warnings.warn(f"{where}: {fault} It reads as 0.", stacklevel=1)
+            return _follow(scope.info, path) if present else blank
+
+        return function
 
     def _index(self, node: ast.expr | None) -> Any:
         match node:
@@ -276,6 +346,29 @@ class _Compiler:
             case ast.Tuple(elts=parts) if not any(isinstance(part, ast.Tuple) for part in parts):
                 return tuple(self._index(part) for part in parts)
         raise self.refuse(node, "is not allowed as an index: use a whole number, a range or a quoted key.")
+
+
+def _is_text(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+
+
+def _has(info: Any, keys: tuple[str, ...]) -> bool:
+    for key in keys:
+        if not isinstance(info, Mapping) or key not in info:
+            return False
+        info = info[key]
+    return True
+
+
+def _info_or(keys: tuple[str, ...], fallback: Function) -> Function:
+    def function(scope: Scope) -> Any:
+        default = fallback(scope)
+        if not _has(scope.info, keys):
+            return default
+        value = _follow(scope.info, list(keys))
+        return _apply(np.where, scope.absent[keys], default, value) if keys in scope.absent else value
+
+    return function
 
 
 def _combine(operation: Callable[..., Any], parts: list[Function]) -> Function:
@@ -313,11 +406,11 @@ def _remember(name: str, parts: list[Function]) -> Function:
     def function(scope: Scope) -> np.ndarray:
         now = _apply(np.add, parts[0](scope), np.zeros(scope.first.shape))
         if name in ("count", "since"):
-            happened = now != 0
+            happened = _true(now)
             total = np.where(scope.first, -(name == "since"), scope.memory.get(slot, 0.0))
             total = total + happened if name == "count" else np.where(happened, 0.0, total + 1)
             if len(parts) == 2:
-                total = np.where(parts[1](scope), 0.0, total)
+                total = np.where(_true(_real(parts[1](scope))), 0.0, total)
             scope.memory[slot] = total
             return total
         before = _apply(np.where, scope.first, now, scope.memory.get(slot, now))

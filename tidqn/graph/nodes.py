@@ -111,6 +111,15 @@ class TaskGraph:
     def heads(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(task.head for task in self.tasks.values()))
 
+    @cached_property
+    def completable(self) -> set[str]:
+        """The tasks with a `done`, or with a sub-task that is completable."""
+        names: set[str] = set()
+        for task in reversed(list(self.tasks.values())):
+            if task.done is not None or task.name in names:
+                names |= {task.name, task.parent or task.name}
+        return names
+
     def expressions(self) -> Iterator[Expression]:
         yield from self.definitions.values()
         for task in self.tasks.values():

@@ -1,5 +1,7 @@
 """Follows a task graph through the steps of N environments at once."""
 
+import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +14,7 @@ from tidqn.graph.expressions import Expression, Scope
 from tidqn.graph.nodes import Rule, Task, TaskGraph, reading_order
 
 BUILT_IN_FACTS = ("action", "lives", "reward", "score", "steps", "terminated", "truncated")
+_MAY_BE_NAN = re.compile(r"/|%|\*\*|sqrt|log|info", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,12 @@ class GraphState:
 
 
 class GraphTracker:
-    def __init__(self, graph: TaskGraph, size: int) -> None:
+    def __init__(self, graph: TaskGraph, size: int, *, strict: bool = False) -> None:
+        """Under `strict`, a key that is missing from `info` is an error."""
         self.graph = graph
-        self._size = size
+        self._size, self._strict = size, strict
         self._order = list(nx.topological_sort(reading_order(graph.definitions)))
+        self._divided = [pair for pair in graph.facts.items() if _MAY_BE_NAN.search(pair[1].text)]
         self._column = {name: column for column, name in enumerate(graph.tasks)}
         self._children: dict[str, list[int]] = {name: [] for name in graph.tasks}
         for task in reversed(list(graph.tasks.values())):
@@ -73,6 +78,7 @@ class GraphTracker:
                 expression = graph.definitions[name]
                 read = expression.truth if name in graph.conditions else expression.numbers
                 scope.values[name] = read(scope)
+            self._warn_of_nan(scope)
             completed = self._complete(scope)
             self._achieved = (self._achieved & ~step.first[:, None]) | completed
             self._eligible = eligible = self._find_eligible(scope)
@@ -92,11 +98,20 @@ class GraphTracker:
                 forbidding=self._applying(graph.forbid_rules, scope),
             )
 
+    def _warn_of_nan(self, scope: Scope) -> None:
+        for name, fact in self._divided:
+            if np.isnan(scope.values[name]).any():
+                warnings.warn(
+                    f"{fact.where}: '{name}' is not a number, as 0/0 is not, so it counts as false, "
+                    "and so does any comparison with it. Guard it, as in 'a / b if b else 0'.",
+                    stacklevel=1,
+                )
+
     def _scope(self, step: Any, action: np.ndarray, facts: Mapping[str, np.ndarray]) -> Scope:
         self._score = np.where(step.first, 0.0, self._score + step.reward)
         self._steps = np.where(step.first, 0.0, self._steps + 1)
         values = {
-            "action": np.where(step.first, -1, action),
+            "action": np.where(step.first, -1, action.T).T,
             "lives": step.info.get("lives", np.zeros(self._size)),
             "reward": step.reward,
             "score": self._score,
@@ -105,7 +120,7 @@ class GraphTracker:
             "truncated": step.truncated,
             **facts,
         }
-        return Scope(values, step.observation, step.info, step.first, self._memory)
+        return Scope(values, step.observation, step.info, step.first, self._memory, step.absent, self._strict)
 
     def _complete(self, scope: Scope) -> np.ndarray:
         going_on = ~scope.first

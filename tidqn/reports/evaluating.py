@@ -1,8 +1,9 @@
 """`tidqn.evaluate`: test games for several runs, and the report on them."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from tidqn.errors import UserError
 from tidqn.evaluation import storage
@@ -40,10 +41,16 @@ def evaluate(
     baseline: str | None = None,
     workers: int | None = None,
     progress: bool = True,
+    checkpoint: str = "last",
+    env_options: Mapping[str, Any] | None = None,
+    env: Any = None,
+    plugins: Sequence[Any] = (),
 ) -> Path:
     """Play `episodes` games for each run and test seed, and return the folder of results and reports.
 
     `protocol` is `default` or `thesis`, and the four arguments after it each change one of its rules.
+    `checkpoint` is `last` or `best`. `env_options` change those of training, to test what generalises.
+    `env` and `plugins` are the factory and the classes that the runs were given.
     """
     names = [runs] if isinstance(runs, str | Path) else list(runs)
     if not names:
@@ -61,8 +68,10 @@ def evaluate(
     )
     display = Progress(progress)
     with tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
-        entrants, notes = _each_once([enter(name, Path(scratch, str(n))) for n, name in enumerate(names)])
-        conditions = shared_conditions([(e.record.source, e.config) for e in entrants], rules)
+        entrants, notes = _each_once(
+            [enter(name, Path(scratch, str(n)), checkpoint, env, plugins) for n, name in enumerate(names)]
+        )
+        conditions = shared_conditions([(e.record.source, e.config) for e in entrants], rules, env_options)
         records = name_variants([entrant.record for entrant in entrants])
         refuse_repeated_seeds(records)
         records = without_machine_paths(records)

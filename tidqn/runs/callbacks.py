@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from tidqn.agents.callbacks import BatchCallback, Metrics
+from tidqn.envs import statistics
 from tidqn.runs.curves import TensorBoardLog, draw_learning_curve
 from tidqn.runs.episodes import EpisodeLog
 from tidqn.runs.folder import Run
 from tidqn.runs.practice import PracticeEnvironments
 from tidqn.runs.progress import Progress
 from tidqn.runs.stopping import StopRequest
-from tidqn.teaching.chain import PluginChain
+from tidqn.runs.testing import TestCurve
 from tidqn.teaching.hooks import Training
 from tidqn.teaching.pipeline import Percept, Pipeline
 
@@ -40,6 +41,10 @@ class Stopwatch(BatchCallback):
             timed[:] = timed[0] + int(counted.sum()), timed[1] + now - self._last[0]
         self._last = now, compiled
 
+    def skip(self) -> None:
+        """Leave the next step untimed, with whatever comes before it."""
+        self._last = None
+
 
 class Episodes(BatchCallback):
     """Logs each episode, and calls the plugins' training hooks."""
@@ -64,9 +69,9 @@ class Episodes(BatchCallback):
 
 
 class Curves(BatchCallback):
-    def __init__(self, run: Run, log: EpisodeLog, watch: Stopwatch) -> None:
+    def __init__(self, run: Run, log: EpisodeLog, tests: TestCurve, watch: Stopwatch) -> None:
         super().__init__()
-        self._run, self._log, self._watch = run, log, watch
+        self._run, self._log, self._tests, self._watch = run, log, tests, watch
         self._board: TensorBoardLog | None = None
         self._metrics: Metrics = []
 
@@ -76,13 +81,20 @@ class Curves(BatchCallback):
 
     def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
         self._metrics += metrics
+        if self._board and self._tests.rows and self._tests.rows[-1][0] == self.model.step and counted.any():
+            self._board.add(self.model.step, {"test/score": self._tests.rows[-1][1]})
         if self._board and self.model.step - self._plotted >= self.params["nb_steps"] / CURVE_POINTS:
             self._plotted = self.model.step
             self._board.add(self._plotted, self._scalars())
 
     def _scalars(self) -> dict[str, float]:
-        scalars = {f"episode/{name}": value for name, value in self._log.recent().items()}
-        scalars |= {f"in_play/{name}": value for name, value in self._log.in_play().items()}
+        scalars = {
+            name.replace(".", "/", 1) if "." in name else f"episode/{name}": value
+            for name, value in self._log.recent().items()
+        }
+        scalars |= {
+            f"in_play/{name}": value for name, value in self._log.in_play().items() if "." not in name
+        }
         scalars["train/epsilon"] = self.model.policy.epsilon
         scalars["train/steps_per_second"] = self._watch.steps_per_second
         if self._metrics:
@@ -92,7 +104,9 @@ class Curves(BatchCallback):
 
     def on_train_end(self, logs: Any = None) -> None:
         title = f"{self._run.config.label} on {self._run.config.settings.env}"
-        draw_learning_curve(self._run.folder / "learning_curve.png", self._log.get_state(), title)
+        draw_learning_curve(
+            self._run.folder / "learning_curve.png", self._log.get_state(), self._tests.rows, title
+        )
 
     def close(self) -> None:
         if self._board is not None:
@@ -100,9 +114,9 @@ class Curves(BatchCallback):
 
 
 class ProgressLine(BatchCallback):
-    def __init__(self, display: Progress, log: EpisodeLog, watch: Stopwatch) -> None:
+    def __init__(self, display: Progress, log: EpisodeLog, tests: TestCurve, watch: Stopwatch) -> None:
         super().__init__()
-        self._display, self._log, self._watch = display, log, watch
+        self._display, self._log, self._tests, self._watch = display, log, tests, watch
         self._shown_at = time.monotonic()
 
     def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
@@ -116,38 +130,62 @@ class ProgressLine(BatchCallback):
 
     def _show(self, last: bool) -> None:
         recent, in_play = self._log.recent(), self._log.in_play()
-        # Once the games in progress have outlasted the finished ones, those describe an older agent.
-        measures, note = (in_play, " so far") if in_play["steps"] > recent.get("steps", 0) else (recent, "")
-        shown = {key + note: value for key, value in measures.items() if key in ("score", *self._log.tallies)}
+        shown = {"test score": self._tests.rows[-1][1]} if self._tests.rows else {}
+        shown |= {"score": recent["score"]} if recent else {}
+        measures, note = (in_play, " so far") if self._log.is_stale() else (recent, "")
+        shown |= {
+            key + note: value for key, value in measures.items() if key in ("score", *self._log.tallies)
+        }
         rate = self._watch.steps_per_second
         self._display.update(self.model.step, self.params["nb_steps"], rate, shown, last)
 
 
 class Saver(BatchCallback):
-    """Writes the checkpoints and the summary, and ends training on a request to stop."""
+    """Tests the agent, writes the checkpoints and the summary, and ends training on a request or a score."""
 
     def __init__(
         self,
         run: Run,
         log: EpisodeLog,
+        tests: TestCurve,
         watch: Stopwatch,
-        chain: PluginChain,
+        pipeline: Pipeline,
         stop: StopRequest,
         saved: int | None,
     ) -> None:
         """`saved` is the step of the checkpoint that training goes on from."""
         super().__init__()
-        self._run, self._log, self._watch, self._chain, self._stop = run, log, watch, chain, stop
-        self._saved = saved
+        self._run, self._log, self._tests, self._watch = run, log, tests, watch
+        self._pipeline, self._stop, self._saved = pipeline, stop, saved
 
     def on_train_begin(self, logs: Any = None) -> None:
+        self._tests.rewrite()
         self._save()
+        self.model.stop_training = self._tests.reached_goal
 
     def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
-        if self._stop.signal is not None:
+        if self._tests.is_due(self.model.step):
+            self._tests.test(self._state(), self._stop)
+            self._watch.skip()
+        if self._stop.signal is not None or self._tests.reached_goal:
             self.model.stop_training = True
         elif time.monotonic() - self._saved_at >= self.model.settings.checkpoint_seconds:
             self._save()
+
+    def _state(self) -> dict[str, Any]:
+        state, pipeline, members = (
+            self.model.get_state(),
+            self._pipeline,
+            getattr(self.env, "members", [None]),
+        )
+        state["rollout"]["timed"] = self._watch.timed
+        return state | {
+            "steps": self.model.step,
+            "plugins": pipeline.chain.get_state(),
+            "environment": {"statistics": statistics.read(members[0]), "masked": pipeline.legal.seen},
+            "episodes": self._log.get_state(),
+            "tests": self._tests.rows,
+        }
 
     def on_train_end(self, logs: Any = None) -> None:
         if logs["did_abort"]:  # A second Ctrl-C may have come in the middle of a step.
@@ -157,12 +195,7 @@ class Saver(BatchCallback):
     def _save(self) -> None:
         agent, settings = self.model, self.model.settings
         if self._saved != agent.step:
-            state = agent.get_state() | {
-                "plugins": self._chain.get_state(),
-                "episodes": self._log.get_state(),
-            }
-            state["rollout"]["timed"] = self._watch.timed
-            self._run.checkpoints.save(agent.step, state, agent.memory)
+            self._run.checkpoints.save(agent.step, self._state(), agent.memory)
             self._saved = agent.step
         self._run.write_summary(
             {
@@ -170,13 +203,14 @@ class Saver(BatchCallback):
                 "variant": self._run.config.label,
                 "seed": settings.seed,
                 "steps": agent.step,
-                "finished": agent.step >= settings.steps,
+                "finished": agent.step >= settings.steps or self._tests.reached_goal,
                 "steps_per_second": round(self._watch.steps_per_second, 1),
                 "episodes": len(self._log.rows),
                 "updates": agent.updates,
                 "epsilon": agent.policy.epsilon,
                 "replay": len(agent.memory),
                 "recent": self._log.recent(),
+                **({"best": self._tests.best} if self._tests.best else {}),
             }
         )
         self._saved_at = time.monotonic()

@@ -1,15 +1,19 @@
-"""A run's checkpoints: `state-<steps>.npz`, and the pieces of replay that each one lists.
+"""A run's checkpoints: `state-<steps>.npz`, the pieces of replay that each one lists, and `best.npz`.
 
 A checkpoint writes only the rows of replay that are new, and then its state file. Each file appears whole or
 not at all, so a state file that exists has all that it lists.
 """
 
 import re
+import warnings
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tidqn.dqn.replay import Replay
+from tidqn.errors import UserError
 from tidqn.files import PARTIAL_SUFFIX, archive
 from tidqn.files.archive import DamagedFileError
 
@@ -20,6 +24,7 @@ _REPLAY_DROPPED = "replay-dropped"
 class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.best = folder / "best.npz"
         self._pieces: list[list[int]] = []
         """The first row and the row past the last, of each piece that the newest checkpoint lists."""
 
@@ -29,10 +34,30 @@ class Checkpoints:
         return dict(sorted((int(match[1]), self.folder / match[0]) for match in matches if match))
 
     def read_newest(self, keys: Collection[str]) -> dict[str, Any]:
-        states = self.states()
-        if not states:
-            raise DamagedFileError(f"{self.folder.parent} has no checkpoint.")
-        return archive.load(states[max(states)], keys)
+        """From the newest checkpoint that has these whole."""
+        faults: list[DamagedFileError] = []
+        for step, path in reversed(self.states().items()):
+            try:
+                state = archive.load(path, keys)
+            except DamagedFileError as error:
+                faults.append(error)
+                continue
+            if faults:
+                warnings.warn(f"{faults[0]} Using the checkpoint before it, at step {step:,}.", stacklevel=1)
+            return state
+        raise faults[0] if faults else DamagedFileError(f"{self.folder.parent} has no checkpoint.")
+
+    def read(self, which: str, keys: Collection[str]) -> dict[str, Any]:
+        """`which` is `last`, or `best` in the tests during training."""
+        if which.lower() not in ("last", "best"):
+            raise UserError(f"Unknown checkpoint '{which}'. Choose from: best, last.")
+        if which.lower() == "last":
+            return self.read_newest(keys)
+        if not self.best.exists():
+            raise UserError(
+                f"{self.folder.parent} has no best checkpoint. A run keeps one under --set eval_every=N."
+            )
+        return archive.load(self.best, keys)
 
     def save(self, steps: int, state: Mapping[str, Any], replay: Replay) -> None:
         self.folder.mkdir(exist_ok=True)
@@ -59,25 +84,49 @@ class Checkpoints:
     def restore(
         self, new_replay: Callable[[], Replay], say: Callable[[str], None]
     ) -> tuple[dict[str, Any], Replay]:
-        """The newest checkpoint that is whole."""
-        faults = []
+        """The newest checkpoint that is whole. Failing that, the newest with what is left of its replay."""
+        faults: list[str] = []
+        patched = None
         for path in reversed(self.states().values()):
             try:
-                state, replay = archive.load(path), new_replay()
-                dropped = (self.folder / _REPLAY_DROPPED).exists()
-                self._pieces = [] if dropped else state["replay"]
-                for start, stop in self._pieces:
-                    replay.restore(start, archive.load(self._piece(start, stop)))
+                state = archive.load(path)
             except DamagedFileError as error:
                 faults.append(str(error))
                 continue
-            if faults:
-                say(f"{faults[0]} Going on from the checkpoint before it, at step {state['steps']:,}.")
-            if dropped:
-                say("This run's replay was dropped, so it warms up again.")
-            return state, replay
-        cause = faults[0] if faults else f"{self.folder} holds none."
-        raise DamagedFileError(f"The run has no whole checkpoint. {cause} Restore the run from a copy.")
+            replay, fault = self._read_replay(state, new_replay)
+            if fault is None:
+                if faults:
+                    say(f"{faults[0]} Going on from the checkpoint before it, at step {state['steps']:,}.")
+                if (self.folder / _REPLAY_DROPPED).exists():
+                    say("This run's replay was dropped, so it warms up again.")
+                return state, replay
+            faults.append(fault)
+            patched = patched or state
+            del replay  # Two might not fit in memory.
+        if patched is None:
+            cause = faults[0] if faults else f"{self.folder} holds none."
+            raise DamagedFileError(f"The run has no whole checkpoint. {cause} Restore the run from a copy.")
+        replay, _ = self._read_replay(patched, new_replay)
+        rest = f"the {len(replay):,} steps of replay that are left" if len(replay) else "a new warm-up"
+        say(f"{' '.join(dict.fromkeys(faults))} Going on from step {patched['steps']:,}, with {rest}.")
+        return patched, replay
+
+    def _read_replay(
+        self, state: Mapping[str, Any], new_replay: Callable[[], Replay]
+    ) -> tuple[Replay, str | None]:
+        """The pieces after the last one that cannot be used, and what is wrong with that."""
+        replay, fault, self._pieces = new_replay(), None, []
+        for piece in [] if (self.folder / _REPLAY_DROPPED).exists() else state["replay"]:
+            try:
+                tables = archive.load(self._piece(*piece))
+                if not all(np.isfinite(table).all() for table in tables.values() if table.dtype.kind == "f"):
+                    raise DamagedFileError(f"{self._piece(*piece)} holds values that are not finite.")
+            except DamagedFileError as error:
+                replay, fault, self._pieces = new_replay(), str(error), []
+                continue
+            replay.restore(piece[0], tables)
+            self._pieces.append(piece)
+        return replay, fault
 
     def drop_replay(self) -> None:
         """Free most of a finished run's disk. It can still be played, and resumed with a new warm-up."""

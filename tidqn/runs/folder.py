@@ -1,7 +1,7 @@
 """A run's folder."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property
@@ -10,6 +10,7 @@ from typing import Any
 
 import filelock
 
+from tidqn.envs import factories
 from tidqn.errors import UserError, suggest
 from tidqn.files import atomic_write
 from tidqn.runs.checkpoints import Checkpoints
@@ -20,15 +21,37 @@ _LOCK = ".lock"
 
 
 class Run:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, factory: Any = None) -> None:
+        self.folder, self.factory = folder, factory
         self.config_file = folder / "config.yaml"
         self.episodes_file = folder / "episodes.csv"
+        self.tests_file = folder / "tests.csv"
         self.summary_file = folder / "summary.json"
         self.checkpoints = Checkpoints(folder / "checkpoints")
 
     @classmethod
-    def open(cls, name: str | Path) -> "Run":
+    def open(cls, name: str | Path, env: Any = None, plugins: Iterable[Any] = ()) -> "Run":
+        """A run to be played, with the factory and the classes that Python gave it, if any."""
+        for plugin in plugins:
+            registry.offer(plugin)
+        given = None if env is None else factories.as_id_or_factory(env)
+        run = cls(cls.find(name).folder, given if callable(given) else None)
+        own = run.config.settings.env
+        if not factories.is_factory_name(own):
+            if given not in (None, own):
+                raise UserError(f"{name} was trained on {own}, which is made from its id. Leave out `env`.")
+        elif run.factory is None:
+            raise UserError(f"{name} was trained on {own}, from a factory. {factories.how_to_open(name)}")
+        elif not factories.have_same_spaces(own, run.config.env.id):
+            raise UserError(
+                f"{name} was trained on {own}, and this factory makes {run.config.env.id}, whose spaces "
+                "differ. To test on other conditions, make them arguments of the factory, and give "
+                "env_options."
+            )
+        return run
+
+    @classmethod
+    def find(cls, name: str | Path) -> "Run":
         """A run's folder, or the name of a shipped agent."""
         shipped = shipped_agents()
         run = cls(Path(name))
@@ -43,7 +66,18 @@ class Run:
 
     @cached_property
     def config(self) -> Config:
-        return read_stored(self.config_file)
+        return read_stored(self.config_file, self.factory)
+
+    @property
+    def finished(self) -> bool:
+        """Whether it has reached its total of steps, or the score to stop at."""
+        settings = self.config.settings
+        if max(self.checkpoints.states(), default=0) >= settings.steps:
+            return True
+        if settings.stop_at_score is None or not self.checkpoints.states():
+            return False
+        tests = self.checkpoints.read_newest(["tests"])["tests"]
+        return bool(tests) and tests[-1][1] >= settings.stop_at_score
 
     def write_config(self, config: Config) -> None:
         with atomic_write(self.config_file) as file:
@@ -85,7 +119,7 @@ def shipped_agents() -> dict[str, Path]:
 
 def default_folder(config: Config) -> Path:
     """`runs/<environment>-<variant>-<time>`, not yet taken."""
-    words = f"{config.env.game or config.env.id}-{config.label}-{datetime.now():%Y%m%d-%H%M%S}"
+    words = f"{config.env.game or config.env.id.strip('<>')}-{config.label}-{datetime.now():%Y%m%d-%H%M%S}"
     stem = "".join(letter if letter.isalnum() or letter in "+-" else "-" for letter in words.lower())
     names = (stem if number == 1 else f"{stem}-{number}" for number in range(1, 10_000))
     return next(folder for name in names if not (folder := Path("runs") / name).exists())

@@ -1,6 +1,7 @@
 """Starting and resuming runs. Whatever can be refused is refused here, before TensorFlow loads."""
 
 import contextlib
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,15 +9,17 @@ from typing import Any
 import numpy as np
 
 from tidqn.dqn.replay import Replay
+from tidqn.envs import statistics
 from tidqn.envs.catalogue import make_batch
 from tidqn.envs.interface import Environments
 from tidqn.errors import UserError
 from tidqn.runs import preflight
-from tidqn.runs.episodes import EpisodeLog
+from tidqn.runs.episodes import RECENT, EpisodeLog
 from tidqn.runs.folder import Run, default_folder, shipped_agents
 from tidqn.runs.practice import practice_environments
-from tidqn.runs.progress import Progress
+from tidqn.runs.progress import Progress, shown_number
 from tidqn.runs.stopping import StopRequest
+from tidqn.runs.testing import TestCurve
 from tidqn.runs.transfer import Source, open_source, transfer
 from tidqn.teaching.config import Config
 from tidqn.teaching.pipeline import Pipeline
@@ -32,9 +35,19 @@ def train(config: Config, out: str | Path | None = None, *, progress: bool = Tru
     return run.folder
 
 
-def resume(run: str | Path, steps: int | None = None, *, progress: bool = True) -> Path:
-    """Go on from a run's last whole checkpoint, to a new total of `steps` or else to its own."""
-    stored, display = Run.open(run), Progress(progress)
+def resume(
+    run: str | Path,
+    steps: int | None = None,
+    *,
+    progress: bool = True,
+    env: Any = None,
+    plugins: Iterable[Any] = (),
+) -> Path:
+    """Go on from a run's last whole checkpoint, to a new total of `steps` or else to its own.
+
+    `env` and `plugins` are the factory and the classes that the run was given.
+    """
+    stored, display = Run.open(run, env, plugins), Progress(progress)
     if stored.folder in shipped_agents().values():
         raise UserError(f"'{run}' is part of the installation. Start from it with --init-from {run}.")
     with stored.locked():
@@ -90,6 +103,8 @@ def _train(
             config.env, settings, settings.envs
         )
         stack.callback(envs.close)
+        if state is not None and hasattr(envs, "members"):
+            statistics.restore(envs.members[0], state.get("environment", {}).get("statistics"), frozen=False)
         agent = _agent(pipeline, replay, envs, state)
         if source is not None:
             weights, account = transfer(source, agent.network.get_weights())
@@ -136,18 +151,40 @@ def _fit(
 
     config, total, folder = pipeline.config, pipeline.config.settings.steps, run.folder
     tallies = {name: tally for plugin in config.plugins.values() for name, tally in plugin.tallies.items()}
-    log, watch = EpisodeLog(run.episodes_file, envs.size, tallies), Stopwatch(state)
+    log, watch = EpisodeLog(run.episodes_file, envs.size, tallies, config.graph), Stopwatch(state)
+    tests = TestCurve(run, state)
     if state is not None:
         log.set_state(state["episodes"])
     start = f"from step {agent.step:,} " if agent.step else ""
     display.say(f"Training {config.label} on {config.settings.env} {start}to {total:,} steps, in {folder}")
     episodes = Episodes(run, log, pipeline, envs)
-    saver = Saver(run, log, watch, pipeline.chain, stop, state["steps"] if state else None)
-    with contextlib.closing(Curves(run, log, watch)) as curves:
-        callbacks = [watch, episodes, saver, ProgressLine(display, log, watch), curves]
+    saver = Saver(run, log, tests, watch, pipeline, stop, state["steps"] if state else None)
+    with contextlib.closing(Curves(run, log, tests, watch)) as curves:
+        callbacks = [watch, episodes, saver, ProgressLine(display, log, tests, watch), curves]
         agent.fit(envs, total, callbacks=callbacks, verbose=0)
     pipeline.chain.call("finish_training", training=episodes.training)
-    if agent.step < total:
-        display.say(f"Saved at step {agent.step:,}. Go on with: tidqn train --resume {folder}")
+    in_python = config.source is not None or any(name.startswith("<") for name in config.settings.plugins)
+    given = ", env=FACTORY" * (config.source is not None)
+    if agent.step < total and not tests.reached_goal:
+        how = f"tidqn.resume({str(folder)!r}{given})" if in_python else f"tidqn train --resume {folder}"
+        display.say(f"Saved at step {agent.step:,}. Go on with: {how}")
     else:
-        display.say(f"Done. See how it plays with: tidqn evaluate {folder}")
+        how = f"tidqn.evaluate({str(folder)!r}{given})" if in_python else f"tidqn evaluate {folder}"
+        display.say(f"Done. See how it plays with: {how}\n{_how_well(log, tests, agent.step)}")
+
+
+def _how_well(log: EpisodeLog, tests: TestCurve, step: int) -> str:
+    if tests.rows and tests.best:
+        early = f"That reaches stop_at_score, at step {step:,}. " * tests.reached_goal
+        return (
+            f"Mean score in the last test: {shown_number(tests.rows[-1][1])}. {early}The best test had "
+            f"{shown_number(tests.best['test_score'])}, at step {tests.best['steps']:,}."
+        )
+    recent, in_play = log.recent(), log.in_play()
+    so_far = f"{shown_number(in_play['score'])} so far in the episodes in progress"
+    if not recent:
+        return f"Mean score: {so_far}. None has ended."
+    return (
+        f"Mean score, with exploration: {shown_number(recent['score'])} in the last "
+        f"{min(RECENT, len(log.rows))} episodes{f', and {so_far}' * log.is_stale()}."
+    )

@@ -1,7 +1,8 @@
 """Playing a trained run, through the same pipeline that trained it."""
 
 import functools
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,14 +10,21 @@ from typing import Any
 import numpy as np
 
 from tidqn.dqn.exploration import choose, epsilon_greedy
+from tidqn.envs import statistics
+from tidqn.envs.actions import MASK_KEY, to_env
+from tidqn.envs.adapted import mask_method, with_mask
+from tidqn.envs.catalogue import make_gymnasium, make_single
 from tidqn.envs.interface import Step
-from tidqn.envs.listed import make_step
+from tidqn.envs.steps import make_step
 from tidqn.errors import UserError
 from tidqn.runs.folder import Run
+from tidqn.settings.schema import Settings
 from tidqn.teaching.pipeline import Percept, Pipeline
 
 TEST_EPSILON = 0.01
 """Enough to free an agent that would repeat one action for ever."""
+PLAYING_STATE = ("steps", "inputs", "weights", "supervisor", "plugins", "environment?")
+"""What it takes of a checkpoint to play."""
 
 
 @dataclass(frozen=True)
@@ -28,12 +36,12 @@ class Decision:
 
 
 class Actor:
-    """A run's newest checkpoint, playing N environments at once. A row starts afresh at `step.first`."""
+    """A run's checkpoint, playing N environments at once. A row starts afresh at `step.first`."""
 
-    def __init__(self, run: Run, size: int) -> None:
+    def __init__(self, run: Run, size: int, state: Mapping[str, Any] | None = None) -> None:
+        """`state` is that of the newest checkpoint, unless it is given."""
         self.pipeline = Pipeline(run.config, size, training=False, restored=True)
-        state = run.checkpoints.read_newest(["steps", "inputs", "weights", "supervisor", "plugins"])
-        self.trained_steps: int = state["steps"]
+        state = state or run.checkpoints.read_newest(PLAYING_STATE)
         self.pipeline.chain.set_state(state["plugins"])
 
         # Only now, so that a damaged run is refused at once.
@@ -42,22 +50,38 @@ class Actor:
 
         limit_threads(1)
         self.network = QNetwork(build_q_model(self.pipeline, state["inputs"]))
-        self.network.set_weights(state["weights"])
         jit = architecture(run.config.settings.network).jit
         q_values = compile_function(self.network.__call__, jit=jit)
         self._q_values = lambda inputs: to_numpy(q_values(inputs))
         if state["supervisor"] is not None:
-            supervisor = QNetwork(build_supervisor(self.pipeline, state["inputs"]))
-            supervisor.set_weights(state["supervisor"]["weights"])
-            logits = compile_function(supervisor.model.__call__, jit=jit)
+            self._supervisor = QNetwork(build_supervisor(self.pipeline, state["inputs"]))
+            logits = compile_function(self._supervisor.model.__call__, jit=jit)
             self.pipeline.supervisor = lambda inputs: to_numpy(logits(inputs)).argmax(axis=1)
+        self.load(state)
+
+    def load(self, state: Mapping[str, Any]) -> None:
+        """Take the weights of another checkpoint of the run."""
+        self.trained_steps: int = state["steps"]
+        self.network.set_weights(state["weights"])
+        if state["supervisor"] is not None:
+            self._supervisor.set_weights(state["supervisor"]["weights"])
+        environment = state.get("environment") or {}
+        self.statistics = environment.get("statistics")
+        self.pipeline.legal.seen = environment.get("masked", False)
+
+    def make_env(self, settings: Settings | None = None, **options: Any) -> Any:
+        """One of the run's environments, with its running statistics as they were, and frozen."""
+        config = self.pipeline.config
+        env = make_single(config.env, settings or config.settings, **options)
+        statistics.restore(env, self.statistics, frozen=True)
+        return env
 
     def decide(self, step: Step, last_action: np.ndarray, epsilon: float, draws: np.ndarray) -> Decision:
         """`draws` is [N, 2], uniform in [0, 1), so that each game can have a generator of its own."""
         percept = self.pipeline.process(step, last_action)
         q_values = self._q_values(percept.inputs)[np.arange(len(draws)), percept.moment.head]
         policy = functools.partial(epsilon_greedy, epsilon=epsilon, draws=draws)
-        action = choose(q_values, percept.mask, policy, self.pipeline.design.mask_by_product)
+        action = choose(q_values, percept.mask, percept.allowed, policy)
         return Decision(percept, q_values, action)
 
 
@@ -71,6 +95,8 @@ class Player:
         self.epsilon = epsilon
         self._actor = actor
         self._env = actor.pipeline.config.env
+        self._made = False
+        self._mask: Callable[[], Any] | None = None
         self.reset(seed=0)
 
     def reset(self, seed: int | None = None) -> None:
@@ -80,20 +106,52 @@ class Player:
         self._first = True
         self._action = np.zeros(1, int)
 
-    def act(self, observation: Any, reward: float = 0.0, info: Mapping[str, Any] | None = None) -> int:
+    def make_env(self, **options: Any) -> Any:
+        """The run's environment, with its wrappers, and their running statistics frozen as they were.
+
+        `options` go to `gymnasium.make` or the factory, as `render_mode` does.
+        """
+        settings, self._made = self._actor.pipeline.config.settings, True
+        if self._env.game is not None:
+            return make_single(self._env, settings, **options)
+        env = make_gymnasium(self._env, settings, **options)
+        statistics.restore(env, self._actor.statistics, frozen=True)
+        self._mask = mask_method(env) if settings.env_mask else None
+        return env
+
+    def act(self, observation: Any, reward: float = 0.0, info: Mapping[str, Any] | None = None) -> Any:
         """The action for what Gymnasium just gave. On Atari the observation is one RGB frame."""
+        if self._actor.statistics and not self._made:
+            warnings.warn(
+                "This run was trained on normalised observations or rewards. Play it in player.make_env(), "
+                "which has their statistics.",
+                stacklevel=2,
+            )
         info = dict(info or {})
         if self._env.game is not None:
             info = {key: info[key] for key in info.keys() & {"lives"}}
+        else:
+            info = with_mask(info, info.get(MASK_KEY, self._mask and self._mask()))
         result = (observation, reward, False, False, info)
         step = make_step(self._env.observation_space, [result], np.array([self._first]))
         decision = self._actor.decide(step, self._action, self.epsilon, self._random.random((1, 2)))
         self._first, self._action, self.q_values = False, decision.action, decision.q_values[0]
-        return int(decision.action[0]) + self._env.first_action
+        return to_env(self._env.action_space, int(decision.action[0]))
 
 
-def load_player(run: str | Path, *, epsilon: float = TEST_EPSILON) -> Player:
-    """A player from a run's folder or a shipped agent's name. `epsilon=0` makes it greedy."""
+def load_player(
+    run: str | Path,
+    *,
+    epsilon: float = TEST_EPSILON,
+    checkpoint: str = "last",
+    env: Any = None,
+    plugins: Iterable[Any] = (),
+) -> Player:
+    """A player from a run's folder or a shipped agent's name. `epsilon=0` makes it greedy.
+
+    `checkpoint` is `last` or `best`. `env` and `plugins` are the factory and classes that the run was given.
+    """
     if not 0 <= epsilon <= 1:
         raise UserError(f"epsilon is a chance, from 0 to 1, not {epsilon}.")
-    return Player(Actor(Run.open(run), 1), epsilon)
+    stored = Run.open(run, env, plugins)
+    return Player(Actor(stored, 1, stored.checkpoints.read(checkpoint, PLAYING_STATE)), epsilon)

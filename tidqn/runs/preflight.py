@@ -1,6 +1,8 @@
 """Checks that need a live environment but no TensorFlow, made before a run's folder is touched."""
 
+import warnings
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import networkx as nx
@@ -9,13 +11,17 @@ import psutil
 
 from tidqn.envs.catalogue import make_single
 from tidqn.envs.interface import Step
+from tidqn.envs.legal import LegalActions
 from tidqn.envs.listed import ListedEnvironments
 from tidqn.errors import UserError, suggest
 from tidqn.graph.expressions import Scope
+from tidqn.graph.tracker import GraphTracker
 from tidqn.teaching import registry
 from tidqn.teaching.chain import PluginChain
 from tidqn.teaching.config import Config, object_extractors
+from tidqn.teaching.inference import warn_of_lost_parts
 from tidqn.teaching.observations import make_encoder
+from tidqn.teaching.pipeline import objects_of
 
 BOOKKEEPING_BYTES = 20
 """For each step in replay, beside its inputs and its mask."""
@@ -24,6 +30,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 def check(config: Config) -> None:
     opening, following = first_steps(config)
+    warn_of_lost_parts(config.env, config.settings)
     check_expressions(config, [opening, following])
     needed, memory = replay_step_bytes(config, opening) * config.settings.replay_size, total_memory()
     if needed > memory:
@@ -39,7 +46,9 @@ def first_steps(config: Config) -> tuple[Step, Step]:
     envs = ListedEnvironments([make_single(config.env, config.settings)], config.env.observation_space)
     try:
         opening = envs.reset([0])
-        envs.send(np.zeros(1, int), np.zeros(1, bool))
+        envs.send(
+            np.array([LegalActions(config.env, config.settings.env_mask).first(opening)]), np.zeros(1, bool)
+        )
         return opening, envs.recv()
     finally:
         envs.close()
@@ -57,18 +66,27 @@ def check_expressions(config: Config, steps: list[Step]) -> None:
         with np.errstate(all="ignore"):
             for step in steps:
                 expression.numbers(
-                    Scope(defaultdict(lambda: np.zeros(1)), step.observation, step.info, step.first)
+                    Scope(defaultdict(lambda: np.zeros(1)), step.observation, step.info, np.ones(1, bool))
                 )
 
 
 def replay_step_bytes(config: Config, opening: Step) -> int:
     """The memory that one step takes in replay."""
-    if config.settings.observe == "objects":
+    settings = config.settings
+    if settings.observe == "facts":
+        size = 4 * len(config.graph.definitions)
+    elif settings.observe == "objects":
         chain = PluginChain(config, 1, only=_with_needs(config, object_extractors(config.plugins)))
-        objects = chain.call("extract_objects", step=opening, facts=chain.extract_facts(opening))
-        size = sum(4 * np.size(value) for value in objects.values())
+        facts = dict.fromkeys(registry.suppliers(config.plugins), np.zeros(1)) | chain.extract_facts(opening)
+        with warnings.catch_warnings(action="ignore"):  # Those zeros are not the real facts.
+            values = (
+                GraphTracker(replace(config.graph, tasks={}, constraints={}), 1)
+                .update(opening, np.zeros(1, int), facts)
+                .values
+            )
+        size = objects_of(chain, opening, values)["observation"].nbytes
     else:
-        inputs = make_encoder(config.env, config.settings.observe)(opening.observation)
+        inputs = make_encoder(config.env, settings.observe, settings.text)(opening.observation)
         size = sum(value.nbytes for value in inputs.values())
     return size + len(config.env.action_names) + BOOKKEEPING_BYTES
 

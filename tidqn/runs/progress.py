@@ -12,6 +12,11 @@ from rich.table import Column
 LINE_SECONDS = 10.0
 
 
+def shown_number(value: float) -> str:
+    """With enough digits for a score between 0 and 1."""
+    return f"{value:,.1f}" if abs(value) >= 1 or not value else f"{value:.2g}"
+
+
 class Progress:
     def __init__(self, shown: bool) -> None:
         self._shown = shown
@@ -29,7 +34,7 @@ class Progress:
             return
         left = timedelta(seconds=round((total - steps) / rate)) if rate else "?"
         parts = [f"{steps:,}/{total:,} steps", f"{rate:,.0f}/s", f"{left} left"]
-        parts += [f"{name.replace('_', ' ')} {value:,.1f}" for name, value in recent.items()]
+        parts += [f"{name.replace('_', ' ')} {shown_number(value)}" for name, value in recent.items()]
         self._printed = self._printed or time.monotonic()
         if sys.stdout.isatty():
             self._draw(steps, total, "  ".join(parts))

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tidqn.envs import factories
 from tidqn.errors import UserError
 from tidqn.runs.folder import Run
 from tidqn.teaching.config import Config
 
-MUST_MATCH = ("observe", "frame_stack", "network", "hidden", "layer_norm", "dueling", "mirror")
+MUST_MATCH = ("observe", "text", "frame_stack", "network", "hidden", "layer_norm", "dueling", "mirror")
 
 Weights = Mapping[str, np.ndarray]
 
@@ -28,11 +29,18 @@ class Source:
 def open_source(config: Config, heads: Sequence[str]) -> Source:
     """Read the source, and refuse it for any reason that shows before a network is built."""
     name = str(config.settings.init_from)
-    run = Run.open(name)
+    run = Run.find(name)
     source = Source(name, **run.checkpoints.read_newest(["weights", "heads"]))
-    theirs, ours = run.config.env, config.env
-    if (theirs.action_names, theirs.observation_space) != (ours.action_names, ours.observation_space):
-        raise source.refuse(f"{theirs.id} has other actions or observations than {ours.id}.")
+    theirs, ours = run.config.settings.env, config.env
+    if factories.is_factory_name(theirs):
+        fits = factories.have_same_spaces(theirs, ours.id)
+    else:
+        fits = (run.config.env.action_names, run.config.env.observation_space) == (
+            ours.action_names,
+            ours.observation_space,
+        )
+    if not fits:
+        raise source.refuse(f"{theirs} has other actions or observations than {ours.id}.")
     for key in MUST_MATCH:
         old, new = getattr(run.config.settings, key), getattr(config.settings, key)
         if old != new:

@@ -1,22 +1,26 @@
-"""The user's own Python files: plugins given by path, and environments given as `module:Env-v0`.
+"""The user's own Python code: plugin files, and the modules of environments and wrappers.
 
-A run can name such code, and opening a run must not run what a stranger chose. So code that the user names
-for training is noted as trusted, outside any run, and a stored run loads only what is on that list.
+All of it is loaded here, and only if it is trusted. Code becomes trusted when the user names it, or passes it
+to `tidqn trust`, and never because a stored file names it. The list is kept outside any run.
 """
 
-import contextlib
 import hashlib
 import importlib
 import importlib.machinery
 import importlib.util
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
+import cloudpickle
 import platformdirs
 
 from tidqn.errors import UserError
+
+_unrecorded: set[Path] = set()
+"""Trust that could not be written down, which lasts as long as this process."""
 
 
 def is_plugin_file(name: str) -> bool:
@@ -26,6 +30,7 @@ def is_plugin_file(name: str) -> bool:
 def import_plugin_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise UserError(f"The plugin file {path} does not exist.")
+    require_trust([str(path)])
     name = f"tidqn_local_{_digest(str(path.resolve()))}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)
@@ -36,23 +41,40 @@ def import_plugin_file(path: Path) -> ModuleType:
         except Exception as error:
             del sys.modules[name]
             raise UserError(f"The plugin file {path} failed to load: {error!r}") from error
+        cloudpickle.register_pickle_by_value(sys.modules[name])  # No other process can import it by name.
     return sys.modules[name]
 
 
-def import_env_module(module: str) -> None:
-    """Import an installed module, or else one in the working folder."""
+def import_module(module: str, what: str) -> ModuleType:
+    """An installed module, or else one in the working folder."""
+    if _exists(module):
+        require_trust([module])
     if _in_working_folder(module) and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        importlib.import_module(module)
+        return importlib.import_module(module)
     except Exception as error:
-        raise UserError(f"Cannot import the environment's module '{module}': {error!r}") from error
+        raise UserError(f"Cannot import the {what}'s module '{module}': {error!r}") from error
 
 
-def code_named(env_id: str, plugins: Iterable[str]) -> list[str]:
-    """The plugin files and the environment's module, in the form that `trust` takes."""
-    module = env_id.rpartition(":")[0]
-    return [name for name in plugins if is_plugin_file(name)] + ([module] if module else [])
+def split_wrapper(wrapper: Any) -> tuple[str, str, dict[str, Any]]:
+    """Module, name and arguments, from `module.Name` or `{module.Name: {argument: value}}`."""
+    path, arguments = wrapper, None
+    if isinstance(wrapper, Mapping) and len(wrapper) == 1:
+        ((path, arguments),) = wrapper.items()
+    module, _, name = str(path).replace(":", ".").rpartition(".")
+    if not (isinstance(path, str) and module and name and isinstance(arguments, Mapping | None)):
+        raise UserError(
+            f"{wrapper!r:.80} is not a wrapper. Write gymnasium.wrappers.NormalizeObservation, or with "
+            "arguments {gymnasium.wrappers.FrameStackObservation: {stack_size: 4}}."
+        )
+    return module, name, dict(arguments or {})
+
+
+def code_named(env_id: str, plugins: Iterable[str], wrappers: Iterable[Any] = ()) -> list[str]:
+    """The plugin files and the modules, in the form that `trust` takes."""
+    modules = [env_id.rpartition(":")[0], *(split_wrapper(wrapper)[0] for wrapper in wrappers)]
+    return [name for name in plugins if is_plugin_file(name)] + [*dict.fromkeys(filter(None, modules))]
 
 
 def trust(names: Iterable[str]) -> None:
@@ -63,23 +85,42 @@ def trust(names: Iterable[str]) -> None:
 
 
 def trust_if_possible(names: Iterable[str]) -> None:
-    """A home folder that is read-only is no reason not to train."""
-    with contextlib.suppress(OSError):
-        trust(names)
+    """For code that the user names. A home folder that is read-only is no reason not to train."""
+    for name in filter(_exists, names):
+        try:
+            trust([name])
+        except OSError:
+            _unrecorded.add(_marker(name))
 
 
-def require_trust(names: Iterable[str], run: Path) -> None:
+def require_trust(names: Iterable[str], run: Path | None = None) -> None:
     for name in names:
-        if not _marker(name).exists():
+        if not (_marker(name).exists() or _marker(name) in _unrecorded):
             raise UserError(
-                f"The run {run} needs the Python code '{name}', which you have not used here before. "
-                "If you trust it, pass that name to `tidqn trust`, and try again."
+                f"{'This' if run is None else f'The run {run}'} needs the Python code '{name}', which you "
+                "have not used here before. If you trust it, pass that name to `tidqn trust`, and try again."
             )
 
 
+def _exists(name: str) -> bool:
+    return (
+        Path(name).is_file() if is_plugin_file(name) else bool(_installed(name) or _in_working_folder(name))
+    )
+
+
+def _installed(module: str) -> importlib.machinery.ModuleSpec | None:
+    try:
+        return importlib.util.find_spec(module.partition(".")[0])
+    except ValueError:  # No name, or a module that is running and has no file.
+        return importlib.machinery.ModuleSpec(module, None) if module in sys.modules else None
+
+
 def _in_working_folder(module: str) -> bool:
+    """A file there never stands in for an installed module, which would put the folder on the import path."""
     importlib.invalidate_caches()
-    return importlib.machinery.PathFinder.find_spec(module.partition(".")[0], [str(Path.cwd())]) is not None
+    here = importlib.machinery.PathFinder.find_spec(module.partition(".")[0], [str(Path.cwd())])
+    found = _installed(module)
+    return here is not None and (found is None or found.origin == here.origin)
 
 
 def _marker(name: str) -> Path:

@@ -26,6 +26,8 @@ class Settings(BaseModel):
     """A Gymnasium id, or module:Env-v0."""
     env_options: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments for gymnasium.make."""
+    wrappers: tuple[str | dict[str, Any], ...] = ()
+    """Gymnasium wrappers, innermost first: module.Name, or {module.Name: {argument: value}}."""
     preset: Literal["fast", "thesis"] = "fast"
     """Where the defaults come from."""
     variant: str | None = None
@@ -43,12 +45,22 @@ class Settings(BaseModel):
 
     envs: Annotated[int, Field(ge=1, le=1024)] = 16
     """Environments that are played at once."""
-    observe: Literal["objects", "pixels", "vector"] = "objects"
-    """The network's input: what a plugin extracts, an 84x84 image, or the observation's numbers."""
+    observe: Literal["objects", "pixels", "grid", "vector", "facts"] = "objects"
+    """The input: a plugin's objects, an 84x84 image, a grid of symbols, numbers, or the graph's facts."""
+    text: bool = False
+    """Give the network the words of any text in the observation."""
+    env_mask: bool = False
+    """Obey the environment's own action mask, if it has one."""
+    env_workers: Annotated[int, Field(ge=0, le=1024)] | None = None
+    """Processes that step the environments. By default one a core if a step takes 1 ms, and else 0."""
     frame_stack: Annotated[int, Field(ge=1, le=64)] = 1
     """Steps of input that the network sees."""
     sticky_actions: Share = 0.25
     """On Atari, the chance that a frame repeats the last action."""
+    max_pool: bool = False
+    """On Atari, show the brighter of each pixel in a step's last two frames."""
+    noop_max: Annotated[int, Field(ge=0, le=10_000)] = 0
+    """On Atari, begin each episode with up to this many frames of no action."""
     max_episode_steps: Annotated[int, Field(ge=1, le=10**8)] | None = None
     """A time limit in place of the environment's own, or of 27,000 where it has none."""
     clip_rewards: bool = True
@@ -57,7 +69,7 @@ class Settings(BaseModel):
     """Bootstrap nothing past the fact `death`, or with no such fact past a fall in lives."""
 
     network: str = "mlp"
-    """mlp, nature, or an installed architecture."""
+    """mlp, nature, grid, or an installed architecture."""
     hidden: Annotated[
         tuple[Annotated[int, Field(ge=1, le=16_384)], ...], Field(min_length=1, max_length=32)
     ] = (
@@ -112,6 +124,12 @@ class Settings(BaseModel):
     epsilon_steps: Count | None = None
     """Steps from the one to the other; by default the whole run."""
 
+    eval_every: Count | None = None
+    """Steps between tests during training. The checkpoint that does best is kept."""
+    eval_episodes: Annotated[int, Field(ge=1, le=1024)] = 10
+    """Episodes in each such test."""
+    stop_at_score: float | None = None
+    """End training once a test's mean score reaches this."""
     checkpoint_seconds: Annotated[float, Field(gt=0)] = 30.0
     """Seconds between checkpoints."""
     threads: Annotated[int, Field(ge=0, le=1024)] = 0
@@ -123,6 +141,19 @@ class Settings(BaseModel):
             return self.threads
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
+
+LATER_SETTINGS = (
+    "wrappers",
+    "text",
+    "env_mask",
+    "env_workers",
+    "max_pool",
+    "noop_max",
+    "eval_every",
+    "eval_episodes",
+    "stop_at_score",
+)
+"""Those that the first stored runs lack. At their defaults they tell no run from another."""
 
 TRANSFER_EPSILON = 0.1
 """Where epsilon starts under `init_from`: random play would wash out what was carried over."""
@@ -189,4 +220,6 @@ def preset_values(preset: str, observe: str, atari: bool) -> dict[str, Any]:
         values["mixed_precision"] = True
         # The learning rate that suits a small network with LayerNorm is too large for convolutions with none.
         values["learning_rate"] = min(values.get("learning_rate", 5e-4), 5e-4)
+    if observe == "grid":
+        values["network"] = "grid"
     return values | {"observe": observe}

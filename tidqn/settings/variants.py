@@ -1,5 +1,6 @@
 """Config files, and the named variants that packages ship as such files."""
 
+import sys
 from collections.abc import Mapping
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -7,8 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from tidqn.errors import UserError, suggest
-from tidqn.settings import documents
+from tidqn.settings import documents, local_code
 from tidqn.settings.local_code import is_plugin_file
+
+_STORED_KEYS = {"format", "tidqn"}
+_announced: set[tuple[Any, ...]] = set()
 
 
 def shipped_variants() -> dict[str, Path]:
@@ -45,7 +49,45 @@ def read_config_file(path: Path) -> dict[str, Any]:
         values[key] = beside(values[key])
     if "plugins" in values:
         values["plugins"] = [beside(n) if is_plugin_file(n) else n for n in split_names(values["plugins"])]
+    _vet(path, values)
     return values
+
+
+def _vet(path: Path, values: Mapping[str, Any]) -> None:
+    """The user's own file may name code, and says so. A stored run's file cannot vouch for any."""
+    code = code_in(values)
+    if values.keys() & _STORED_KEYS or any(path.parent.glob("checkpoints/state-*.npz")):
+        for key in (key for key in values if key.partition(".")[0] == "sweep"):
+            raise UserError(
+                f"{path} belongs to a run, so it cannot hold '{key}'. Put that in a file of your own."
+            )
+        local_code.require_trust(code, path.parent)
+    elif code and (path, *code) not in _announced:
+        _announced.add((path, *code))
+        print(f"{path} loads the Python code: {', '.join(code)}", file=sys.stderr)
+
+
+def code_in(values: Mapping[str, Any]) -> list[str]:
+    """The code that settings name, a sweep's grid among them."""
+
+    def given(name: str) -> list[Any]:
+        grid = values.get("sweep.grid")
+        choices = flatten(grid, "grid").get(name) if isinstance(grid, Mapping) else None
+        return [values.get(name), *as_list(choices)]
+
+    plugins = [
+        name for key in ("plugins", "optional_plugins") for one in given(key) for name in split_names(one)
+    ]
+    wrappers = [wrapper for one in given("wrappers") for wrapper in as_list(one)]
+    named = (local_code.code_named(str(env or ""), plugins, wrappers) for env in given("env"))
+    return [*dict.fromkeys(name for names in named for name in names)]
+
+
+def as_list(items: Any) -> list[Any]:
+    """Like `split_names`, but an item may be anything."""
+    if isinstance(items, list | tuple):
+        return list(items)
+    return split_names(items) if isinstance(items, str | Path | None) else [items]
 
 
 def flatten(values: Mapping[Any, Any], source: str) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import logging
 import math
 import os
 import socket
+import sysconfig
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
@@ -77,7 +78,9 @@ class RayPool:
         self._joined = not ray.is_initialized()
         if self._joined:
             try:
-                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+                # Ray puts the working folder on its workers' import path, and that may be a stranger's.
+                with contextlib.chdir(sysconfig.get_path("stdlib")):
+                    ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
             except (ConnectionError, RuntimeError, ValueError) as error:
                 raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from None
         self._task = ray.remote(max_retries=0)(parcels.work_on)

@@ -10,6 +10,7 @@ from tidqn.errors import UserError, suggest
 from tidqn.evaluation.protocol import DEFAULT_EPISODES
 from tidqn.settings.schema import Settings
 from tidqn.settings.variants import flatten, read_config_file, shipped_variants, split_names
+from tidqn.teaching.config import from_python
 
 Count = Annotated[int, Field(ge=1)]
 
@@ -56,7 +57,7 @@ def read_request(
     # A file written for `tidqn train`, or a run's own config.yaml, names one run. The sweep names its own.
     for_one_run = ("format", "tidqn", "variant", "seed", "sweep")
     shared = {k: v for k, v in from_file.items() if not k.startswith(_SECTION) and k not in for_one_run}
-    asked = flatten(settings, "settings")
+    asked = from_python(settings)
     grid = {key: _choices(key, choices) for key, choices in flatten(options.grid, "--grid").items()}
     for key, flag in (("seed", "--seeds"), ("variant", "--variants")):
         if key in asked or key in grid:

@@ -29,7 +29,7 @@ class Parcel:
     config: str
     run: Files
     code: Files
-    """The user's plugin files, and the environment's module if it lies in the working folder."""
+    """The user's plugin files, and the environment's and wrappers' modules that lie in the working folder."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,14 @@ def pack(job: Job, threads: int) -> Parcel:
         init_from=settings.init_from and _BASE,
         threads=threads,
         test=job.test,
-        trusted=tuple(local_code.code_named(settings.env, plugins)),
+        trusted=tuple(local_code.code_named(settings.env, plugins, settings.wrappers)),
     )
     kept = _read(run.folder, [*_newest(run), *run.folder.glob(LOG)])
     return Parcel(__version__, order, config.to_yaml(), kept, _code(job))
 
 
 def pack_base(name: str) -> Files:
-    run = Run.open(name)
+    run = Run.find(name)
     # Only its sizes and weights are needed, not the code or the run that it came from.
     settings = run.config.settings
     installed = tuple(name for name in settings.plugins if not local_code.is_plugin_file(name))
@@ -114,8 +114,8 @@ def _newest(run: Run) -> list[Path]:
 
 
 def _code(job: Job) -> Files:
-    files = {}
-    for name in local_code.code_named(job.config.settings.env, job.config.settings.plugins):
+    files, settings = {}, job.config.settings
+    for name in local_code.code_named(settings.env, settings.plugins, settings.wrappers):
         if local_code.is_plugin_file(name):
             files[Path(name).name] = Path(name).read_bytes()
         elif spec := importlib.machinery.PathFinder.find_spec(name.partition(".")[0], [str(Path.cwd())]):

@@ -1,8 +1,10 @@
 """From a sweep's options to its jobs. Whatever can be refused is refused here, before any job starts."""
 
+import contextlib
+import functools
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,6 +34,22 @@ _FREE_TO_CHANGE = ("threads", "checkpoint_seconds", "graph", "init_from", "plugi
 
 def plan(options: Options, shared: Mapping[str, Any], out: Path) -> list[Job]:
     """The base run first, then seed by seed, so that a sweep cut short has as much of each variant."""
+    try:
+        return _plan(options, shared, out, resolve)
+    except _OtherRunError:
+        # The runs that are there may be from before their environment's mask, text or options were read.
+        with contextlib.suppress(UserError):
+            return _plan(options, shared, out, functools.partial(resolve, infer=False))
+        raise
+
+
+class _OtherRunError(UserError):
+    pass
+
+
+def _plan(
+    options: Options, shared: Mapping[str, Any], out: Path, resolve: Callable[..., Config]
+) -> list[Job]:
     if not options.variants and not options.grid:
         raise UserError("Name what to compare, as in --variants baseline,taught or --grid gamma=0.9,0.99.")
     variants = options.variants or ["baseline"]
@@ -51,7 +69,7 @@ def plan(options: Options, shared: Mapping[str, Any], out: Path) -> list[Job]:
             untaught | {"steps": options.base_steps, "seed": BASE_SEED, "variant": BASE}, "baseline"
         )
         shared = {**shared, "init_from": str(run_folder(out, BASE, BASE_SEED).resolve())}
-    configs = list(_variant_configs(variants, options.grid, shared))
+    configs = list(_variant_configs(variants, options.grid, shared, resolve))
     every = configs if base is None else [base, *configs]
     labels = [plain_name(config.label) for config in every]
     if len(set(labels)) < len(labels):
@@ -73,7 +91,10 @@ def plan(options: Options, shared: Mapping[str, Any], out: Path) -> list[Job]:
 
 
 def _variant_configs(
-    variants: Sequence[str], grid: Mapping[str, Sequence[Any]], shared: Mapping[str, Any]
+    variants: Sequence[str],
+    grid: Mapping[str, Sequence[Any]],
+    shared: Mapping[str, Any],
+    resolve: Callable[..., Config],
 ) -> Iterator[Config]:
     """A plugin's setting is for the variants that use the plugin. One that none uses gets refused."""
     sections = {variant: _sections(variant, shared) for variant in variants}
@@ -105,6 +126,11 @@ def _fitting(values: Mapping[str, Any], sections: set[str]) -> dict[str, Any]:
 
 
 def _check(config: Config, base: Config | None) -> None:
+    if config.source is not None or any(name.startswith("<") for name in config.settings.plugins):
+        raise UserError(
+            "A sweep's jobs run in other processes, which have no factory or class of this one. Give the "
+            "environment as module:Env-v0, and each plugin as its file."
+        )
     pipeline = Pipeline(config, config.settings.envs, training=True)
     preflight.check_expressions(config, list(preflight.first_steps(config)))
     if base is None and config.settings.init_from is not None:
@@ -128,7 +154,7 @@ def _check_folder(job: Job) -> None:
         for config in (run.config, job.config)
     )
     for key in differences([stored, asked]):
-        raise UserError(
+        raise _OtherRunError(
             f"{job.folder} was trained with {key}={stored.get(key)}, and this sweep asks for "
             f"{asked.get(key)}. Runs are never overwritten or mixed: choose another --out."
         )

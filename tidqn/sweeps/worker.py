@@ -33,7 +33,7 @@ from tidqn.sweeps.jobs import LOG, Order
 def carry_out(order: Order) -> None:
     local_code.trust(order.trusted)
     run, test = Run(order.folder), order.test
-    if max(run.checkpoints.states(), default=0) < run.config.settings.steps or not run.summary_file.exists():
+    if not run.finished or not run.summary_file.exists():
         here = {"threads": order.threads, "init_from": order.init_from}
         with run.locked():
             run.write_config(replace(run.config, settings=run.config.settings.model_copy(update=here)))

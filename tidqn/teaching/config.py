@@ -1,16 +1,16 @@
 """Resolves what a user asked for into everything that defines a run, and checks it without TensorFlow."""
 
-import typing
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
-from pydantic import BaseModel, ValidationError
 
+from tidqn.envs import factories
 from tidqn.envs.catalogue import describe
 from tidqn.envs.interface import EnvSpec
 from tidqn.errors import UserError, suggest
@@ -18,24 +18,22 @@ from tidqn.graph.linking import load_graph
 from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.syntax import parse_graph
 from tidqn.settings import documents, local_code
-from tidqn.settings.schema import TRANSFER_EPSILON, Settings, preset_values
+from tidqn.settings.schema import Settings
 from tidqn.settings.variants import (
+    as_list,
     flatten,
     read_config_file,
     read_variant,
-    section_of,
     shipped_variants,
     split_names,
 )
-from tidqn.teaching import registry
+from tidqn.teaching import inference, registry
 from tidqn.teaching.hooks import PluginSettings
-from tidqn.teaching.observations import has_picture
+from tidqn.teaching.validation import settings_of_plugins, split_sections, validate
 from tidqn.version import __version__
 
 FORMAT = 1
 """The version of a run's folder."""
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -45,11 +43,15 @@ class Config:
     settings: Settings
     plugin_settings: Mapping[str, PluginSettings]
     graph_text: str | None
+    source: Any = field(default=None, compare=False)
+    """The factory of an environment that has no id, or the description of one that exists already."""
 
     @cached_property
     def env(self) -> EnvSpec:
+        if isinstance(self.source, EnvSpec):
+            return self.source
         registry.discover()  # Plugins may register environments as they are imported.
-        return describe(self.settings.env, self.settings.env_options)
+        return describe(self.settings.env, self.settings.env_options, self.settings.wrappers, self.source)
 
     @cached_property
     def plugins(self) -> registry.Classes:
@@ -93,64 +95,116 @@ def configure(
     """Define a run. The preset gives way to `variant`, that to the file `config`, and that to `settings`.
 
     `settings` are those of `tidqn settings`; a plugin's go in a dict under its name. Plugins add up.
+    `env` may also be a factory or a Gymnasium EnvSpec, `graph` a dict, and each of `plugins` a class.
 
         configure(env="MountainCar-v0", graph="car.yaml", plugins=["shaping"], shaping={"prefer": False})
     """
-    return resolve(flatten(settings, "settings"), variant, config)
+    return resolve(from_python(settings), variant, config)
+
+
+def from_python(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings by dotted name, with text in place of a graph's dict, and names in place of classes."""
+    values = dict(settings)
+    if isinstance(graph := values.get("graph"), Mapping):
+        try:
+            plain = json.loads(json.dumps(graph, default=lambda value: value.tolist()))
+        except (AttributeError, RecursionError, TypeError, ValueError):
+            raise UserError("A graph's dict may hold only text, numbers, lists and dicts.") from None
+        values |= {
+            "graph": "graph",
+            "graph_text": yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, width=10**6),
+        }
+    if "plugins" in values:
+        values["plugins"] = [name for one in as_list(values["plugins"]) if (name := registry.offer(one))]
+    if "wrappers" in values:
+        values["wrappers"] = [_wrapper_name(one) for one in as_list(values["wrappers"])]
+    if "env" in values and not isinstance(values["env"], EnvSpec):
+        values["env"] = factories.as_id_or_factory(values["env"])
+    return flatten(values, "settings")
+
+
+def _wrapper_name(wrapper: Any) -> Any:
+    if not callable(wrapper):
+        return wrapper
+    module, name = getattr(wrapper, "__module__", ""), getattr(wrapper, "__qualname__", "<")
+    if module == "__main__" or "<" in name:
+        raise UserError(
+            f"A run cannot name {wrapper!r:.60} as a wrapper. Apply it in a factory, and give that as `env`."
+        )
+    return f"{module}.{name}"
 
 
 def resolve(
-    given: Mapping[str, Any], variant: str | Path | None = None, config: str | Path | None = None
+    given: Mapping[str, Any],
+    variant: str | Path | None = None,
+    config: str | Path | None = None,
+    *,
+    infer: bool = True,
 ) -> Config:
-    """`configure`, from settings by dotted name."""
+    """`configure`, from settings by dotted name. Without `infer`, no default depends on a feature of the
+    environment that the first stored runs ignored."""
     from_file = {} if config is None else read_config_file(Path(config))
     if "format" in from_file:  # A run's own config.yaml is complete: its variant is only a name.
         _check_format(from_file.pop("format"), Path(str(config)))
         from_file.pop("tidqn", None)
+        infer = infer and given.get("env", from_file.get("env")) != from_file.get("env")
     elif variant is None and str(from_file.get("variant")) in shipped_variants():
         variant = from_file["variant"]
     elif config is not None and variant is None:
         from_file.setdefault("variant", Path(config).stem)
-    values: dict[str, Any] = {}
-    names: list[str] = []
-    for layer in ({} if variant is None else read_variant(variant), from_file, given):
-        if "graph" in layer:
-            values.pop("graph_text", None)
-        values |= {key: str(value) if isinstance(value, Path) else value for key, value in layer.items()}
-        names += split_names(values.pop("plugins", None))
+    values, names = _layered({} if variant is None else read_variant(variant), from_file, given)
     optional = split_names(values.pop("optional_plugins", None))
     text = values.pop("graph_text", None)
-    core, sections = _split(values)
-    asked = _validate(Settings, core, "")
+    source = None if isinstance(values.get("env", ""), str | int | None) else values.pop("env")
+    core, sections = split_sections(values)
+    asked = validate(Settings, core, "")
+    # What comes from a stored file was vetted as it was read, so the user has named all the rest.
+    local_code.trust_if_possible(local_code.code_named(asked.env, names + optional, asked.wrappers))
 
-    names = [_canonical(name) for name in names] + registry.for_environment(asked.env)
-    classes = [registry.find(name) for name in names]
-    env = describe(asked.env, asked.env_options)
+    registry.discover()
+    if infer and source is None:
+        core = inference.with_options_of_id(core, asked)
+        asked = validate(Settings, core, "")
+    env = (
+        source
+        if isinstance(source, EnvSpec)
+        else describe(asked.env, asked.env_options, asked.wrappers, source)
+    )
+    if inference.shows_the_usual_screen(env, asked):
+        names += registry.for_environment(env.id)
     graph = asked.graph
     if text is None:
-        graph, text = _find_graph(graph, classes)
+        graph, text = _find_graph(graph, [registry.find(name) for name in names])
     if text is not None and optional:
         read = {name for item in parse_graph(text, str(graph), None).expressions() for name in item.names}
         names += [name for name in optional if read & set(registry.find(name).supplies)]
     plugins = registry.in_order(names)
 
-    observe = core.get("observe") or _default_input(asked.preset, env, plugins)
-    defaults = preset_values(asked.preset, observe, env.game is not None)
-    if asked.init_from is not None:
-        defaults["epsilon_start"] = TRANSFER_EPSILON
-    core = defaults | core
-    settings = _validate(Settings, core | {"plugins": sorted(set(names)), "graph": graph}, "")
+    defaults = inference.defaults_for(env, asked, bool(object_extractors(plugins)), infer)
+    fixed = {"env": env.id, "plugins": sorted(set(names)), "graph": graph}
+    settings = validate(Settings, defaults | core | fixed, "")
     # Pinned now, so that a resume with a larger total does not turn the schedules back.
     settings = settings.model_copy(
         update={key: getattr(settings, key) or settings.steps for key in ("epsilon_steps", "decay_steps")}
     )
-    result = Config(settings, _plugin_settings(plugins, sections, unused=optional), text)
+    result = Config(settings, settings_of_plugins(plugins, sections, unused=optional), text, source)
     _check(result)
-    local_code.trust_if_possible(local_code.code_named(settings.env, settings.plugins))
     return result
 
 
-def read_stored(path: Path) -> Config:
+def _layered(*layers: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """Each layer's settings over those before it, and the plugins of them all."""
+    values: dict[str, Any] = {}
+    names: list[str] = []
+    for layer in layers:
+        if "graph" in layer:
+            values.pop("graph_text", None)
+        values |= {key: str(value) if isinstance(value, Path) else value for key, value in layer.items()}
+        names += split_names(values.pop("plugins", None))
+    return values, [_canonical(name) for name in names]
+
+
+def read_stored(path: Path, factory: Any = None) -> Config:
     """A run's `config.yaml`. Nothing is filled in from today's presets or graphs."""
     document = documents.load(documents.read_text(path), str(path))
     if not isinstance(document, dict) or "format" not in document or "graph_text" not in document:
@@ -159,14 +213,16 @@ def read_stored(path: Path) -> Config:
     document.pop("tidqn", None)
     text = document.pop("graph_text")
     try:
-        core, sections = _split(flatten(document, str(path)))
-        settings = _validate(Settings, core, "")
+        core, sections = split_sections(flatten(document, str(path)))
+        settings = validate(Settings, core, "")
         if not isinstance(text, str | None):
             raise UserError("Its graph_text must be text.")
+        code = local_code.code_named(settings.env, settings.plugins, settings.wrappers)
     except UserError as error:
         raise UserError(f"{path} is damaged. {error}") from None
-    local_code.require_trust(local_code.code_named(settings.env, settings.plugins), path.parent)
-    return Config(settings, _plugin_settings(registry.in_order(settings.plugins), sections), text)
+    local_code.require_trust(code, path.parent)
+    _check_network(settings)
+    return Config(settings, settings_of_plugins(registry.in_order(settings.plugins), sections), text, factory)
 
 
 def _check_format(version: Any, path: Path) -> None:
@@ -178,81 +234,6 @@ def _canonical(name: str) -> str:
     if local_code.is_plugin_file(name):
         return str(Path(name).resolve())
     return name.lower() if name.lower() in registry.installed() else name
-
-
-def _split(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
-    """The core's settings, and each plugin's."""
-    core: dict[str, Any] = {}
-    sections: dict[str, dict[str, Any]] = {}
-    for name, value in values.items():
-        section, dot, key = name.partition(".")
-        if dot:
-            sections.setdefault(section, {})[key] = value
-        else:
-            core[name] = value
-    if "env_options" in sections:
-        core["env_options"] = sections.pop("env_options")
-    return core, sections
-
-
-def _validate(model: type[Model], values: Mapping[str, Any], prefix: str) -> Model:
-    prepared = {}
-    for key, value in values.items():
-        if key not in model.model_fields:
-            known = [prefix + name for name in model.model_fields]
-            known += [
-                f"{n}.{k}" for n, plugin in registry.installed().items() for k in plugin.Settings.model_fields
-            ]
-            near = [name for name in known if name.endswith(f".{key}")]
-            raise UserError(
-                f"Unknown setting '{prefix}{key}'. {suggest(near[0] if near else prefix + key, known)}"
-            )
-        prepared[key] = _as_typed(model.model_fields[key].annotation, value)
-    try:
-        return model.model_validate(prepared)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        reason = fault["msg"].removeprefix("Value error, ")
-        if not fault["loc"]:
-            raise UserError(f"The settings of '{prefix.rstrip('.')}' do not fit: {reason}") from None
-        name = f"{prefix}{fault['loc'][0]}"
-        if fault["input"] is None:
-            raise UserError(f"Setting '{name}' has no value. {reason}.") from None
-        raise UserError(f"Setting '{name}' cannot be {str(fault['input'])[:80]!r}. {reason}.") from None
-
-
-def _as_typed(annotation: Any, value: Any) -> Any:
-    """Take a value as people type it: `64,64` for a list, `1e6` for a count, `Fast` for `fast`."""
-    origin = typing.get_origin(annotation)
-    if origin is tuple and not isinstance(value, list | tuple):
-        return split_names(value)
-    if origin is typing.Literal and isinstance(value, str):
-        return next((one for one in typing.get_args(annotation) if str(one).lower() == value.lower()), value)
-    if str in (annotation, *typing.get_args(annotation)):
-        return str(value) if isinstance(value, int | float) else value
-    if isinstance(value, str) and "e" in value.lower():
-        try:
-            return float(value)
-        except ValueError:
-            return value
-    return value
-
-
-def _plugin_settings(
-    plugins: registry.Classes, sections: Mapping[str, Mapping[str, Any]], unused: Sequence[str] = ()
-) -> dict[str, PluginSettings]:
-    for name in plugins:
-        if section_of(name) in Settings.model_fields:
-            raise UserError(f"A plugin cannot be called '{name}', which is a setting. Rename it.")
-    for section in sections.keys() - {section_of(name) for name in (*plugins, *unused)}:
-        key = f"{section}.{next(iter(sections[section]))}"
-        if section in map(section_of, registry.installed()):
-            raise UserError(f"Setting '{key}' belongs to a plugin that is off. Add '{section}' to --plugins.")
-        raise UserError(f"Unknown plugin in the setting '{key}'. {suggest(section, registry.installed())}")
-    return {
-        name: _validate(plugin.Settings, sections.get(section_of(name), {}), f"{name}.")
-        for name, plugin in plugins.items()
-    }
 
 
 def shipped_graphs() -> dict[str, Path]:
@@ -275,11 +256,13 @@ def object_extractors(plugins: registry.Classes) -> list[str]:
     return [name for name, plugin in plugins.items() if hasattr(plugin, "extract_objects")]
 
 
-def _default_input(preset: str, env: EnvSpec, plugins: registry.Classes) -> str:
-    picture = has_picture(env.observation_space)
-    if object_extractors(plugins) and not (preset == "thesis" and picture):
-        return "objects"
-    return "pixels" if picture else "vector"
+def _check_network(settings: Settings) -> None:
+    networks = entry_points(group="tidqn.networks").names
+    if settings.network not in networks:
+        raise UserError(
+            f"Unknown network '{settings.network}': no installed package has it. "
+            f"{suggest(settings.network, networks)}"
+        )
 
 
 def _check(config: Config) -> None:
@@ -292,9 +275,17 @@ def _check(config: Config) -> None:
                 )
     if settings.observe == "objects" and not object_extractors(config.plugins):
         raise UserError(f"observe=objects needs a plugin that extracts objects from {settings.env}.")
-    networks = entry_points(group="tidqn.networks").names
-    if settings.network not in networks:
-        raise UserError(f"Unknown network '{settings.network}'. {suggest(settings.network, networks)}")
+    if settings.observe == "facts" and not config.graph.definitions:
+        raise UserError("observe=facts needs a graph with facts or conditions. Give --graph.")
+    if settings.stop_at_score is not None and settings.eval_every is None:
+        raise UserError("stop_at_score needs tests during training. Set eval_every too.")
+    if (settings.max_pool or settings.noop_max) and config.env.game is None:
+        raise UserError("max_pool and noop_max are for Atari games with no wrappers.")
+    if settings.max_pool and settings.env_options.get("obs_type") == "ram":
+        raise UserError("max_pool is for the screen, not for RAM.")
+    _check_network(settings)
+    if settings.network == "grid" and settings.observe != "grid":
+        raise UserError("network=grid reads grids of symbols. Set observe=grid, or choose another network.")
     if settings.network == "nature" and settings.observe != "pixels":
         raise UserError("network=nature reads pictures. Set observe=pixels, or choose another network.")
     least = settings.envs * (settings.frame_stack + settings.n_step + 1)

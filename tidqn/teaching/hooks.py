@@ -168,7 +168,10 @@ class Hooks:
 
     @hookspec
     def extract_objects(self, step: Step, facts: Facts) -> np.ndarray | None:
-        """The network's input under `observe=objects`: float32 [N, D], of about unit size."""
+        """The network's input under `observe=objects`: float32 [N, D], of about unit size.
+
+        `facts` has the graph's facts and conditions too.
+        """
 
     @hookspec
     def end_episodes(self, moment: Moment) -> np.ndarray | None:

@@ -1,5 +1,9 @@
-"""Turns Gymnasium's observations into a network's input: a picture, or a vector of about unit size."""
+"""Turns Gymnasium's observations into a network's input: an image, a grid, or a vector of about unit size."""
 
+import functools
+import itertools
+import re
+import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -7,55 +11,85 @@ import numpy as np
 from gymnasium import spaces
 
 from tidqn.envs.interface import EnvSpec
+from tidqn.envs.steps import is_text
 from tidqn.errors import UserError
+from tidqn.teaching import images
+from tidqn.teaching.images import WIDEST_BOUND
 
-PICTURE_SIDE = 84
-SMALLEST_PICTURE = 32
-"""A smaller array of bytes is taken for a grid of codes."""
 MAX_VECTOR = 200_000
-WIDEST_BOUND = 1e4
-"""Environments write huge bounds to mean none, so a wider range is not used for scaling."""
+SMALLEST_GRID = 5
+TEXT_BUCKETS = 128
+"""For the words of a text, and as many again for its pairs of words."""
 
 Encoder = Callable[[Any], dict[str, np.ndarray]]
 Part = tuple[tuple[Any, ...], Any]
 
 
 def has_picture(space: spaces.Space) -> bool:
-    return any(_is_picture(part) for _, part in _parts(space))
+    return any(images.is_image(part) for _, part in parts_of(space))
 
 
-def make_encoder(env: EnvSpec, observe: str) -> Encoder:
-    """`observation` holds the picture or the vector. Beside a picture, other parts go under `vector`."""
-    parts = list(_parts(env.observation_space))
+def is_grid(space: Any) -> bool:
+    """Rows and columns of small whole numbers, perhaps with channels last."""
+    if not (isinstance(space, spaces.Box) and space.dtype.kind in "biu" and len(space.shape) in (2, 3)):
+        return False
+    sides_fit = all(SMALLEST_GRID <= side < images.SMALLEST for side in space.shape[:2])
+    return sides_fit and int(space.high.max()) - int(space.low.min()) <= 255
+
+
+def holds_numbers(space: Any) -> bool:
+    return isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary)
+
+
+def main_part(space: spaces.Space, observe: str) -> Part | None:
+    """The part for the convolutions, if `observe` asks for any and there is one."""
+    tests = {"pixels": (images.is_plain_image, images.is_image), "grid": (is_grid,)}.get(observe, ())
+    return next((part for test in tests for part in parts_of(space) if test(part[1])), None)
+
+
+def make_encoder(env: EnvSpec, observe: str, text: bool = False) -> Encoder:
+    """`observation` holds the image, the grid or the vector. Beside the first two, the rest is `vector`."""
+    parts = [
+        part
+        for part in parts_of(env.observation_space)
+        if holds_numbers(part[1]) or (text and is_text(part[1]))
+    ]
     if not parts:
         raise UserError(f"The observations of {env.id}, {env.observation_space}, hold no array of numbers.")
-    picture = next((part for part in parts if _is_picture(part[1])), None) if observe == "pixels" else None
-    if observe == "pixels" and picture is None:
-        raise UserError(f"observe=pixels needs pictures, and {env.id} gives none. Use observe=vector.")
-    rest = [part for part in parts if part is not picture]
-    width = sum(spaces.flatdim(space) * (8 if _is_code(space) else 1) for _, space in rest)
+    main = main_part(env.observation_space, observe)
+    if observe != "vector" and main is None:
+        needs = "pictures" if observe == "pixels" else "a grid of whole numbers, from 5x5 to 31x31"
+        raise UserError(f"observe={observe} needs {needs}, and {env.id} gives none. Use observe=vector.")
+    rest = [part for part in parts if main is None or part[0] != main[0]]
+    width = sum(
+        spaces.flatdim(space) * (8 if _is_code(space) else 1) for _, space in rest if not is_text(space)
+    )
     if width > MAX_VECTOR:
-        mend = " Use observe=pixels." if picture is None and has_picture(env.observation_space) else ""
+        mend = " Use observe=pixels." if main is None and has_picture(env.observation_space) else ""
         raise UserError(f"{env.id} would need {width:,} inputs, past the limit of {MAX_VECTOR:,}.{mend}")
     vectors = [(path, _vectoriser(space)) for path, space in rest]
 
     def encode(observation: Any) -> dict[str, np.ndarray]:
         inputs = {}
-        if picture is not None:
-            inputs["observation"] = _shrink(_pick(observation, picture[0]), grey=env.game is not None)
+        if main is not None:
+            values, space = _pick(observation, main[0]), main[1]
+            is_atari = env.game is not None
+            inputs["observation"] = (
+                _symbols(values, space) if observe == "grid" else images.shrink(values, space, is_atari)
+            )
         if vectors:
             columns = [vectorise(_pick(observation, path)) for path, vectorise in vectors]
-            inputs["vector" if picture else "observation"] = np.concatenate(columns, axis=1, dtype=np.float32)
+            inputs["vector" if main else "observation"] = np.concatenate(columns, axis=1, dtype=np.float32)
         return inputs
 
     return encode
 
 
-def _parts(space: spaces.Space, path: tuple[Any, ...] = ()) -> Iterator[Part]:
+def parts_of(space: spaces.Space, path: tuple[Any, ...] = ()) -> Iterator[Part]:
     if isinstance(space, spaces.Dict | spaces.Tuple):
         for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-            yield from _parts(part, (*path, key))
-    elif isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+            yield from parts_of(part, (*path, key))
+    else:
         yield path, space
 
 
@@ -69,18 +103,32 @@ def _is_code(space: Any) -> bool:
     return isinstance(space, spaces.Box) and space.dtype == np.uint8 and space.high.min() == 255
 
 
-def _is_picture(space: Any) -> bool:
-    if not isinstance(space, spaces.Box) or len(space.shape) not in (2, 3):
-        return False
-    if not _is_code(space) and not (
-        space.dtype.kind == "f" and space.low.min() == 0 and space.high.max() == 1
-    ):
-        return False
-    sides = sorted(space.shape)
-    return sides[-2] >= SMALLEST_PICTURE and (len(sides) == 2 or min(space.shape[::2]) <= 4)
+def _symbols(values: np.ndarray, space: Any) -> np.ndarray:
+    """Bytes [N, rows, columns, channels]."""
+    codes = values.astype(int) - int(space.low.min())
+    if codes.min() < 0 or codes.max() > 255:
+        raise UserError(f"The environment gave a grid with values outside its space, {space}.")
+    return codes.astype(np.uint8).reshape(*values.shape[:3], -1)
+
+
+@functools.lru_cache(4096)
+def _words(text: str) -> np.ndarray:
+    """Which words and pairs of words it has, hashed, so that no vocabulary is needed or stored.
+
+    Each word sets two places, so two words seldom look alike.
+    """
+    words, found = re.findall(r"\w+|[^\w\s]", text.casefold()), np.zeros((2, TEXT_BUCKETS), np.float32)
+    for word in words:
+        code = zlib.crc32(word.encode(errors="replace"))
+        found[0, [code % TEXT_BUCKETS, code // TEXT_BUCKETS % TEXT_BUCKETS]] = 1
+    for pair in itertools.pairwise(words):
+        found[1, zlib.crc32(" ".join(pair).encode(errors="replace")) % TEXT_BUCKETS] = 1
+    return found.ravel()
 
 
 def _vectoriser(space: Any) -> Callable[[np.ndarray], np.ndarray]:
+    if is_text(space):
+        return lambda texts: np.array([_words(text) for text in texts.tolist()])
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
         offsets = np.cumsum(sizes) - sizes - np.ravel(space.start)
@@ -102,25 +150,6 @@ def _vectoriser(space: Any) -> Callable[[np.ndarray], np.ndarray]:
     bounded &= (low != 0) | (high != 1)
     centre, radius = np.where(bounded, (low + high) / 2, 0), np.where(bounded, (high - low) / 2, 1)
     return lambda values: (values.reshape(len(values), -1) - centre) / radius
-
-
-def _shrink(pictures: np.ndarray, grey: bool) -> np.ndarray:
-    """Bytes [N, 84, 84, channels]. The batch is resized as one tall picture: its seams fall on rows."""
-    import cv2
-
-    if pictures.dtype.kind == "f":
-        pictures = np.round(pictures * 255)
-    if pictures.ndim == 3:
-        pictures = pictures[..., None]
-    elif pictures.shape[3] > 4:
-        pictures = pictures.transpose(0, 2, 3, 1)
-    count, height, width, channels = pictures.shape
-    tall: np.ndarray = np.ascontiguousarray(pictures, np.uint8).reshape(count * height, width, channels)
-    if grey:
-        tall = cv2.cvtColor(tall, cv2.COLOR_RGB2GRAY)
-    method = cv2.INTER_AREA if min(height, width) >= PICTURE_SIDE else cv2.INTER_NEAREST_EXACT
-    small = cv2.resize(tall, (PICTURE_SIDE, count * PICTURE_SIDE), interpolation=method)
-    return small.reshape(count, PICTURE_SIDE, PICTURE_SIDE, -1)
 
 
 class FrameStack:

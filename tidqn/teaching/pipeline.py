@@ -3,13 +3,17 @@
 observations -> facts -> task graph -> head, mask, side inputs and reward
 """
 
+import copy
+import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from tidqn.envs.adapted import LEARNING_REWARD
 from tidqn.envs.interface import Step
+from tidqn.envs.legal import LegalActions
 from tidqn.errors import UserError
 from tidqn.graph.tracker import GraphState, GraphTracker
 from tidqn.teaching.chain import PluginChain
@@ -31,12 +35,17 @@ class Percept:
     inputs: Inputs
     """The network's input, [N, frame_stack, ...]."""
     mask: np.ndarray
+    """The actions that the environment and all plugins allow."""
     env_reward: np.ndarray
     """The part of the environment's reward that the agent learns from."""
     shaping: dict[str, np.ndarray]
     """Added rewards, by source."""
     stopped: np.ndarray
     """True where a plugin ended the episode."""
+    legal: np.ndarray
+    """The actions that the environment allows."""
+    allowed: np.ndarray
+    """Those that exploration and targets may take: the `mask`, or `legal` under `mask_by_product`."""
 
     @property
     def reward(self) -> np.ndarray:
@@ -49,20 +58,27 @@ class Percept:
 
 
 class Pipeline:
-    def __init__(self, config: Config, size: int, *, training: bool, restored: bool = False) -> None:
-        """Outside `training`, no plugin can end an episode."""
+    def __init__(
+        self, config: Config, size: int, *, training: bool, restored: bool = False, observes: bool = True
+    ) -> None:
+        """Outside `training`, no plugin can end an episode. Without `observes` it makes only side inputs."""
         self.config = config
         self.size = size
         self.chain = PluginChain(config, size, restored=restored)
         self.design = AgentDesign()
         self.chain.call("design_agent", design=self.design)
         self._declared = {side.name for side in self.design.side_inputs}
-        observe = config.settings.observe
-        self._encode = None if observe == "objects" else make_encoder(config.env, observe)
+        self._observe = _observer(config, self.chain) if observes else lambda step, values: {}
+        self.legal = LegalActions(config.env, config.settings.env_mask)
+        self.bits: set[str] = set()
+        """The side inputs that come as true and false."""
+        self._guards_observation = bool(self.chain.plugins) and any(
+            "obs" in e.text for e in config.graph.expressions()
+        )
         self.supervisor: Callable[[Inputs], np.ndarray] | None = None
         """If set, it chooses the head in place of the plugins."""
         self._training = training
-        self._tracker = GraphTracker(config.graph, size)
+        self._tracker = GraphTracker(config.graph, size, strict=training and not restored)
         self._stack = FrameStack(config.settings.frame_stack)
         self._before: GraphState | None = None
         self._lives = np.zeros(size)
@@ -70,8 +86,14 @@ class Pipeline:
     def process(self, step: Step, action: np.ndarray) -> Percept:
         """`action` is the one that led to `step`."""
         chain = self.chain
+        # The network and the graph see the observation as it came, whatever a plugin does to it.
+        legal, early = self.legal(step), self.config.settings.observe not in ("objects", "facts")
+        own = self._observe(step, {}) if early else None
+        untouched = (
+            replace(step, observation=copy.deepcopy(step.observation)) if self._guards_observation else step
+        )
         facts = chain.extract_facts(step)
-        state = self._tracker.update(step, action, facts)
+        state = self._tracker.update(untouched, action, facts)
         terminal = step.terminated | self._deaths(step, state)
         moment = Moment(step, action, facts, state, self._before or state, terminal, np.zeros(self.size, int))
         self._before = state
@@ -84,16 +106,20 @@ class Pipeline:
         for name, head in chain.results("choose_head", moment=moment):
             moment.head = chain.rows(name, "heads", head)
 
-        frame = self._observe(step, facts) | self._side_inputs(moment)
+        frame = (self._observe(step, state.values) if own is None else own) | self._side_inputs(moment)
+        for name, value in frame.items():
+            if value.dtype.kind == "f" and not np.isfinite(value).all():
+                raise UserError(f"The network's input '{name}' has NaN, or a value too large for float32.")
         inputs = self._stack.push(frame, step.first)
         if self.supervisor is not None:
             moment.head = self.supervisor(inputs)
+        mask = self._mask(moment, legal)
+        allowed = legal if self.design.mask_by_product else mask
         return Percept(
-            moment, frame, inputs, self._mask(moment), self._env_reward(step), self._shape(moment), stopped
+            moment, frame, inputs, mask, self._env_reward(step), self._shape(moment), stopped, legal, allowed
         )
 
-    def _mask(self, moment: Moment) -> np.ndarray:
-        allowed = np.ones((self.size, len(self.config.env.action_names)), bool)
+    def _mask(self, moment: Moment, allowed: np.ndarray) -> np.ndarray:
         for name, mask in self.chain.results("mask_actions", moment=moment):
             narrower = allowed & self.chain.rows(name, "a mask", mask, allowed.shape[1]).astype(bool)
             allowed = np.where(narrower.any(axis=1, keepdims=True), narrower, allowed)
@@ -107,7 +133,7 @@ class Pipeline:
         return fresh.process(opening(observations, size), np.zeros(size, int)).inputs
 
     def side_inputs_of(self, frame: Mapping[str, Any]) -> list[SideInput]:
-        """The plugins' side inputs, and any part of the observation that goes beside a picture."""
+        """The plugins' side inputs, and any part of the observation that goes beside an image or a grid."""
         parts = [name for name in frame if name != "observation" and name not in self._declared]
         return [*(SideInput(name, "hidden") for name in parts), *self.design.side_inputs]
 
@@ -118,29 +144,24 @@ class Pipeline:
         died = state.values["death"].astype(bool) if "death" in state.values else self._lives < lives
         return died & ~step.first
 
-    def _observe(self, step: Step, facts: Facts) -> Inputs:
-        if self._encode is not None:
-            return self._encode(step.observation)
-        found = self.chain.results("extract_objects", step=step, facts=facts)
-        objects = [self.chain.rows(name, "objects", value, None) for name, value in found]
-        return {"observation": np.concatenate(objects, axis=1, dtype=np.float32)}
-
     def _side_inputs(self, moment: Moment) -> Inputs:
         values = {
-            key: self.chain.rows(name, f"the input '{key}'", value, None).astype(np.float32)
+            key: self.chain.rows(name, f"the input '{key}'", value, None)
             for name, given in self.chain.results("side_inputs", moment=moment)
             for key, value in given.items()
         }
+        self.bits = {key for key, value in values.items() if value.dtype == bool}
         if values.keys() != self._declared:
             raise UserError(
                 f"Plugins declared the inputs {sorted(self._declared)}, but gave {sorted(values)}."
             )
-        return values
+        return {key: value.astype(np.float32) for key, value in values.items()}
 
     def _env_reward(self, step: Step) -> np.ndarray:
         if not self.design.env_reward:
             return np.zeros(self.size)
-        return np.clip(step.reward, -1.0, 1.0) if self.config.settings.clip_rewards else step.reward
+        reward = step.info.get(LEARNING_REWARD, step.reward)
+        return np.clip(reward, -1.0, 1.0) if self.config.settings.clip_rewards else reward
 
     def _shape(self, moment: Moment) -> dict[str, np.ndarray]:
         shaping: dict[str, np.ndarray] = {}
@@ -149,8 +170,33 @@ class Pipeline:
                 paid = np.where(
                     moment.step.first, 0.0, self.chain.rows(name, f"the reward '{source}'", value)
                 )
+                if not np.isfinite(paid).all():
+                    raise UserError(f"Plugin '{name}' gave a reward '{source}' that is not a finite number.")
                 shaping[source] = shaping.get(source, 0.0) + paid
         return shaping
+
+
+def _observer(config: Config, chain: PluginChain) -> Callable[[Step, Facts], Inputs]:
+    """The network's main input, from a step and from every fact and condition."""
+    settings = config.settings
+    if settings.observe == "facts":
+        return functools.partial(_facts, list(config.graph.definitions))
+    if settings.observe == "objects":
+        return functools.partial(objects_of, chain)
+    encode = make_encoder(config.env, settings.observe, settings.text)
+    return lambda step, values: encode(step.observation)
+
+
+def _facts(names: list[str], step: Step, values: Facts) -> Inputs:
+    """On a signed logarithmic scale, since a fact has no bounds to scale it by."""
+    table = np.array([values[name] for name in names], np.float64).T
+    return {"observation": (np.sign(table) * np.log1p(np.abs(table))).astype(np.float32)}
+
+
+def objects_of(chain: PluginChain, step: Step, values: Facts) -> Inputs:
+    found = chain.results("extract_objects", step=step, facts=values)
+    objects = [chain.rows(name, "objects", value, None) for name, value in found]
+    return {"observation": np.concatenate(objects, axis=1, dtype=np.float32)}
 
 
 def opening(observations: Any, size: int) -> Step:

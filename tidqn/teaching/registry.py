@@ -20,6 +20,8 @@ HOOK_NAMES = tuple(name for name in vars(Hooks) if not name.startswith("_"))
 
 Classes = Mapping[str, type[Plugin]]
 
+_offered: dict[str, type[Plugin]] = {}
+
 
 @functools.cache
 def discover() -> tuple[Classes, Mapping[str, str]]:
@@ -75,11 +77,28 @@ def new_hook_registry() -> pluggy.PluginManager:
 
 def plugin_name(given: str) -> str:
     """The name under which a plugin has its settings: a file's is its stem."""
-    return Path(given).stem if is_plugin_file(given) else given
+    return Path(given).stem if is_plugin_file(given) else given.strip("<>")
+
+
+def offer(plugin: Any) -> str:
+    """The name under which `find` knows a plugin from now on. A class that is not installed is `<Class>`."""
+    if isinstance(plugin, str | Path):
+        return str(plugin).strip()
+    if isinstance(plugin, Plugin):
+        raise UserError(f"Give the class {type(plugin).__name__}, not an object: each batch builds its own.")
+    title = getattr(plugin, "__name__", repr(plugin))
+    name = next((name for name, known in installed().items() if known is plugin), f"<{title}>")
+    if name not in installed():
+        if title.lower() in installed():
+            raise UserError(
+                f"An installed plugin is already called '{title.lower()}'. Rename the class {title}."
+            )
+        _offered[name] = check(title, plugin)
+    return name
 
 
 def find(given: str) -> type[Plugin]:
-    """An installed plugin by name, or the one plugin in a Python file."""
+    """An installed or offered plugin by name, or the one plugin in a Python file."""
     found, broken = discover()
     if is_plugin_file(given):
         module = import_plugin_file(Path(given))
@@ -93,6 +112,13 @@ def find(given: str) -> type[Plugin]:
         if plugin_name(given) in found:
             raise UserError(f"An installed plugin is already called '{plugin_name(given)}'. Rename {given}.")
         return check(given, own[0])
+    if given.startswith("<"):
+        if given not in _offered:
+            raise UserError(
+                f"The plugin {plugin_name(given)} was given as a class in Python. Open the run from there, "
+                f"with plugins=[{plugin_name(given)}]."
+            )
+        return _offered[given]
     if given in broken:
         raise UserError(f"Plugin '{given}' is installed but does not load: {broken[given]}")
     if given not in found:

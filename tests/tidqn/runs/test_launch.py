@@ -76,6 +76,8 @@ def test_the_log_keeps_score_clipped_reward_and_shaping_apart(tiny, tmp_path):
         }
         data = data[16 + length :]
     assert (points["episode/score"], points["episode/shaping"]) == (20, 3)
+    assert {(row["task.go"], row["reward.events"], row["reward.progress"]) for row in rows} == {(1, 3, 0)}
+    assert (points["task/go"], points["reward/events"]) == (1, 3)
 
 
 def test_progress_shows_the_games_in_play_while_none_ends(tiny, tmp_path, capsys):
@@ -85,7 +87,9 @@ def test_progress_shows_the_games_in_play_while_none_ends(tiny, tmp_path, capsys
     tidqn.train(tiny("Paid-v0", steps=40, envs=2), tmp_path / "endless")
     assert "  score so far 60.0\n" in capsys.readouterr().out
     tidqn.train(tiny("Paid-v0", steps=40, envs=2, max_episode_steps=7), tmp_path / "ending")
-    assert "  score 21.0\n" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "  score 21.0\n" in said
+    assert said.endswith("Mean score, with exploration: 21.0 in the last 4 episodes.\n")
 
 
 def test_the_same_seed_gives_the_same_run_in_any_plugin_order_and_on_any_cores(tmp_path):
@@ -101,7 +105,7 @@ def test_the_same_seed_gives_the_same_run_in_any_plugin_order_and_on_any_cores(t
     assert first == train("b", 1, "locator,shaping", threads=1)
     assert first[1] != train("c", 2, "shaping,locator")[1]
     assert first[0].startswith(
-        "episode,total_steps,steps,score,clipped_reward,shaping,max_divers,total_divers,rescues\n0,"
+        "episode,total_steps,steps,score,clipped_reward,shaping,max_divers,total_divers,rescues,task."
     )
 
 
@@ -180,13 +184,15 @@ class TestResuming:
     def test_a_damaged_checkpoint_gives_way_to_the_one_before(self, run, capsys):
         newest = Run(run).checkpoints.states()[400]
         newest.write_bytes(newest.read_bytes()[:2000])
-        with pytest.raises(UserError, match="damaged"):
-            tidqn.load_player(run)
+        with pytest.warns(UserWarning, match="damaged. Using the checkpoint before it"):
+            assert tidqn.load_player(run).act(0) in (0, 1)
+            games = tidqn.evaluate(run, run.parent / "games", test_seeds=1, progress=False)
+        assert 390 < json.loads((games / "summary.json").read_text())["runs"][0]["steps"] < 400
         tidqn.resume(run, 450)
         assert "Going on from the checkpoint before it" in capsys.readouterr().out
         assert [row["episode"] for row in episodes(run)] == list(range(summary(run)["episodes"]))
 
-    @pytest.mark.parametrize("pattern", ["config.yaml", "checkpoints/state-*", "checkpoints/replay-*"])
+    @pytest.mark.parametrize("pattern", ["config.yaml", "checkpoints/state-*"])
     @pytest.mark.parametrize("content", [None, b"", b"\x80\x04junk"])
     def test_a_damaged_run_is_refused_and_left_alone(self, run, pattern, content):
         for path in run.glob(pattern):
@@ -195,6 +201,31 @@ class TestResuming:
         with pytest.raises(UserError, match=r"damaged|no whole checkpoint|not UTF-8"):
             tidqn.resume(run, 500)
         assert files == {path: path.read_bytes() for path in files}
+
+    @pytest.mark.parametrize("harm", ["missing", "nan"])
+    def test_the_replay_after_a_bad_piece_is_kept(self, run, harm, capsys):
+        before, piece = summary(run), sorted(run.glob("checkpoints/replay-*"))[-30]
+        tables = archive.load(piece)
+        tables["input.observation"][:] = np.nan
+        piece.unlink() if harm == "missing" else archive.save(piece, tables)
+        tidqn.resume(run, 440)
+        assert "Going on from step 400, with the" in capsys.readouterr().out
+        assert summary(run)["updates"] == (440 - 100) // 8
+        assert 100 < summary(run)["replay"] < before["replay"]
+
+    def test_with_no_replay_left_it_warms_up_again(self, run):
+        updates = summary(run)["updates"]
+        for piece in run.glob("checkpoints/replay-*"):
+            piece.write_bytes(b"junk")
+        tidqn.resume(run, 580, progress=False)
+        assert (summary(run)["updates"], summary(run)["replay"]) == (updates + 80 // 8, 180)
+
+    def test_a_network_that_is_not_installed_is_named(self, run):
+        (run / "config.yaml").write_text(
+            (run / "config.yaml").read_text().replace("network: mlp", "network: gone")
+        )
+        with pytest.raises(UserError, match="Unknown network 'gone'"):
+            tidqn.load_player(run)
 
     def test_a_run_whose_replay_was_dropped_warms_up_again(self, run):
         updates = summary(run)["updates"]

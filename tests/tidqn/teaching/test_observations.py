@@ -4,7 +4,7 @@ import pytest
 from gymnasium import spaces
 
 from tidqn.envs.interface import EnvSpec
-from tidqn.envs.listed import stack_observations
+from tidqn.envs.steps import stack_observations
 from tidqn.teaching.observations import FrameStack, make_encoder
 
 

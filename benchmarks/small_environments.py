@@ -1,0 +1,87 @@
+"""Training speed outside Atari, in turns. `cartpole` needs: pip install stable-baselines3
+
+python benchmarks/small_environments.py slow|cartpole
+"""
+
+import statistics
+import sys
+import time
+from typing import Any
+
+import gymnasium
+from record import record
+from speed import training_rate
+
+import tidqn
+
+ROUNDS = 3
+SLOW_STEPS, CARTPOLE_STEPS = 2400, 32_000
+
+
+class Slow(gymnasium.Wrapper):
+    """CartPole, with 3 ms of a core's work in each step."""
+
+    def step(self, action: Any) -> Any:
+        end = time.thread_time() + 0.003
+        while time.thread_time() < end:
+            pass
+        return super().step(action)
+
+
+def slow() -> None:
+    def rate(threads: int) -> float:
+        return training_rate(
+            env=lambda: Slow(gymnasium.make("CartPole-v1")), steps=SLOW_STEPS, warmup=200, threads=threads
+        )
+
+    rounds = [{"one core": rate(1), "two cores": rate(2)} for _ in range(ROUNDS)]
+    ratio = statistics.median(one["two cores"] / one["one core"] for one in rounds)
+    record(
+        "slow-environment", {"steps_each": SLOW_STEPS, "steps_per_second": rounds, "ratio": round(ratio, 3)}
+    )
+
+
+def sb3_rate(threads: int) -> float:
+    """The same environments, layers, batch and updates. Its network has no LayerNorm or dueling head."""
+    import torch
+    from stable_baselines3 import DQN
+    from stable_baselines3.common.env_util import make_vec_env
+
+    torch.set_num_threads(threads)
+    run = tidqn.configure(env="CartPole-v1").settings
+    model = DQN(
+        "MlpPolicy",
+        make_vec_env("CartPole-v1", run.envs, seed=0),
+        learning_rate=run.learning_rate,
+        buffer_size=run.replay_size,
+        learning_starts=run.warmup,
+        batch_size=run.batch_size,
+        train_freq=run.update_every // run.envs,
+        target_update_interval=run.target_every,
+        exploration_fraction=run.epsilon_steps / CARTPOLE_STEPS,
+        policy_kwargs={"net_arch": list(run.hidden)},
+        seed=0,
+    ).learn(2 * run.warmup)
+    start = time.perf_counter()
+    model.learn(CARTPOLE_STEPS, reset_num_timesteps=False)
+    return round(CARTPOLE_STEPS / (time.perf_counter() - start), 1)
+
+
+def cartpole() -> None:
+    same = {
+        "env": "CartPole-v1",
+        "steps": CARTPOLE_STEPS,
+        "layer_norm": False,
+        "dueling": False,
+        "double": False,
+        "n_step": 1,
+    }
+    rounds = [{"tidqn": training_rate(**same), "sb3": max(sb3_rate(1), sb3_rate(2))} for _ in range(ROUNDS)]
+    ratio = statistics.median(one["tidqn"] / one["sb3"] for one in rounds)
+    record(
+        "cartpole-speed", {"steps_each": CARTPOLE_STEPS, "steps_per_second": rounds, "ratio": round(ratio, 3)}
+    )
+
+
+if __name__ == "__main__":
+    {"slow": slow, "cartpole": cartpole}[sys.argv[1]]()

@@ -1,0 +1,88 @@
+"""Tests during training: the curve of their scores, and the checkpoint that did best."""
+
+import contextlib
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tidqn.envs import statistics
+from tidqn.envs.catalogue import make_batch
+from tidqn.files import archive, atomic_write
+from tidqn.runs.episodes import as_csv
+from tidqn.runs.folder import Run
+from tidqn.runs.player import PLAYING_STATE, TEST_EPSILON, Actor
+from tidqn.runs.stopping import StopRequest
+
+COLUMNS = ("total_steps", "score", "lowest", "highest", "steps")
+
+
+class TestCurve:
+    """Every test plays the same episodes, on other seeds than training and `evaluate` use."""
+
+    def __init__(self, run: Run, state: Mapping[str, Any] | None) -> None:
+        self._run, self._settings = run, run.config.settings
+        self._actor: Actor | None = None
+        self.rows: list[list[float]] = (state or {}).get("tests", [])
+        self.best: dict[str, Any] | None = None
+        with contextlib.suppress(archive.DamagedFileError):
+            self.best = archive.load(run.checkpoints.best, ["steps", "test_score"])
+
+    @property
+    def reached_goal(self) -> bool:
+        goal = self._settings.stop_at_score
+        return goal is not None and bool(self.rows) and self.rows[-1][1] >= goal
+
+    def is_due(self, step: int) -> bool:
+        """At each multiple of `eval_every`, and at the end."""
+        every, last = self._settings.eval_every, self.rows[-1][0] if self.rows else 0
+        return (
+            every is not None
+            and step > last
+            and (step // every > last // every or step == self._settings.steps)
+        )
+
+    def test(self, state: Mapping[str, Any], stop: StopRequest) -> None:
+        """`state` is that of a checkpoint. A request to stop abandons the test."""
+        if (played := self._play(state, stop)) is None:
+            return
+        scores, lengths = played
+        self.rows.append(
+            [state["steps"], *map(float, (scores.mean(), scores.min(), scores.max(), lengths.mean()))]
+        )
+        self.rewrite()
+        if self.best is None or scores.mean() >= self.best["test_score"]:
+            self.best = {"steps": state["steps"], "test_score": float(scores.mean())}
+            playing = {key: state[key] for key in (name.rstrip("?") for name in PLAYING_STATE)}
+            archive.save(self._run.checkpoints.best, playing | self.best)
+
+    def rewrite(self) -> None:
+        if self._settings.eval_every is not None:
+            with atomic_write(self._run.tests_file) as file:
+                file.write(as_csv([COLUMNS, *self.rows]))
+
+    def _play(self, state: Mapping[str, Any], stop: StopRequest) -> tuple[np.ndarray, np.ndarray] | None:
+        size, random = self._settings.eval_episodes, np.random.default_rng([self._settings.seed, 2])
+        self._actor = actor = self._actor or Actor(self._run, size, state)
+        actor.load(state)
+        actor.pipeline.chain.set_state(copy.deepcopy(state["plugins"]))
+        scores, lengths, action, playing = (
+            np.zeros(size),
+            np.zeros(size),
+            np.zeros(size, int),
+            np.ones(size, bool),
+        )
+        with contextlib.closing(make_batch(self._run.config.env, self._settings, size)) as envs:
+            for member in getattr(envs, "members", ()):
+                statistics.restore(member, actor.statistics, frozen=True)
+            step = envs.reset(random.integers(2**31 - 1, size=size).tolist())
+            while playing.any():
+                if stop.signal is not None:
+                    return None
+                action = actor.decide(step, action, TEST_EPSILON, random.random((size, 2))).action
+                envs.send(action, np.zeros(size, bool))
+                step = envs.recv()
+                scores, lengths = scores + step.reward * playing, lengths + playing
+                playing &= ~(step.terminated | step.truncated)
+        return scores, lengths

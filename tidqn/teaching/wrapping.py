@@ -1,0 +1,226 @@
+"""`tidqn.wrap`: the teaching as a Gymnasium wrapper, for any learner."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
+
+from tidqn.envs import actions, catalogue
+from tidqn.envs.adapted import call_checked, mask_method, with_mask
+from tidqn.envs.interface import EnvSpec, Step
+from tidqn.envs.steps import make_step
+from tidqn.envs.vector import VectorEnvironments
+from tidqn.errors import UserError
+from tidqn.settings.schema import Settings
+from tidqn.teaching.config import Config, from_python, resolve
+from tidqn.teaching.pipeline import Percept, Pipeline
+
+_OWN_SETTINGS = ("graph", "graph_text", "plugins", "gamma", "env_mask")
+_LEARNER_HOOKS = ("choose_head", "choose_start", "start_training", "after_episodes", "finish_training")
+
+
+def wrap(
+    env: Any,
+    graph: str | Path | Mapping[str, Any],
+    *,
+    plugins: Any = None,
+    gamma: float = 0.99,
+    **settings: Any,
+) -> Any:
+    """One environment or a vector environment, with shaped rewards, `action_masks()` and any side inputs.
+
+    `graph` is a path, a shipped name or a dict. `plugins` are by default `shaping`, with `masking` where the
+    action space is Discrete. `gamma` must be the learner's discount. `settings` are the plugins' own, each
+    in a dict under its name, and `env_mask`.
+    """
+    if not isinstance(env, gymnasium.Env | VectorEnv):
+        raise UserError(f"wrap takes a Gymnasium environment, as from gymnasium.make(...), not {env!r:.60}.")
+    kind: Any = VectorTeaching if isinstance(env, VectorEnv) else Teaching
+    return kind(env, graph, plugins=plugins, gamma=gamma, **settings)
+
+
+class _Teacher:
+    """The pipeline, between Gymnasium's values and ours."""
+
+    def __init__(
+        self, env: Any, seen: Any, space: Any, size: int, graph: Any, settings: Mapping[str, Any]
+    ) -> None:
+        config = _configure(_describe(env, seen, space), graph, settings)
+        self._pipeline = pipeline = Pipeline(config, size, training=True, observes=False)
+        self._seen, self._space, self._size = seen, space, size
+        for_learner = pipeline.chain.implementing(*_LEARNER_HOOKS)
+        if for_learner or pipeline.design.losses or pipeline.design.mask_by_product:
+            what = f"Plugin '{for_learner[0]}'" if for_learner else "An added loss, or masking.form=product,"
+            raise UserError(f"{what} works inside tidqn's own learner, which a wrapper cannot reach.")
+        if pipeline.chain.implementing("mask_actions") and not isinstance(space, spaces.Discrete):
+            raise UserError(
+                f"A wrapper can mask only a Discrete action space, not {space}. Leave out masking."
+            )
+        self.masked, self.observation_space = config.settings.env_mask, seen
+        self._percept: Percept | None = None
+        if pipeline.design.side_inputs:
+            self.observation_space = spaces.Dict({"observation": seen, **self._side_spaces(config)})
+
+    def _side_spaces(self, config: Config) -> dict[str, spaces.Space]:
+        """Their sizes show only in use, so a pipeline of its own is given one made-up initial state."""
+        trial, space = Pipeline(config, 1, training=False, observes=False), copy.deepcopy(self._seen)
+        space.seed(0)
+        step = make_step(space, [(space.sample(), 0.0, False, False, {})], np.ones(1, bool))
+        trial.legal = lambda step: np.ones((1, len(config.env.action_names)), bool)  # type: ignore[assignment]
+        return {
+            name: spaces.Box(
+                0 if name in trial.bits else -np.inf,
+                1 if name in trial.bits else np.inf,
+                value.shape[1:],
+                np.float32,
+            )
+            for name, value in trial.process(step, np.zeros(1, int)).frame.items()
+        }
+
+    def process(self, step: Step, played: Any = None) -> Percept:
+        action = np.zeros(self._size, int)
+        if played is not None and self._pipeline.config.env.action_names:
+            action = actions.to_indices(self._space, played)
+        elif played is not None and isinstance(self._space, spaces.Box):
+            action = np.reshape(played, (self._size, -1))
+        self._percept = self._pipeline.process(step, action)
+        return self._percept
+
+    def masks(self) -> np.ndarray:
+        if self._percept is None:
+            raise UserError("There is no action mask before the first reset().")
+        if not self._pipeline.config.env.action_names:
+            raise UserError(f"{self._space} has no action mask.")
+        return actions.write_masks(self._space, self._percept.mask)
+
+    def shown(self, row: int, observation: Any, info: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+        """One environment's observation and `info`."""
+        percept = self._percept
+        assert percept is not None
+        shaping = {source: float(paid[row]) for source, paid in percept.shaping.items()}
+        info = {**info, "env_reward": float(percept.moment.step.reward[row]), "shaping": shaping}
+        if self._pipeline.config.env.action_names:
+            info[actions.MASK_KEY] = self.masks()[row]
+        if percept.frame:
+            observation = {
+                "observation": observation,
+                **{name: one[row] for name, one in percept.frame.items()},
+            }
+        return observation, info
+
+    def __getstate__(self) -> bytes:
+        return cloudpickle.dumps(vars(self))  # A graph's expressions are closures.
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
+
+
+def _describe(env: Any, seen: Any, space: Any) -> EnvSpec:
+    """A game's plugin knows it by its id, unless wrappers have changed what it shows."""
+    own = env.unwrapped
+    name = own.spec.id if own.spec and seen == getattr(own, "observation_space", None) else type(own).__name__
+    spec = catalogue.describe_object(name, env, seen, space)
+    is_game = own.spec and own.spec.id == name and catalogue.is_atari(own.spec)
+    return replace(spec, game=own.spec.kwargs["game"]) if is_game else spec
+
+
+def _configure(spec: EnvSpec, graph: Any, settings: Mapping[str, Any]) -> Config:
+    plugins = settings["plugins"]
+    if plugins is None:
+        plugins = "shaping,masking" if isinstance(spec.action_space, spaces.Discrete) else "shaping"
+    given = from_python({**settings, "graph": graph, "plugins": plugins})
+    for key in given.keys() & Settings.model_fields.keys() - set(_OWN_SETTINGS):
+        raise UserError(f"'{key}' is a setting of tidqn's own learner, so wrap does not take it.")
+    # The other learner sees plain rewards, and only Gymnasium's own terminal states.
+    fixed = {"env": spec, "clip_rewards": False, "death_ends_return": False, "frame_stack": 1}
+    return resolve(given | fixed | {"observe": "vector"})
+
+
+class Teaching(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
+    def __init__(self, env: Any, graph: Any, **settings: Any) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(self, graph=graph, **settings)
+        super().__init__(env)
+        self._teacher = _Teacher(env, env.observation_space, env.action_space, 1, graph, settings)
+        self.observation_space = self._teacher.observation_space
+        self._mask = mask_method(env) if self._teacher.masked else None
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = call_checked(self.env.reset, 2, seed=seed, options=options)
+        self._teacher.process(self._step((observation, 0.0, False, False), info, first=True))
+        return self._teacher.shown(0, observation, info)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        *result, info = call_checked(self.env.step, 5, action)
+        percept = self._teacher.process(self._step(result, info, first=False), [action])
+        observation, info = self._teacher.shown(0, result[0], info)
+        return (
+            observation,
+            float(percept.reward[0]),
+            bool(result[2] or percept.stopped[0]),
+            bool(result[3]),
+            info,
+        )
+
+    def _step(self, result: Any, info: Any, first: bool) -> Step:
+        info = with_mask(info, self._mask() if self._mask else info.get(actions.MASK_KEY))
+        return make_step(self.env.observation_space, [(*result, info)], np.array([first]))
+
+    def action_masks(self) -> np.ndarray:
+        """The actions that the environment and the graph allow now."""
+        return self._teacher.masks()[0]
+
+
+class VectorTeaching(VectorWrapper):
+    def __init__(self, env: VectorEnv, graph: Any, **settings: Any) -> None:
+        super().__init__(env)
+        if (
+            AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+            != AutoresetMode.NEXT_STEP
+        ):
+            raise UserError(
+                "A vector wrapper needs Gymnasium's default autoreset mode, NEXT_STEP. For another, wrap "
+                "each environment before it goes into the vector environment."
+            )
+        seen, space = env.single_observation_space, env.single_action_space
+        self._teacher = _Teacher(env, seen, space, env.num_envs, graph, settings)
+        self._envs = VectorEnvironments(env, masked=self._teacher.masked)
+        self.single_observation_space = self._teacher.observation_space
+        self.observation_space = batch_space(self.single_observation_space, env.num_envs)
+        self._stopped = np.zeros(env.num_envs, bool)
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        if "reset_mask" in (options or {}):
+            raise UserError(
+                "A vector wrapper resets all environments together. To reset some, wrap each one."
+            )
+        self._stopped = self._teacher.process(self._envs.reset([seed], options)).stopped
+        return self._shown()
+
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        self._envs.send(np.fromiter(iterate(self.action_space, actions), object), self._stopped)
+        step = self._envs.recv()
+        percept = self._teacher.process(step, actions)
+        self._stopped = percept.stopped
+        observations, infos = self._shown()
+        truncated = np.array([row[3] for row in self._envs.rows], bool)
+        return observations, percept.reward, step.terminated | percept.stopped, truncated, infos
+
+    def _shown(self) -> tuple[Any, dict[str, Any]]:
+        rows = [self._teacher.shown(row, one[0], one[4]) for row, one in enumerate(self._envs.rows)]
+        infos: dict[str, Any] = {}
+        for row, (_, info) in enumerate(rows):
+            infos = self._add_info(infos, info, row)
+        empty: Any = create_empty_array(self.single_observation_space, self.num_envs)
+        return concatenate(self.single_observation_space, [one for one, _ in rows], empty), infos
+
+    def action_masks(self) -> np.ndarray:
+        """A row for each environment."""
+        return self._teacher.masks()
