@@ -38,7 +38,7 @@ class Case:
 
 
 def case(name: str, env: str, *rest: Any) -> dict[str, Case]:
-    return {name: Case({"env": env, "graph": EXAMPLES / name / "graph.yaml"}, *rest)}
+    return {name: Case({"env": env, "graph": EXAMPLES / name / "graph.yaml", "env_mask": False}, *rest)}
 
 
 CASES = {

@@ -1,5 +1,6 @@
-"""sb3-contrib's MaskablePPO through `tidqn.wrap`, with and without a graph. Needs: pip install sb3-contrib minigrid
+"""sb3-contrib's MaskablePPO through `tidqn.wrap`, with and without a graph.
 
+    pip install sb3-contrib minigrid
 python benchmarks/other_learner.py scores     # on one core; goes on from the runs that it has recorded
 python benchmarks/other_learner.py speed      # with nothing else running
 """

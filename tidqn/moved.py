@@ -54,6 +54,7 @@ MOVED = {
     "exploration:choose_replay": "dqn.replay:head_to_update",
     "keras_rl:ClassicEnv": "envs.classic:ClassicEnv",
     "outcomes:Outcome": "agents.memory:TaggedReward",
+    "outcomes:Situation": "agents.memory:PickledState",
     "pipeline:View": "teaching.pipeline:Percept",
     "rollout:learns_beside": "agents.configured:learns_beside",
     "rollout:shares_network": "agents.configured:shares_network",

@@ -1,6 +1,8 @@
 """keras-rl's DQN agent, on Keras 3 and Gymnasium, for one environment or a batch."""
 
+import functools
 import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,25 @@ from tidqn.envs.classic import ClassicEnv
 from tidqn.errors import UserError
 
 
+def _defaults_from_config(init: Callable[..., None]) -> Callable[..., None]:
+    """With a `PluginProcessor`, its config fills in the arguments that define a target and were not given."""
+
+    @functools.wraps(init)
+    def with_defaults(self: Any, *args: Any, **kwargs: Any) -> None:
+        if isinstance(processor := kwargs.get("processor"), PluginProcessor):
+            run = processor._pipeline.config.settings
+            # Each has its place among the positional arguments, which are keras-rl's.
+            defaults = {
+                "enable_double_dqn": (3, run.double),
+                "gamma": (8, run.gamma),
+                "n_step": (len(args), run.n_step),
+            }
+            kwargs = {name: value for name, (place, value) in defaults.items() if place >= len(args)} | kwargs
+        init(self, *args, **kwargs)
+
+    return with_defaults
+
+
 class DQNAgent(Engine):
     """Takes keras-rl's arguments, and `n_step`. Targets bootstrap through a time limit.
 
@@ -29,30 +50,27 @@ class DQNAgent(Engine):
 
     _has_heads = False
 
+    @_defaults_from_config
     def __init__(
         self,
         model: Any,
         policy: Any = None,
         test_policy: Any = None,
-        enable_double_dqn: bool | None = None,
+        enable_double_dqn: bool = False,
         enable_dueling_network: bool = False,
         dueling_type: str = "avg",
         *args: Any,
-        n_step: int | None = None,
+        n_step: int = 1,
         **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
         self._check_outputs(model)
-        if settings := self._settings:
-            if "gamma" not in kwargs and len(args) < 3:
-                self.gamma = settings.gamma
-            n_step = settings.n_step if n_step is None else n_step
-            enable_double_dqn = settings.double if enable_double_dqn is None else enable_double_dqn
+        if isinstance(self.processor, PluginProcessor):
             self.processor._serve(self.processor._pipeline.size, self.gamma)
-        self.n_step = 1 if n_step is None else n_step
-        if self.n_step < 1:
+        if n_step < 1:
             raise UserError(f"n_step must be at least 1, not {n_step}.")
-        self.enable_double_dqn = bool(enable_double_dqn)
+        self.n_step = n_step
+        self.enable_double_dqn = enable_double_dqn
         self.enable_dueling_network = enable_dueling_network
         self.dueling_type = dueling_type
         self.model = self._with_dueling(model) if enable_dueling_network else model
@@ -79,10 +97,6 @@ class DQNAgent(Engine):
             )
         if len(shapes) > 1 and not self._has_heads:
             raise UserError("A model with several outputs needs tidqn.OptionHeadsAgent.")
-        if self._has_heads and not hasattr(self.processor, "head"):
-            raise UserError(
-                "OptionHeadsAgent needs a processor with a `head`, such as tidqn.PluginProcessor."
-            )
 
     def _with_dueling(self, model: Any) -> Any:
         """As in keras-rl, a value and advantages take the place of the last layer."""
@@ -233,6 +247,13 @@ class OptionHeadsAgent(DQNAgent):
     """
 
     _has_heads = True
+
+    def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(model, *args, **kwargs)
+        if not hasattr(self.processor, "head"):
+            raise UserError(
+                "OptionHeadsAgent needs a processor with a `head`, such as tidqn.PluginProcessor."
+            )
 
 
 _NO_OUTCOME: dict[str, Any] = {"first": True, "action": 0, "reward": 0.0, "terminal": False}

@@ -7,6 +7,7 @@ state. So a short `Replay` works those out, and each reward that the Memory is g
 
 import copy
 import warnings
+from collections import namedtuple
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -29,6 +30,17 @@ _HEAD = list(Batch.__dataclass_fields__).index("head")
 class TaggedReward(float):
     transition: tuple[Any, ...] | None = None
     """Its row of a `Batch`, with keras-rl's windows as the inputs. None until the next state is known."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A Memory may have been pickled when a reward held two `PickledState`s."""
+        self.transition = state.get("transition")
+        if (end := state.get("landing")) is not None:
+            start, *outcome = (state.get(key) for key in ("start", "action", "total", "discount"))
+            assert start is not None
+            self.transition = (start.state, *outcome, end.state, end.mask, start.head, end.head, start.mask)
+
+
+PickledState = namedtuple("PickledState", ("state", "mask", "head"))
 
 
 def boxed(items: Iterable[Any]) -> np.ndarray:

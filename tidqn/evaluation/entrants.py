@@ -18,6 +18,7 @@ from tidqn.evaluation.sheets import plain_name
 from tidqn.files import archive
 from tidqn.runs.folder import Run
 from tidqn.runs.player import PLAYING_STATE
+from tidqn.runs.testing import COLUMNS as TEST_COLUMNS
 from tidqn.settings.schema import LATER_SETTINGS, Settings
 from tidqn.teaching.config import Config
 from tidqn.teaching.observations import parts_of
@@ -62,7 +63,7 @@ def enter(
         source=str(name),
         steps=budget,
         settings=settings_of(config) | ({"checkpoint": "best"} if is_best else {}),
-        curves=_curves(log, budget),
+        curves=_curves(log, budget) | _test_curve(run, budget),
     )
     identity = [record.label, record.train_seed, config.settings.env, record.recipe]
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode())
@@ -142,6 +143,13 @@ def _training_log(run: Run, steps: int) -> Mapping[str, np.ndarray]:
     except archive.DamagedFileError:
         return {}  # An agent can be shipped as its weights alone.
     return {name: column[log["total_steps"] <= steps] for name, column in log.items()}
+
+
+def _test_curve(run: Run, steps: int) -> dict[str, list[float | None]]:
+    if run.config.settings.eval_every is None:
+        return {}
+    tests = np.reshape(run.checkpoints.read_newest(["tests"])["tests"], (-1, len(TEST_COLUMNS)))
+    return _curves({"total_steps": tests[:, 0], "test.score": tests[:, 1]}, steps)
 
 
 def _curves(log: Mapping[str, np.ndarray], steps: int) -> dict[str, list[float | None]]:

@@ -3,11 +3,14 @@
 import itertools
 import math
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 from unittest import mock
 
+import cloudpickle
 import gymnasium
 
 from tidqn.evaluation.entrants import Entrant
@@ -36,6 +39,8 @@ def step_seconds(atari: bool, pixels: bool) -> float:
 
 def worthwhile_workers(entrants: Sequence[Entrant], games: int, protocol: Protocol) -> int:
     """As many as cores and memory allow, but none that would spend longer starting than playing."""
+    if any(entrant.config.is_from_python for entrant in entrants):
+        return 1  # What Python handed over may not pickle.
     seconds = sum(
         games
         * min(entrant.game_steps, protocol.max_steps or math.inf)
@@ -86,7 +91,20 @@ def _play(factory: Any, snapshot: Path, conditions: Conditions, games: GameKeys)
 def _from_python(entrant: Entrant) -> tuple[Path, Any, list[Any]]:
     config = entrant.config
     classes = [config.plugins[registry.plugin_name(n)] for n in config.settings.plugins if n.startswith("<")]
+    for given in (config.source, *classes):
+        module = sys.modules.get(getattr(given, "__module__", None) or "")
+        if module is not None and not _is_on_the_path(module):
+            cloudpickle.register_pickle_by_value(module)
     return entrant.snapshot, config.source, classes
+
+
+def _is_on_the_path(module: ModuleType) -> bool:
+    """Whether a worker could import it by its name."""
+    file = getattr(module, "__file__", None)
+    places = (Path(entry, *module.__name__.split(".")).resolve() for entry in sys.path)
+    return file is None or any(
+        Path(file).resolve().with_suffix("") in (place, place / "__init__") for place in places
+    )
 
 
 def _play_share(

@@ -12,9 +12,9 @@ from tidqn.reports import charts, statistics
 from tidqn.reports.comparisons import origins
 from tidqn.reports.formats import counted, listed
 from tidqn.reports.results import Results, Variant
+from tidqn.runs.episodes import REWARD, TASK
 from tidqn.teaching.report_parts import Chart, Section
 
-TASK, REWARD = "task.", "reward."
 MOST_PANELS = 48
 _SPARSE = 0.5
 _HOW_TO_READ = (
@@ -49,6 +49,7 @@ def learning(results: Results) -> Section:
             note = f"{_coverage(group, next(iter(titles)))} {charts.cut_note(results.variants)}"
             parts.append(Chart(f"learning-curves{name}", f"Learning curves{title}", figure, note))
     for prefix, name, title, note in (
+        ("test.", "test-curves", "Tests", "Mean scores without exploration, each in its span of training."),
         (TASK, "task-completion", "Task completion", "The share of episodes in which a task was completed."),
         (
             REWARD,

@@ -163,7 +163,7 @@ def _fit(
         callbacks = [watch, episodes, saver, ProgressLine(display, log, tests, watch), curves]
         agent.fit(envs, total, callbacks=callbacks, verbose=0)
     pipeline.chain.call("finish_training", training=episodes.training)
-    in_python = config.source is not None or any(name.startswith("<") for name in config.settings.plugins)
+    in_python = config.is_from_python
     given = ", env=FACTORY" * (config.source is not None)
     if agent.step < total and not tests.reached_goal:
         how = f"tidqn.resume({str(folder)!r}{given})" if in_python else f"tidqn train --resume {folder}"

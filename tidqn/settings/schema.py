@@ -189,6 +189,9 @@ _FAST_ELSEWHERE: dict[str, Any] = {
     "epsilon_steps": 20_000,
 }
 
+_FAST_GRID: dict[str, Any] = {"gamma": 0.9, "munchausen": 0.9, "temperature": 0.01, "n_step": 2}
+"""In a grid many actions change nothing. These widen the gap to the best one, or a greedy agent sticks."""
+
 _THESIS: dict[str, Any] = {
     "steps": 5_000_000,
     "sticky_actions": 0.0,
@@ -221,5 +224,5 @@ def preset_values(preset: str, observe: str, atari: bool) -> dict[str, Any]:
         # The learning rate that suits a small network with LayerNorm is too large for convolutions with none.
         values["learning_rate"] = min(values.get("learning_rate", 5e-4), 5e-4)
     if observe == "grid":
-        values["network"] = "grid"
+        values |= {"network": "grid"} | (_FAST_GRID if preset == "fast" else {})
     return values | {"observe": observe}

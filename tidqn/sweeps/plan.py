@@ -126,7 +126,7 @@ def _fitting(values: Mapping[str, Any], sections: set[str]) -> dict[str, Any]:
 
 
 def _check(config: Config, base: Config | None) -> None:
-    if config.source is not None or any(name.startswith("<") for name in config.settings.plugins):
+    if config.is_from_python:
         raise UserError(
             "A sweep's jobs run in other processes, which have no factory or class of this one. Give the "
             "environment as module:Env-v0, and each plugin as its file."

@@ -76,6 +76,11 @@ class Config:
         chosen = sorted(name for name in self.plugins if name not in automatic)
         return self.settings.variant or "+".join(chosen) or "baseline"
 
+    @property
+    def is_from_python(self) -> bool:
+        """Whether it has a factory or a plugin's class, which no other process can find by name."""
+        return self.source is not None or any(name.startswith("<") for name in self.settings.plugins)
+
     def to_yaml(self) -> str:
         document = {"format": FORMAT, "tidqn": __version__, **self.settings.model_dump(mode="json")}
         document |= {name: values.model_dump(mode="json") for name, values in self.plugin_settings.items()}

@@ -82,6 +82,7 @@ class Pipeline:
         self._stack = FrameStack(config.settings.frame_stack)
         self._before: GraphState | None = None
         self._lives = np.zeros(size)
+        self._initial_lives = 0
 
     def process(self, step: Step, action: np.ndarray) -> Percept:
         """`action` is the one that led to `step`."""
@@ -96,6 +97,8 @@ class Pipeline:
         state = self._tracker.update(untouched, action, facts)
         terminal = step.terminated | self._deaths(step, state)
         moment = Moment(step, action, facts, state, self._before or state, terminal, np.zeros(self.size, int))
+        if self._before is None and self.config.env.game is not None:
+            self._initial_lives = int(np.max(step.info.get("lives", 0)))
         self._before = state
 
         stopped = np.zeros(self.size, bool)
@@ -130,7 +133,10 @@ class Pipeline:
         size = len(_any_array(observations))
         fresh = Pipeline(self.config, size, training=False, restored=True)
         fresh.chain.set_state(self.chain.get_state())
-        return fresh.process(opening(observations, size), np.zeros(size, int)).inputs
+        step = opening(observations, size)
+        if self.config.env.game is not None:
+            step = replace(step, info={"lives": np.full(size, self._initial_lives)})
+        return fresh.process(step, np.zeros(size, int)).inputs
 
     def side_inputs_of(self, frame: Mapping[str, Any]) -> list[SideInput]:
         """The plugins' side inputs, and any part of the observation that goes beside an image or a grid."""

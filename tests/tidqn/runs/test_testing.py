@@ -71,6 +71,8 @@ def test_the_best_checkpoint_outlasts_later_ones_and_a_resume(tiny, tmp_path, co
     )
     (record,) = json.loads((tmp_path / "e" / "summary.json").read_text())["runs"]
     assert (record["steps"], record["settings"]["checkpoint"]) == (170, "best")
+    assert sum(point is not None for point in record["curves"]["test.score"]) == 5
+    assert "Tests in training" in (tmp_path / "e" / "report.md").read_text()
 
 
 def test_a_score_to_stop_at_needs_tests(tiny):
