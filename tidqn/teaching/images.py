@@ -1,5 +1,6 @@
 """Which observations are images, and how they become 84x84 bytes."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,10 @@ def shrink(images: np.ndarray, space: Any, grey: bool) -> np.ndarray:
     return np.dstack(small).reshape(count, SIDE, SIDE, -1)
 
 
+@functools.cache
 def _nearest(length: int) -> np.ndarray:
-    """The pixel under the centre of each new one. OpenCV's choice changes with its version, and drifts down a
-    tall image."""
-    return (2 * np.arange(SIDE) + 1) * length // (2 * SIDE)
+    """The pixels that OpenCV picks from one image. In a tall one, its rounding would drift."""
+    from tidqn.files.opencv import cv2
+
+    places = np.arange(length, dtype=np.float32)[None]
+    return cv2.resize(places, (SIDE, 1), interpolation=cv2.INTER_NEAREST_EXACT)[0].astype(int)
