@@ -89,7 +89,10 @@ def test_a_run_resumes_as_it_did_in_the_release(name, succeed):
     if name == "seaquest":
         assert rows(run / "episodes.csv")[-1]["practice"] == "1"
     # The few new updates depend on replay, the target network, Adam's moments and the generators.
-    assert_close(readings.q_values(run, OBSERVATIONS[name]), expected["q_values"])
+    # Option heads now count only their own steps of Adam, which moves those a little.
+    tolerance = 0.01 if name == "heads" else 1e-4
+    found = readings.q_values(run, OBSERVATIONS[name])
+    np.testing.assert_allclose(found, expected["q_values"], rtol=1e-4, atol=tolerance)
 
 
 def test_a_run_with_a_damaged_checkpoint_resumes_from_the_one_before(succeed):

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import networkx as nx
 import numpy as np
 
-from tidqn.explain.checking import action_table, completable_tasks
+from tidqn.explain.checking import action_table
 from tidqn.explain.farming import farmable, find_farms
 from tidqn.explain.recording import Trace
 from tidqn.graph.layout import label_of, printable
@@ -135,7 +135,7 @@ class _Auditor:
         self.acting = ~trace.last
         self.died = deaths(trace)
         self.starts = np.flatnonzero(trace.first)
-        self.completable = completable_tasks(trace.graph)
+        self.completable = trace.graph.completable
         self.deviations: list[Deviation] = []
 
     def audit(self, hypothetical: bool) -> Audit:

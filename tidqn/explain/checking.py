@@ -10,6 +10,7 @@ import numpy as np
 
 from tidqn.dqn.exploration import explore
 from tidqn.envs.catalogue import describe, make_batch
+from tidqn.envs.legal import LegalActions
 from tidqn.errors import UserError, suggest
 from tidqn.graph.linking import load_graph
 from tidqn.graph.nodes import Rule, Task, TaskGraph
@@ -66,15 +67,6 @@ def without_needs(graph: TaskGraph) -> TaskGraph:
     return replace(graph, tasks=tasks, constraints={})
 
 
-def completable_tasks(graph: TaskGraph) -> set[str]:
-    """Those with a `done`, or with a sub-task that is completable."""
-    names: set[str] = set()
-    for task in reversed(list(graph.tasks.values())):
-        if task.done is not None or task.name in names:
-            names |= {task.name, task.parent or task.name}
-    return names
-
-
 def action_table(rules: Sequence[tuple[Task, Rule]], actions: int) -> np.ndarray:
     """[rules, A]: the actions that each rule names."""
     table = np.zeros((len(rules), actions), bool)
@@ -90,7 +82,7 @@ def play_briefly(config: Config, steps: int) -> list[str]:
     chain = PluginChain(config, GAMES)
     tracker, unconditional = GraphTracker(graph, GAMES), GraphTracker(without_needs(graph), GAMES)
     counts = _Counts(graph, len(config.env.action_names))
-    random = np.random.default_rng(settings.seed)
+    random, own_mask = np.random.default_rng(settings.seed), LegalActions(config.env, settings.env_mask)
     envs = make_batch(config.env, settings, GAMES)
     try:
         step, action = envs.reset(random.integers(2**31 - 1, size=GAMES).tolist()), np.zeros(GAMES, int)
@@ -99,7 +91,8 @@ def play_briefly(config: Config, steps: int) -> list[str]:
             state = tracker.update(step, action, facts)
             fired = unconditional.update(step, action, facts).completed
             allowed = counts.add(state, fired, acting=~(step.terminated | step.truncated))
-            allowed |= (~OBEYS | ~allowed.any(axis=1))[:, None]
+            legal = own_mask(step)
+            allowed = legal & (allowed | (~OBEYS | ~(allowed & legal).any(axis=1))[:, None])
             held = (random.random(GAMES) < HOLD_CHANCES) & allowed[np.arange(GAMES), action]
             action = np.where(held, action, explore(action, allowed, 1.0, random.random((GAMES, 2))))
             envs.send(action, np.zeros(GAMES, bool))
@@ -147,7 +140,7 @@ class _Counts:
                 )
 
     def about_tasks(self) -> Iterator[str]:
-        completable = completable_tasks(self.graph)
+        completable = self.graph.completable
         for column, task in enumerate(self.graph.tasks.values()):
             if not self.eligible[column]:
                 ending = ", so it never completed" if task.name in completable else ""

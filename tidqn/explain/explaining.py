@@ -13,7 +13,8 @@ from tidqn.explain.representation import as_play, map_states
 from tidqn.files import atomic_write
 from tidqn.runs import preflight
 from tidqn.runs.folder import Run, shipped_agents
-from tidqn.runs.player import Actor
+from tidqn.runs.player import PLAYING_STATE, Actor
+from tidqn.teaching import registry
 from tidqn.teaching.config import Config, configure
 
 PAGE, AUDIT = "explain.html", "audit.json"
@@ -25,15 +26,18 @@ def explain_run(
     out: str | Path | None = None,
     *,
     graph: str | Path | None = None,
-    plugins: Sequence[str] = (),
+    plugins: Sequence[Any] = (),
     episodes: int = 5,
     steps: int = 10_000,
     seed: int = 0,
+    checkpoint: str = "last",
+    env: Any = None,
 ) -> tuple[Path, Audit]:
     """Play `episodes` games, or `steps` in all if that comes first. Returns the page's path and the audit.
 
     `graph` is audited in place of the run's own, with `plugins` for facts that the run does not extract.
-    Neither changes how the agent plays.
+    Neither changes how the agent plays. `checkpoint` is `last` or `best`. `env` is the factory that the run
+    was given, and `plugins` takes its classes too.
     """
     if episodes < 1:
         raise UserError(f"--episodes must be at least 1, not {episodes}.")
@@ -41,7 +45,12 @@ def explain_run(
         raise UserError(f"--steps must be from 1 to {MOST_STEPS:,}, not {steps}.")
     if seed < 0:
         raise UserError(f"--seed must be at least 0, not {seed}.")
-    stored = Run.open(run)
+    stored = Run.open(run, env, plugins)
+    plugins = [
+        name
+        for name in map(registry.offer, plugins)
+        if not (name[:1] == "<" and name in stored.config.settings.plugins)
+    ]
     place = stored.folder.resolve()
     shipped = next((name for name, path in shipped_agents().items() if path.resolve() == place), None)
     # A shipped agent's folder is part of the installation.
@@ -50,7 +59,7 @@ def explain_run(
     _refuse_to_overwrite(folder)
     audited = _audited(stored.config, graph, plugins)
     witness = Witness(audited, list(stored.config.plugins))
-    actor = Actor(stored, 1)
+    actor = Actor(stored, 1, stored.checkpoints.read(checkpoint, PLAYING_STATE))
     folder.mkdir(parents=True, exist_ok=True)
 
     recording = record(actor, witness, episodes, steps, seed)
@@ -76,7 +85,9 @@ def _audited(config: Config, graph: str | Path | None, plugins: Sequence[str]) -
     settings = config.settings
     kept: dict[str, Any] = {name: values.model_dump() for name, values in config.plugin_settings.items()}
     other = configure(
-        env=settings.env,
+        env=config.source or settings.env,
+        wrappers=settings.wrappers,
+        env_mask=settings.env_mask,
         env_options=settings.env_options,
         graph=graph,
         plugins=[*settings.plugins, *plugins],

@@ -1,8 +1,8 @@
 """What took each action away: the environment, a rule of the graph, or a plugin of its own accord."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -55,13 +55,13 @@ class MaskLog:
         self._examples: dict[tuple[int, int], Moment] = {}
         """For a head and a rule, a moment at which they met."""
 
-    def add(self, percept: Percept, by_plugin: Mapping[str, Any]) -> None:
-        moment, legal = percept.moment, getattr(percept, "legal", None)
+    def add(self, percept: Percept) -> None:
+        moment = percept.moment
         applying = np.flatnonzero(np.append(moment.graph.forbidding[0], moment.graph.preferring[0])).tolist()
         heard = _Heard(
             percept.mask[0].copy(),
-            np.ones_like(percept.mask[0]) if legal is None else legal[0].copy(),
-            {plugin: np.array(mask, bool)[0] for plugin, mask in by_plugin.items()},
+            percept.legal[0].copy(),
+            {plugin: np.array(mask, bool)[0] for plugin, mask in percept.masks.items()},
             int(moment.head[0]),
             applying,
         )

@@ -1,8 +1,6 @@
 """Plays a run, and keeps all that the audit and the page need of each step."""
 
 import contextlib
-import copy
-import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -10,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.envs.catalogue import make_single
 from tidqn.envs.interface import Step
 from tidqn.envs.steps import make_step
 from tidqn.evaluation.protocol import game_randomness
@@ -24,7 +21,7 @@ from tidqn.graph.tracker import GraphState, GraphTracker
 from tidqn.runs.player import TEST_EPSILON, Actor, Decision
 from tidqn.teaching.chain import PluginChain
 from tidqn.teaching.config import Config
-from tidqn.teaching.pipeline import Inputs, Pipeline
+from tidqn.teaching.pipeline import Inputs
 
 MOST_OBSERVED = 32
 """A longer observation is not listed number by number."""
@@ -142,7 +139,7 @@ class Witness:
         return Trace(self.config.graph, state, fired, progress, **played)
 
     def _progress(self, step: Step, state: GraphState) -> np.ndarray:
-        scope = Scope(dict(state.values), step.observation, step.info, step.first, self._memory)
+        scope = Scope(dict(state.values), step.observation, step.info, step.first, self._memory, step.absent)
         terms = np.zeros(state.eligible.shape)
         with np.errstate(all="ignore"):
             for column, task in enumerate(self.config.graph.tasks.values()):
@@ -155,32 +152,29 @@ def record(actor: Actor, witness: Witness, episodes: int, steps: int, seed: int)
     pipeline, config = actor.pipeline, actor.pipeline.config
     own = witness if _same_graph(witness.config, config) else Witness(config, list(config.plugins))
     played, shaping, observed, inputs = _Log(), _Log(), _Log(), []
-    camera = Camera(
-        functools.partial(make_single, config.env, config.settings), [pipeline.chain, witness.chain]
-    )
+    camera = Camera(actor.make_env, [pipeline.chain, witness.chain])
     from_graph = {name for name, plugin in config.plugins.items() if "graph" in plugin.needs}
     graph_sources: dict[str, bool] = {}
     masks = MaskLog(config.graph, from_graph)
-    with _overheard(pipeline) as answers:
-        for env, decision, explored in _play(actor, camera.make_env, episodes, steps, seed):
-            percept, moment = decision.percept, decision.percept.moment
-            step = moment.step
-            for one in dict.fromkeys([witness, own]):
-                one.see(step, moment.action, moment.facts)
-            row = {name: getattr(step, name) for name in ("first", "terminated", "truncated", "reward")}
-            row |= {"action": decision.action, "q": decision.q_values, "explored": explored}
-            played.add(
-                row | {"head": moment.head, "learnt_reward": percept.env_reward, "terminal": moment.terminal}
-            )
-            shaping.add(percept.shaping)
-            for plugin, sources in answers.pop("shape_reward", {}).items():
-                graph_sources |= {
-                    name: graph_sources.get(name, True) and plugin in from_graph for name in sources
-                }
-            masks.add(percept, answers.pop("mask_actions", {}))
-            observed.add(dict(_numbers(step.observation)))
-            inputs.append({name: value[0].copy() for name, value in percept.frame.items()})
-            camera.shoot(env, inputs[-1]["observation"] if config.settings.observe == "pixels" else None)
+    for env, decision, explored in _play(actor, camera.make_env, episodes, steps, seed):
+        percept, moment = decision.percept, decision.percept.moment
+        step = moment.step
+        for one in dict.fromkeys([witness, own]):
+            one.see(step, moment.action, moment.facts)
+        row = {name: getattr(step, name) for name in ("first", "terminated", "truncated", "reward")}
+        row |= {"action": decision.action, "q": decision.q_values, "explored": explored}
+        played.add(
+            row | {"head": moment.head, "learnt_reward": percept.env_reward, "terminal": moment.terminal}
+        )
+        shaping.add(percept.shaping)
+        for plugin, sources in percept.rewards.items():
+            graph_sources |= {
+                name: graph_sources.get(name, True) and plugin in from_graph for name in sources
+            }
+        masks.add(percept)
+        observed.add(dict(_numbers(step.observation)))
+        inputs.append({name: value[0].copy() for name, value in percept.frame.items()})
+        camera.shoot(env, inputs[-1]["observation"] if config.settings.observe == "pixels" else None)
     camera.film.flush()
 
     columns = played.columns()
@@ -212,27 +206,6 @@ def _same_graph(one: Config, other: Config) -> bool:
     return first == second
 
 
-@contextlib.contextmanager
-def _overheard(pipeline: Pipeline) -> Iterator[dict[str, dict[str, Any]]]:
-    """The newest answers to each hook, by plugin. A percept has only their sum, and a plugin that remembers
-    earlier steps cannot be asked twice."""
-    answers: dict[str, dict[str, Any]] = {}
-    chain = pipeline.chain
-
-    def results(hook: str, **arguments: Any) -> Iterator[tuple[str, Any]]:
-        answers[hook] = {}
-        for plugin, answer in chain.results(hook, **arguments):
-            answers[hook][plugin] = answer
-            yield plugin, answer
-
-    pipeline.chain = copy.copy(chain)
-    vars(pipeline.chain)["results"] = results
-    try:
-        yield answers
-    finally:
-        pipeline.chain = chain
-
-
 def _play(
     actor: Actor, make: Callable[[], Any], episodes: int, steps: int, seed: int
 ) -> Iterator[tuple[Any, Decision, np.ndarray]]:
@@ -260,6 +233,6 @@ def _numbers(observation: Any, path: str = "obs") -> Iterator[tuple[str, np.ndar
     if isinstance(observation, dict | tuple):
         for key, part in observation.items() if isinstance(observation, dict) else enumerate(observation):
             yield from _numbers(part, f"{path}[{key!r}]")
-    elif observation.size <= MOST_OBSERVED:
+    elif observation.size <= MOST_OBSERVED and observation.dtype.kind != "U":
         for index in np.ndindex(observation.shape[1:]):
             yield (f"{path}{list(index)}" if index else path), observation[:, *index]

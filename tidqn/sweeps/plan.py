@@ -22,7 +22,7 @@ from tidqn.settings.variants import read_variant, section_of, split_names
 from tidqn.sweeps.jobs import Job, Test, run_folder
 from tidqn.sweeps.options import Options
 from tidqn.teaching import registry
-from tidqn.teaching.config import Config, resolve
+from tidqn.teaching.config import Config, resolve, shipped_graphs
 from tidqn.teaching.pipeline import Pipeline
 
 BASE, BASE_SEED = "base", 0
@@ -69,7 +69,10 @@ def _plan(
             untaught | {"steps": options.base_steps, "seed": BASE_SEED, "variant": BASE}, "baseline"
         )
         shared = {**shared, "init_from": str(run_folder(out, BASE, BASE_SEED).resolve())}
-    configs = list(_variant_configs(variants, options.grid, shared, resolve))
+    configs = [
+        _with_stored_graph(one, out) for one in _variant_configs(variants, options.grid, shared, resolve)
+    ]
+    base = base and _with_stored_graph(base, out)
     every = configs if base is None else [base, *configs]
     labels = [plain_name(config.label) for config in every]
     if len(set(labels)) < len(labels):
@@ -109,6 +112,19 @@ def _variant_configs(
             label = qualified(str(read_variant(variant)["variant"]), point | named)
             plugins = [*shared["plugins"], *split_names(point.get("plugins"))]
             yield resolve(_fitting(shared, own) | point | {"variant": label, "plugins": plugins}, variant)
+
+
+def _with_stored_graph(config: Config, out: Path) -> Config:
+    """A shipped graph may change with a release. A variant goes on with the text that its first runs had."""
+    stored = next(run_folder(out, config.label, 0).parent.glob("seed-*/config.yaml"), None)
+    if stored is None or config.settings.graph not in shipped_graphs():
+        return config
+    earlier = Run(stored.parent).config
+    return (
+        replace(config, graph_text=earlier.graph_text)
+        if earlier.settings.graph == config.settings.graph
+        else config
+    )
 
 
 def _sections(variant: str, shared: Mapping[str, Any]) -> set[str]:

@@ -6,7 +6,7 @@ observations -> facts -> task graph -> head, mask, side inputs and reward
 import copy
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,10 @@ class Percept:
     """The actions that the environment allows."""
     allowed: np.ndarray
     """Those that exploration and targets may take: the `mask`, or `legal` under `mask_by_product`."""
+    masks: Mapping[str, Any] = field(default_factory=dict)
+    """Each plugin's own mask."""
+    rewards: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Each plugin's own rewards, by source."""
 
     @property
     def reward(self) -> np.ndarray:
@@ -116,14 +120,25 @@ class Pipeline:
         inputs = self._stack.push(frame, step.first)
         if self.supervisor is not None:
             moment.head = self.supervisor(inputs)
-        mask = self._mask(moment, legal)
+        masks, rewards = (chain.call(hook, moment=moment) for hook in ("mask_actions", "shape_reward"))
+        mask, shaping = self._mask(legal, masks), self._shape(moment, rewards)
         allowed = legal if self.design.mask_by_product else mask
         return Percept(
-            moment, frame, inputs, mask, self._env_reward(step), self._shape(moment), stopped, legal, allowed
+            moment,
+            frame,
+            inputs,
+            mask,
+            self._env_reward(step),
+            shaping,
+            stopped,
+            legal,
+            allowed,
+            masks,
+            rewards,
         )
 
-    def _mask(self, moment: Moment, allowed: np.ndarray) -> np.ndarray:
-        for name, mask in self.chain.results("mask_actions", moment=moment):
+    def _mask(self, allowed: np.ndarray, masks: Mapping[str, Any]) -> np.ndarray:
+        for name, mask in masks.items():
             narrower = allowed & self.chain.rows(name, "a mask", mask, allowed.shape[1]).astype(bool)
             allowed = np.where(narrower.any(axis=1, keepdims=True), narrower, allowed)
         return allowed
@@ -169,9 +184,9 @@ class Pipeline:
         reward = step.info.get(LEARNING_REWARD, step.reward)
         return np.clip(reward, -1.0, 1.0) if self.config.settings.clip_rewards else reward
 
-    def _shape(self, moment: Moment) -> dict[str, np.ndarray]:
+    def _shape(self, moment: Moment, by_plugin: Mapping[str, Mapping[str, Any]]) -> dict[str, np.ndarray]:
         shaping: dict[str, np.ndarray] = {}
-        for name, rewards in self.chain.results("shape_reward", moment=moment):
+        for name, rewards in by_plugin.items():
             for source, value in rewards.items():
                 paid = np.where(
                     moment.step.first, 0.0, self.chain.rows(name, f"the reward '{source}'", value)

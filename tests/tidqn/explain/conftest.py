@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tidqn import configure
+from tidqn.envs.catalogue import make_single
 from tidqn.explain.audit import audit
 from tidqn.explain.page import render_page
 from tidqn.explain.recording import Witness, record
@@ -46,6 +47,9 @@ class Scripted:
     def __init__(self, config, policy):
         self.pipeline = Pipeline(config, 1, training=False)
         self.policy = policy
+
+    def make_env(self, **options):
+        return make_single(self.pipeline.config.env, self.pipeline.config.settings, **options)
 
     def decide(self, step, last_action, epsilon, draws):
         percept = self.pipeline.process(step, last_action)

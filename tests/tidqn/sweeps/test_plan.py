@@ -98,3 +98,14 @@ def test_the_estimate_adds_up_as_by_hand(jobs_of):
     assert "time: 30.0 min (50.0 min on one core)" in text
     assert "memory: 3.0 GB" in text
     assert "disk: 17 MB at the peak, 5 MB at the end" in text
+
+
+def test_a_sweep_goes_on_with_its_own_text_of_a_shipped_graph(tmp_path):
+    def planned(seeds):
+        return plan(*read_request(None, {}, {"variants": "baseline", "seeds": seeds}), tmp_path)
+
+    (first,) = planned("1")
+    first.prepare()
+    stored = first.folder / "config.yaml"
+    stored.write_text(stored.read_text().replace("penalty: 2", "penalty: 7"))
+    assert ["penalty: 7" in job.config.graph_text for job in planned("1,2")] == [True, True]
