@@ -42,7 +42,7 @@ def slow() -> None:
 
 
 def sb3_rate(threads: int) -> float:
-    """The same environments, layers, batch and updates. Its network has no LayerNorm or dueling head."""
+    """The same environments, layers, batch and updates."""
     import torch
     from stable_baselines3 import DQN
     from stable_baselines3.common.env_util import make_vec_env
@@ -56,7 +56,8 @@ def sb3_rate(threads: int) -> float:
         buffer_size=run.replay_size,
         learning_starts=run.warmup,
         batch_size=run.batch_size,
-        train_freq=run.update_every // run.envs,
+        train_freq=1,
+        gradient_steps=run.envs // run.update_every,
         target_update_interval=run.target_every,
         exploration_fraction=run.epsilon_steps / CARTPOLE_STEPS,
         policy_kwargs={"net_arch": list(run.hidden)},

@@ -20,11 +20,14 @@ def explain(
     episodes: Annotated[int, Option(metavar="N", help="Games to play.")] = 5,
     steps: Annotated[int, Option(metavar="N", help="The most steps to play, over all games.")] = 10_000,
     seed: Annotated[int, Option(metavar="N", help="The same seed gives the same games.")] = 0,
+    checkpoint: Annotated[str, Option(metavar="last|best", help="Which weights play.")] = "last",
 ) -> None:
     """Play a run, audit it against its graph, and write a page that shows each step."""
     from tidqn.explain.explaining import explain_run
     from tidqn.settings.variants import split_names
 
     names = split_names(",".join(plugins or []))
-    page, audit = explain_run(run, out, graph=graph, plugins=names, episodes=episodes, steps=steps, seed=seed)
+    page, audit = explain_run(
+        run, out, graph=graph, plugins=names, episodes=episodes, steps=steps, seed=seed, checkpoint=checkpoint
+    )
     print("\n".join([*audit.summary(), f"Wrote {page}"]))

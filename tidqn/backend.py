@@ -98,6 +98,7 @@ def compile_function(function: Callable[..., Any], *, jit: bool = True) -> Calla
     """
     general = tf.function(function, jit_compile=jit, autograph=False)
     traced: dict[Any, Any] = {}
+    tensor = tf.__internal__.EagerTensor
 
     def call(*arguments: Any) -> Any:
         arrays = tf.nest.flatten(arguments)
@@ -108,7 +109,7 @@ def compile_function(function: Callable[..., Any], *, jit: bool = True) -> Calla
         if key not in traced:
             traced[key] = general.get_concrete_function(*arguments)
         concrete = traced[key]
-        return concrete._call_flat([tf.constant(array) for array in arrays], concrete.captured_inputs)
+        return concrete._call_flat([tensor(array, "") for array in arrays], concrete.captured_inputs)
 
     return call
 

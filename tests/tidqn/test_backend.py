@@ -13,7 +13,7 @@ from tidqn.backend import keras
 from tidqn.files import archive
 
 
-def test_call_flat_takes_nested_arguments_in_order_and_sees_variables():
+def test_call_flat_takes_eager_tensors_of_nested_arguments_in_order_and_sees_variables():
     scale = keras.Variable(1.0)
     function = backend.compile_function(lambda parts, last: (parts["b"] - parts["a"]) * scale / last)
     arguments = {"b": np.float32([7]), "a": np.float32([1])}, np.float32([2])

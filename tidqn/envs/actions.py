@@ -41,6 +41,8 @@ def to_env(space: Any, index: int) -> Any:
 
 def to_indices(space: Any, actions: Any) -> np.ndarray:
     """The inverse of `to_env`, for a batch."""
+    if isinstance(space, spaces.Discrete):
+        return np.asarray(actions, int).reshape(-1) - space.start
     parts = np.asarray(actions).astype(int).reshape(len(actions), -1) - np.ravel(getattr(space, "start", 0))
     return np.ravel_multi_index(tuple(parts.T), _sizes(space))
 
@@ -69,6 +71,8 @@ def read_masks(space: Any, masks: np.ndarray) -> np.ndarray:
 
 def write_masks(space: Any, masks: np.ndarray) -> np.ndarray:
     """As sb3-contrib takes them: for several choices at once, each one's options in turn."""
+    if isinstance(space, spaces.Discrete):
+        return masks.copy()
     sizes = _sizes(space)
     table, axes = masks.reshape(len(masks), *sizes), set(range(1, len(sizes) + 1))
     return np.concatenate([table.any(axis=tuple(axes - {axis})) for axis in sorted(axes)], axis=1)

@@ -98,9 +98,9 @@ def call_checked(method: Callable[..., Any], values: int, *arguments: Any, **opt
         raise UserError(
             f"The environment's {method.__name__}() does not fit Gymnasium: {error}. {_CONTRACT}"
         ) from None
-    if not (isinstance(result, tuple | list) and len(result) == values):
+    if not (isinstance(result, (tuple, list)) and len(result) == values):
         raise UserError(f"The environment's {method.__name__}() returned {result!r:.60}. {_CONTRACT}")
-    if not isinstance(result[-1], Mapping):
+    if type(result[-1]) is not dict and not isinstance(result[-1], Mapping):
         raise UserError(
             f"The environment's {method.__name__}() gave {result[-1]!r:.40} as `info`. {_CONTRACT}"
         )

@@ -189,7 +189,7 @@ class _Compiler:
     def _translate(self, node: ast.expr) -> Function:
         match node:
             case ast.Constant(value=int() | float() as number) if abs(number) < 1e300:
-                constant = float(number)
+                constant = np.array(float(number))
                 return lambda scope: constant
             case ast.Name(id=word) if word.lower() in _CONSTANTS:
                 return lambda scope: _CONSTANTS[word.lower()]
@@ -246,7 +246,10 @@ class _Compiler:
             results = [test(*pair) for test, pair in zip(tests, itertools.pairwise(values), strict=True)]
             return functools.reduce(np.logical_and, results)
 
-        return _combine(chain, [self.compile(part) for part in (node.left, *node.comparators)])
+        return _combine(
+            tests[0] if len(tests) == 1 else chain,
+            [self.compile(part) for part in (node.left, *node.comparators)],
+        )
 
     def _compare_text(self, node: ast.Compare) -> Function:
         test, sides = type(node.ops[0]), [node.left, node.comparators[0]]
@@ -373,11 +376,21 @@ def _info_or(keys: tuple[str, ...], fallback: Function) -> Function:
 
 def _combine(operation: Callable[..., Any], parts: list[Function]) -> Function:
     # No part is ever skipped, so those that remember see every step.
-    return lambda scope: _apply(operation, *[part(scope) for part in parts])
+    if len(parts) != 2:
+        return lambda scope: _apply(operation, *[part(scope) for part in parts])
+    left, right = parts
+
+    def binary(scope: Scope) -> Any:
+        a, b = np.asarray(left(scope), np.float64), np.asarray(right(scope), np.float64)
+        return operation(a, b) if a.ndim < 2 and b.ndim < 2 else _apply(operation, a, b)
+
+    return binary
 
 
 def _fold(operation: Callable[..., Any], parts: list[Function]) -> Function:
-    return _combine(lambda *values: functools.reduce(operation, values), parts)
+    return _combine(
+        operation if len(parts) == 2 else lambda *values: functools.reduce(operation, values), parts
+    )
 
 
 def _follow(value: Any, path: list[Any]) -> np.ndarray:

@@ -73,6 +73,22 @@ class GraphTracker:
         """`step` is a `tidqn.Step`, and `action` the one that led to it."""
         graph = self.graph
         scope = self._scope(step, action, facts)
+        if not (graph.tasks or graph.definitions):
+            nothing = self._done
+            none, potential = np.zeros(nothing.shape), np.zeros(self._size)
+            return GraphState(
+                scope.values,
+                nothing,
+                nothing,
+                nothing,
+                nothing,
+                none,
+                potential,
+                nothing,
+                none,
+                nothing,
+                nothing,
+            )
         with np.errstate(all="ignore"):
             for name in self._order:
                 expression = graph.definitions[name]

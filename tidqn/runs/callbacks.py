@@ -18,7 +18,8 @@ from tidqn.runs.testing import TestCurve
 from tidqn.teaching.hooks import Training
 from tidqn.teaching.pipeline import Percept, Pipeline
 
-CURVE_POINTS = 500
+CURVE_POINTS, CURVE_SECONDS = 500, 0.1
+"""The most points in a curve, and the least time between two."""
 DISPLAY_SECONDS = 0.5
 
 
@@ -74,6 +75,7 @@ class Curves(BatchCallback):
         self._run, self._log, self._tests, self._watch = run, log, tests, watch
         self._board: TensorBoardLog | None = None
         self._metrics: Metrics = []
+        self._plotted_at = 0.0
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._plotted = self.model.step
@@ -83,8 +85,13 @@ class Curves(BatchCallback):
         self._metrics += metrics
         if self._board and self._tests.rows and self._tests.rows[-1][0] == self.model.step and counted.any():
             self._board.add(self.model.step, {"test/score": self._tests.rows[-1][1]})
-        if self._board and self.model.step - self._plotted >= self.params["nb_steps"] / CURVE_POINTS:
-            self._plotted = self.model.step
+        due = self.model.step - self._plotted >= self.params["nb_steps"] / CURVE_POINTS
+        if due and time.monotonic() - self._plotted_at >= CURVE_SECONDS:
+            self._plot()
+
+    def _plot(self) -> None:
+        if self._board and self.model.step > self._plotted:
+            self._plotted, self._plotted_at = self.model.step, time.monotonic()
             self._board.add(self._plotted, self._scalars())
 
     def _scalars(self) -> dict[str, float]:
@@ -103,6 +110,7 @@ class Curves(BatchCallback):
         return scalars
 
     def on_train_end(self, logs: Any = None) -> None:
+        self._plot()
         title = f"{self._run.config.label} on {self._run.config.settings.env}"
         draw_learning_curve(
             self._run.folder / "learning_curve.png", self._log.get_state(), self._tests.rows, title

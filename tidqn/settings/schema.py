@@ -189,6 +189,16 @@ _FAST_ELSEWHERE: dict[str, Any] = {
     "epsilon_steps": 20_000,
 }
 
+FAST_VECTORS: dict[str, Any] = {
+    "hidden": (128, 128),
+    "gamma": 0.995,
+    "learning_rate": 1e-3,
+    "huber_delta": 10.0,
+    "update_every": 8,
+    "target_every": 250,
+}
+"""For numbers outside Atari, whose rewards are not clipped and may come hundreds of steps late."""
+
 _FAST_GRID: dict[str, Any] = {"gamma": 0.9, "munchausen": 0.9, "temperature": 0.01, "n_step": 2}
 """In a grid many actions change nothing. These widen the gap to the best one, or a greedy agent sticks."""
 

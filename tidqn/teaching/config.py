@@ -146,8 +146,8 @@ def resolve(
     *,
     infer: bool = True,
 ) -> Config:
-    """`configure`, from settings by dotted name. Without `infer`, no default depends on a feature of the
-    environment that the first stored runs ignored."""
+    """`configure`, from settings by dotted name. Without `infer`, the defaults are those that the first
+    stored runs had."""
     from_file = {} if config is None else read_config_file(Path(config))
     if "format" in from_file:  # A run's own config.yaml is complete: its variant is only a name.
         _check_format(from_file.pop("format"), Path(str(config)))

@@ -9,7 +9,7 @@ from tidqn.envs.atari_options import FRAME_SKIP, STICKINESS, options_of_id, read
 from tidqn.envs.interface import EnvSpec
 from tidqn.envs.steps import is_text
 from tidqn.errors import UserError
-from tidqn.settings.schema import TRANSFER_EPSILON, Settings, preset_values
+from tidqn.settings.schema import FAST_VECTORS, TRANSFER_EPSILON, Settings, preset_values
 from tidqn.teaching import images
 from tidqn.teaching.observations import holds_numbers, main_part, parts_of
 
@@ -69,6 +69,8 @@ def defaults_for(env: EnvSpec, asked: Settings, has_objects: bool, infer: bool) 
     if asked.init_from is not None:
         defaults["epsilon_start"] = TRANSFER_EPSILON
     if infer:
+        if asked.preset == "fast" and env.game is None and observe in ("vector", "facts"):
+            defaults |= FAST_VECTORS
         defaults["env_mask"] = env.game is None
         defaults["text"] = any(is_text(part) for _, part in parts_of(space))
         if observe == "pixels" and image and images.is_stack(image[1]):
