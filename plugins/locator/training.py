@@ -94,7 +94,7 @@ class Trainer:
         fresh = []
         for index, kernel in enumerate(layout.KERNELS[self.classifier]):
             initializer = keras.initializers.GlorotUniform(seed=(seed * 100 + index) % 2**31)
-            fresh += [np.array(initializer(kernel)), np.zeros(kernel[-1:], np.float32)]
+            fresh += [np.array(initializer(kernel, "float32")), np.zeros(kernel[-1:], np.float32)]
         locator.set_weights(self._model, start.arrays if start else fresh)
         for index, dropout_seed in enumerate(self._model.non_trainable_variables):
             dropout_seed.assign([(seed * 100 + index) % 2**31, 0])

@@ -8,6 +8,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 
 import tidqn
@@ -236,3 +237,9 @@ def test_a_metric_is_saved_in_the_same_form(succeed):
     succeed("bisim", "metric", "gridworld-3x3", "--out", "today/d.npy")
     np.testing.assert_allclose(np.load("today/d.npy"), np.load(STORED / "metric/d.npy"), atol=1e-7)
     assert_keeps_rows(Path("today/d.classes.csv"), STORED / "metric/d.classes.csv")
+
+
+def test_a_new_run_from_a_stored_one_defaults_to_the_network_of_its_day():
+    env = yaml.safe_load(Path("runs/plain/config.yaml").read_text())["env"]
+    fresh, carried = (tidqn.configure(env=env, init_from=run).settings for run in (None, "runs/plain"))
+    assert (fresh.hidden, carried.hidden) == ((128, 128), (64, 64))

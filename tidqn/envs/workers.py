@@ -23,6 +23,7 @@ from tidqn.errors import UserError
 
 SLOW_SECONDS = 0.001
 _STEPS_TIMED = 4
+_SECONDS_TO_SAVE = 10
 
 
 def obstacle(env: Any) -> str | None:
@@ -61,6 +62,7 @@ class _Share(gymnasium.Env):
 
     def begin(self, seeds: Sequence[int]) -> Any:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The run saves, and then closes its workers.
+        signal.signal(signal.SIGTERM, lambda *_: signal.alarm(_SECONDS_TO_SAVE))
         return self._answer(lambda: self._open(seeds[self._rows]))
 
     def _open(self, seeds: Sequence[int]) -> list[tuple[Any, ...]]:

@@ -121,6 +121,7 @@ def _conditions(config: Config, protocol: Protocol, changes: Mapping[str, Any]) 
         )
     if env.game is not None:
         fit: dict[str, Any] = {"max_steps": protocol.max_steps or tested.time_limit}
+        options.pop("obs_type", None)  # What an agent sees changes nothing in the game.
         if STICKINESS in options and "sticky_actions" not in protocol.model_fields_set:
             fit["sticky_actions"] = options[STICKINESS]
     else:

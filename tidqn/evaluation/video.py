@@ -13,7 +13,7 @@ import gymnasium
 import imageio_ffmpeg
 import numpy as np
 
-from tidqn.envs.atari import FRAME_SKIP
+from tidqn.envs.atari_options import read_options
 from tidqn.envs.catalogue import describe
 from tidqn.envs.frames import NO_RENDER_MODE, NoFrameError, declares_frames, render_frame
 from tidqn.errors import UserError, suggest
@@ -142,7 +142,11 @@ def _encode(game: RecordedGame, path: Path) -> None:
         env = next(steps)
         if not atari and not declares_frames(env):
             raise NoFrameError(NO_RENDER_MODE)
-        rate = _ATARI_FRAMES_A_SECOND / FRAME_SKIP if atari else env.metadata.get("render_fps") or 10
+        rate = (
+            _ATARI_FRAMES_A_SECOND / float(np.mean(read_options(game.conditions.env_options).skips))
+            if atari
+            else env.metadata.get("render_fps") or 10
+        )
 
     def frames() -> Iterator[np.ndarray]:
         return map(render_frame, replay(game, **({} if atari else {"render_mode": "rgb_array"})))

@@ -185,7 +185,10 @@ def resolve(
         names += [name for name in optional if read & set(registry.find(name).supplies)]
     plugins = registry.in_order(names)
 
-    defaults = inference.defaults_for(env, asked, bool(object_extractors(plugins)), infer)
+    defaults = inference.defaults_for(
+        env, asked, bool(object_extractors(plugins)), infer and not _from_first_runs(asked)
+    )
+    defaults["env_mask"] = infer and env.game is None
     fixed = {"env": env.id, "plugins": sorted(set(names)), "graph": graph}
     settings = validate(Settings, defaults | core | fixed, "")
     # Pinned now, so that a resume with a larger total does not turn the schedules back.
@@ -195,6 +198,12 @@ def resolve(
     result = Config(settings, settings_of_plugins(plugins, sections, unused=optional), text, source)
     _check(result)
     return result
+
+
+def _from_first_runs(asked: Settings) -> bool:
+    """Whether it starts from the weights of a run that had the first defaults, and so must have them too."""
+    path = Path(asked.init_from or "", "config.yaml")
+    return asked.init_from is not None and path.is_file() and "\nenv_mask:" not in documents.read_text(path)
 
 
 def _layered(*layers: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:

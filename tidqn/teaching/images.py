@@ -54,8 +54,8 @@ def shrink(images: np.ndarray, space: Any, grey: bool) -> np.ndarray:
     from tidqn.files.opencv import cv2
 
     low, high = _range(space)
-    if images.dtype != np.uint8 or (low, high) != (0, 255):
-        images = np.round((images - images.dtype.type(low)) * (255 / (high - low)))
+    if images.dtype != np.uint8 or high != 255:
+        images = np.round((images - np.float32(low)) * (255 / (high - low)))
         if images.min() < -1 or images.max() > 256:
             raise UserError(f"The environment gave an image with values outside its space, {space}.")
         images = np.clip(images, 0, 255)

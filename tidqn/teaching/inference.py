@@ -71,7 +71,6 @@ def defaults_for(env: EnvSpec, asked: Settings, has_objects: bool, infer: bool) 
     if infer:
         if asked.preset == "fast" and env.game is None and observe in ("vector", "facts"):
             defaults |= FAST_VECTORS
-        defaults["env_mask"] = env.game is None
         defaults["text"] = any(is_text(part) for _, part in parts_of(space))
         if observe == "pixels" and image and images.is_stack(image[1]):
             defaults["frame_stack"] = 1

@@ -71,10 +71,10 @@ class _Teacher:
 
     def _side_spaces(self, config: Config) -> dict[str, spaces.Space]:
         """Their sizes show only in use, so a pipeline of its own is given one made-up initial state."""
-        trial, space = Pipeline(config, 1, training=False, observes=False), copy.deepcopy(self._seen)
+        unmasked = replace(config, settings=config.settings.model_copy(update={"env_mask": False}))
+        trial, space = Pipeline(unmasked, 1, training=False, observes=False), copy.deepcopy(self._seen)
         space.seed(0)
         step = make_step(space, [(space.sample(), 0.0, False, False, {})], np.ones(1, bool))
-        trial.legal = lambda step: np.ones((1, len(config.env.action_names)), bool)  # type: ignore[assignment]
         return {
             name: spaces.Box(
                 0 if name in trial.bits else -np.inf,

@@ -142,3 +142,11 @@ def test_results_are_never_overwritten_but_an_interrupted_folder_is_free(corrido
             tidqn.evaluate(corridor, taken)
     shutil.copytree(seaquest_games / "actions", tmp_path / "actions")
     assert (tidqn.evaluate(corridor, tmp_path, episodes=1, progress=False) / "report.html").exists()
+
+
+def test_an_agent_on_ram_meets_one_on_the_screen_and_the_report_says_so(train, seaquest_run, tmp_path):
+    ram = train(env_options={"obs_type": "ram"})
+    games = tidqn.evaluate(
+        [ram, seaquest_run], tmp_path, test_seeds=1, episodes=1, max_steps=20, progress=False
+    )
+    assert "RAM" in (games / "report.md").read_text()

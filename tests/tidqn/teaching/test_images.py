@@ -43,6 +43,7 @@ def test_an_image_is_the_same_anywhere_in_a_batch_or_a_stack(height, width, chan
 def test_floats_are_scaled_by_their_bounds():
     images = np.float32([-1, 0, 1])[:, None, None] * np.ones((40, 40), np.float32)
     assert shrink(images, spaces.Box(-1, 1, (40, 40)), False)[:, 0, 0, 0].tolist() == [0, 128, 255]
+    assert shrink(images > 0, spaces.Box(0, 1, (40, 40), bool), False)[:, 0, 0, 0].tolist() == [0, 0, 255]
 
 
 class Orders(gymnasium.Env):
