@@ -15,7 +15,11 @@ from speed import training_rate
 import tidqn
 
 ROUNDS = 3
-SLOW_STEPS, CARTPOLE_STEPS = 2400, 32_000
+SLOW_STEPS, CARTPOLE_STEPS = 2400, 24_000
+SIZES = {
+    "2 x 64, an update every 16 steps": {"hidden": (64, 64), "update_every": 16},
+    "2 x 128, an update every 8 steps": {"hidden": (128, 128), "update_every": 8},
+}
 
 
 class Slow(gymnasium.Wrapper):
@@ -41,14 +45,14 @@ def slow() -> None:
     )
 
 
-def sb3_rate(threads: int) -> float:
+def sb3_rate(threads: int, sizes: dict[str, Any]) -> float:
     """The same environments, layers, batch and updates."""
     import torch
     from stable_baselines3 import DQN
     from stable_baselines3.common.env_util import make_vec_env
 
     torch.set_num_threads(threads)
-    run = tidqn.configure(env="CartPole-v1").settings
+    run = tidqn.configure(env="CartPole-v1", **sizes).settings
     model = DQN(
         "MlpPolicy",
         make_vec_env("CartPole-v1", run.envs, seed=0),
@@ -77,11 +81,15 @@ def cartpole() -> None:
         "double": False,
         "n_step": 1,
     }
-    rounds = [{"tidqn": training_rate(**same), "sb3": max(sb3_rate(1), sb3_rate(2))} for _ in range(ROUNDS)]
-    ratio = statistics.median(one["tidqn"] / one["sb3"] for one in rounds)
-    record(
-        "cartpole-speed", {"steps_each": CARTPOLE_STEPS, "steps_per_second": rounds, "ratio": round(ratio, 3)}
-    )
+    found = {}
+    for name, sizes in SIZES.items():
+        rounds = [
+            {"tidqn": training_rate(**same, **sizes), "sb3": max(sb3_rate(1, sizes), sb3_rate(2, sizes))}
+            for _ in range(ROUNDS)
+        ]
+        ratio = statistics.median(one["tidqn"] / one["sb3"] for one in rounds)
+        found[name] = {"steps_per_second": rounds, "ratio": round(ratio, 3)}
+    record("cartpole-speed", {"steps_each": CARTPOLE_STEPS, **found})
 
 
 if __name__ == "__main__":
