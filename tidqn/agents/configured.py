@@ -30,7 +30,8 @@ def learns_beside(pipeline: Pipeline) -> bool:
 
     A plugin that shares the network could notice that, so with one it does not.
     """
-    return pipeline.config.settings.cores > 1 and not shares_network(pipeline)
+    config = pipeline.config
+    return config.settings.cores > 1 and config.env.game is not None and not shares_network(pipeline)
 
 
 class ConfiguredAgent(DQNAgent):

@@ -1,6 +1,5 @@
 """`fit` on a batch: act in N environments, and learn while they step."""
 
-import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
@@ -122,15 +121,10 @@ class _Loop:
         self._learn(leave=int(self._agent._overlaps))
         # Sampling holds the interpreter's lock, which the processor will need and the emulators do not.
         last = self._draw() if self._agent._overlaps else None
+        step = self._envs.recv()
         if last is None:
-            return self._processor._process_batch(self._envs.recv(), action)
-        # Environments that step elsewhere have the other core until they are done.
-        step = None if isinstance(self._envs, ListedEnvironments) else self._envs.recv()
-        started = threading.Event()
-        learning = beside.submit(self._update, last, started)
-        if step is None:
-            started.wait()  # The update keeps the interpreter's lock from then until TensorFlow takes over.
-            step = self._envs.recv()
+            return self._processor._process_batch(step, action)
+        learning = beside.submit(self._update, last)
         percept = self._processor._process_batch(step, action)
         learning.result()
         return percept
@@ -161,9 +155,7 @@ class _Loop:
         agent = self._agent
         return agent._draw() if agent._learnt_to + (1 + leave) * agent.train_interval <= agent.step else None
 
-    def _update(self, batch: Batch, started: threading.Event | None = None) -> None:
-        if started is not None:
-            started.set()
+    def _update(self, batch: Batch) -> None:
         agent = self._agent
         agent._learnt_to += agent.train_interval
         self._metrics.append(agent._update(batch, agent._learnt_to))
