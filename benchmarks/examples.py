@@ -24,6 +24,16 @@ ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
 FREEWAY = EXAMPLES / "freeway"
 VARIANTS = ("taught", "untaught")
+SMALL = {
+    "hidden": (64, 64),
+    "gamma": 0.99,
+    "learning_rate": 2e-3,
+    "huber_delta": 1.0,
+    "update_every": 16,
+    "target_every": 500,
+    "env_mask": False,
+}
+"""The learner for all but Freeway."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +48,7 @@ class Case:
 
 
 def case(name: str, env: str, *rest: Any) -> dict[str, Case]:
-    return {name: Case({"env": env, "graph": EXAMPLES / name / "graph.yaml", "env_mask": False}, *rest)}
+    return {name: Case({"env": env, "graph": EXAMPLES / name / "graph.yaml", **SMALL}, *rest)}
 
 
 CASES = {
