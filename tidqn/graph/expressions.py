@@ -9,35 +9,30 @@ import functools
 import itertools
 import re
 import warnings
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from tidqn.errors import UserError, suggest
+from tidqn.graph.operations import (
+    ELEMENTWISE,
+    OPERATORS,
+    REDUCTIONS,
+    REMEMBERING,
+    Function,
+    Scope,
+    combine,
+    fold,
+    follow,
+    has_keys,
+    info_or,
+    is_true,
+    remember,
+)
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 100
-
-
-@dataclass
-class Scope:
-    """What expressions read: one step of N environments."""
-
-    values: dict[str, Any]
-    observation: Any
-    info: Any
-    first: np.ndarray
-    memory: dict[object, np.ndarray] = field(default_factory=dict)
-    """What `prev`, `count` and their kin carry from one step to the next."""
-    absent: Mapping[tuple[str, ...], np.ndarray] = field(default_factory=dict)
-    """The rows that lack a path of keys in `info`."""
-    strict: bool = False
-    """Whether a missing key is an error. Otherwise it is a warning, so that a stored run still plays."""
-
-
-Function = Callable[[Scope], Any]
 
 
 @dataclass(frozen=True)
@@ -71,79 +66,9 @@ class Expression:
 
     def truth(self, scope: Scope) -> np.ndarray:
         value = self.numbers(scope)
-        return value if value.dtype == bool else _true(value)
+        return value if value.dtype == bool else is_true(value)
 
 
-def _true(value: np.ndarray) -> np.ndarray:
-    """NaN is false, as it is in every comparison but `!=`."""
-    return np.abs(value) > 0
-
-
-def _real(value: Any) -> np.ndarray:
-    return np.asarray(value, dtype=np.float64)
-
-
-def _apply(operation: Callable[..., Any], *operands: Any) -> Any:
-    """Line operands up by environment, since one may be a whole patch of the screen and another a fact."""
-    arrays = [_real(operand) for operand in operands]
-    rank = max(array.ndim for array in arrays)
-    if rank > 1:
-        arrays = [a.reshape(a.shape[:1] + (1,) * (rank - a.ndim) + a.shape[1:]) for a in arrays]
-    return operation(*arrays)
-
-
-def _position(patch: np.ndarray) -> np.ndarray:
-    """The mean index of the true cells along a patch's first axis, or -1 when there is none."""
-    weights = (patch != 0).reshape(*patch.shape[:2], -1).sum(axis=2)
-    total = weights.sum(axis=1)
-    return np.where(total > 0, weights @ np.arange(patch.shape[1]) / np.maximum(total, 1), -1.0)
-
-
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.FloorDiv: np.floor_divide,
-    ast.Mod: np.mod,
-    ast.Pow: np.power,
-    ast.USub: np.negative,
-    ast.UAdd: np.positive,
-    ast.Not: lambda value: ~_true(value),
-    ast.And: lambda a, b: _true(a) & _true(b),
-    ast.Or: lambda a, b: _true(a) | _true(b),
-    ast.Eq: np.equal,
-    ast.NotEq: np.not_equal,
-    ast.Lt: np.less,
-    ast.LtE: np.less_equal,
-    ast.Gt: np.greater,
-    ast.GtE: np.greater_equal,
-}
-_ELEMENTWISE: dict[str, tuple[int, Callable[..., Any]]] = {
-    "abs": (1, np.abs),
-    "sign": (1, np.sign),
-    "sqrt": (1, np.sqrt),
-    "exp": (1, np.exp),
-    "log": (1, np.log),
-    "sin": (1, np.sin),
-    "cos": (1, np.cos),
-    "tanh": (1, np.tanh),
-    "floor": (1, np.floor),
-    "ceil": (1, np.ceil),
-    "round": (1, np.round),
-    "clip": (3, np.clip),
-    "row": (1, _position),
-    "column": (1, lambda patch: _position(patch.swapaxes(1, 2))),
-}
-_REDUCTIONS: dict[str, Callable[..., Any]] = {
-    "sum": np.sum,
-    "mean": np.mean,
-    "min": np.min,
-    "max": np.max,
-    "any": lambda patch, axis: _true(patch).any(axis),
-    "all": lambda patch, axis: _true(patch).all(axis),
-}
-_REMEMBERING = {"prev": (1,), "rose": (1,), "fell": (1,), "since": (1,), "count": (1, 2)}
 _CONSTANTS = {"true": 1.0, "false": 0.0}
 _TYPESET = str.maketrans("\u2013\u2212\u2018\u2019\u201c\u201d", "--''\"\"")
 """The dashes and quotes that word processors put in."""
@@ -198,17 +123,17 @@ class _Compiler:
             case ast.Name(id=name):
                 self.names.add(name)
                 return lambda scope: scope.values[name]
-            case ast.UnaryOp(op=sign, operand=operand) if type(sign) in _OPERATORS:
-                return _combine(_OPERATORS[type(sign)], [self.compile(operand)])
-            case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _OPERATORS:
-                return _combine(_OPERATORS[type(operator)], [self.compile(left), self.compile(right)])
+            case ast.UnaryOp(op=sign, operand=operand) if type(sign) in OPERATORS:
+                return combine(OPERATORS[type(sign)], [self.compile(operand)])
+            case ast.BinOp(left=left, op=operator, right=right) if type(operator) in OPERATORS:
+                return combine(OPERATORS[type(operator)], [self.compile(left), self.compile(right)])
             case ast.BoolOp(op=connective, values=values):
-                return _fold(_OPERATORS[type(connective)], [self.compile(value) for value in values])
+                return fold(OPERATORS[type(connective)], [self.compile(value) for value in values])
             case ast.Compare():
                 return self._compare(node)
             case ast.IfExp(test=test, body=body, orelse=otherwise):
                 parts = [self.compile(part) for part in (test, body, otherwise)]
-                return _combine(lambda test, a, b: np.where(_true(test), a, b), parts)
+                return combine(lambda test, a, b: np.where(is_true(test), a, b), parts)
             case ast.Call(func=ast.Name(id=called), args=arguments, keywords=[]):
                 return self._call(node, called.lower(), arguments)
             case ast.Call(
@@ -218,7 +143,7 @@ class _Compiler:
             ):
                 root, path = self._path(owner)
                 if root == "info" and all(isinstance(part, str) for part in path):
-                    return _info_or((*path, key), self.compile(default))
+                    return info_or((*path, key), self.compile(default))
         raise self.refuse(node)
 
     def _compare(self, node: ast.Compare) -> Function:
@@ -234,19 +159,19 @@ class _Compiler:
                 comparators=[ast.List(elts=members) | ast.Tuple(elts=members) | ast.Set(elts=members)],
             ):
                 absent = isinstance(test, ast.NotIn)
-                return _combine(
+                return combine(
                     lambda value, *among: absent ^ (sum(value == member for member in among) > 0),
                     [self.compile(part) for part in (node.left, *members)],
                 )
-        if any(type(operator) not in _OPERATORS for operator in node.ops):
+        if any(type(operator) not in OPERATORS for operator in node.ops):
             raise self.refuse(node)
-        tests = [_OPERATORS[type(operator)] for operator in node.ops]
+        tests = [OPERATORS[type(operator)] for operator in node.ops]
 
         def chain(*values: np.ndarray) -> np.ndarray:
             results = [test(*pair) for test, pair in zip(tests, itertools.pairwise(values), strict=True)]
             return functools.reduce(np.logical_and, results)
 
-        return _combine(
+        return combine(
             tests[0] if len(tests) == 1 else chain,
             [self.compile(part) for part in (node.left, *node.comparators)],
         )
@@ -286,18 +211,18 @@ class _Compiler:
         return function
 
     def _call(self, node: ast.expr, name: str, arguments: list[ast.expr]) -> Function:
-        known = [*_ELEMENTWISE, *_REDUCTIONS, *_REMEMBERING]
+        known = [*ELEMENTWISE, *REDUCTIONS, *REMEMBERING]
         if name not in known:
             raise UserError(f"{self.where}: unknown function '{name}'. {suggest(name, known)}")
         parts = [self.compile(argument) for argument in arguments]
-        if name in _ELEMENTWISE and len(parts) == _ELEMENTWISE[name][0]:
-            return _combine(_ELEMENTWISE[name][1], parts)
+        if name in ELEMENTWISE and len(parts) == ELEMENTWISE[name][0]:
+            return combine(ELEMENTWISE[name][1], parts)
         if name in ("min", "max") and len(parts) > 1:
-            return _fold(np.minimum if name == "min" else np.maximum, parts)
-        if name in _REDUCTIONS and len(parts) == 1:
-            return _combine(lambda patch: _REDUCTIONS[name](patch, axis=tuple(range(1, patch.ndim))), parts)
-        if len(parts) in _REMEMBERING.get(name, ()):
-            return _remember(name, parts)
+            return fold(np.minimum if name == "min" else np.maximum, parts)
+        if name in REDUCTIONS and len(parts) == 1:
+            return combine(lambda patch: REDUCTIONS[name](patch, axis=tuple(range(1, patch.ndim))), parts)
+        if len(parts) in REMEMBERING.get(name, ()):
+            return remember(name, parts)
         raise self.refuse(node, "has the wrong number of arguments.")
 
     def _path(self, node: ast.expr) -> tuple[str, list[Any]]:
@@ -316,7 +241,7 @@ class _Compiler:
     def _lookup(self, node: ast.expr, blank: Any = 0.0) -> Function:
         root, path = self._path(node)
         if root == "obs":
-            return lambda scope: _follow(scope.observation, path)
+            return lambda scope: follow(scope.observation, path)
         keys, where = tuple(itertools.takewhile(lambda part: isinstance(part, str), path)), self.where
         if not keys:
             raise self.refuse(node, "needs a key, as in info['lives'].")
@@ -326,13 +251,13 @@ class _Compiler:
         fault += f"For a key that comes and goes, write {name}.get('{keys[-1]}', 0)."
 
         def function(scope: Scope) -> Any:
-            present, lacking = _has(scope.info, keys), scope.absent.get(keys)
+            present, lacking = has_keys(scope.info, keys), scope.absent.get(keys)
             # Many environments leave `info` empty at a reset.
             if not (scope.first.all() if not present else lacking is None or scope.first[lacking].all()):
                 if scope.strict:
                     raise ValueError(fault)
                 warnings.warn(f"{where}: {fault} It reads as 0.", stacklevel=1)
-            return _follow(scope.info, path) if present else blank
+            return follow(scope.info, path) if present else blank
 
         return function
 
@@ -353,81 +278,3 @@ class _Compiler:
 
 def _is_text(node: ast.expr) -> bool:
     return isinstance(node, ast.Constant) and isinstance(node.value, str)
-
-
-def _has(info: Any, keys: tuple[str, ...]) -> bool:
-    for key in keys:
-        if not isinstance(info, Mapping) or key not in info:
-            return False
-        info = info[key]
-    return True
-
-
-def _info_or(keys: tuple[str, ...], fallback: Function) -> Function:
-    def function(scope: Scope) -> Any:
-        default = fallback(scope)
-        if not _has(scope.info, keys):
-            return default
-        value = _follow(scope.info, list(keys))
-        return _apply(np.where, scope.absent[keys], default, value) if keys in scope.absent else value
-
-    return function
-
-
-def _combine(operation: Callable[..., Any], parts: list[Function]) -> Function:
-    # No part is ever skipped, so those that remember see every step.
-    if len(parts) != 2:
-        return lambda scope: _apply(operation, *[part(scope) for part in parts])
-    left, right = parts
-
-    def binary(scope: Scope) -> Any:
-        a, b = np.asarray(left(scope), np.float64), np.asarray(right(scope), np.float64)
-        return operation(a, b) if a.ndim < 2 and b.ndim < 2 else _apply(operation, a, b)
-
-    return binary
-
-
-def _fold(operation: Callable[..., Any], parts: list[Function]) -> Function:
-    return _combine(
-        operation if len(parts) == 2 else lambda *values: functools.reduce(operation, values), parts
-    )
-
-
-def _follow(value: Any, path: list[Any]) -> np.ndarray:
-    for index in path:
-        if isinstance(value, dict):
-            if index not in value:
-                raise ValueError(f"there is no key {index!r}. {suggest(index, map(str, value))}")
-            value = value[index]
-        elif isinstance(value, tuple):
-            value = value[index]
-        else:
-            try:
-                value = value[(slice(None), *(index if isinstance(index, tuple) else (index,)))]
-            except (IndexError, OverflowError):
-                raise ValueError(
-                    f"index {index!r} does not fit an array of shape {value.shape[1:]}."
-                ) from None
-    if not isinstance(value, np.ndarray):
-        raise ValueError("it has several parts. Pick one, as in obs['key'] or obs[0].")
-    return value
-
-
-def _remember(name: str, parts: list[Function]) -> Function:
-    slot = object()
-
-    def function(scope: Scope) -> np.ndarray:
-        now = _apply(np.add, parts[0](scope), np.zeros(scope.first.shape))
-        if name in ("count", "since"):
-            happened = _true(now)
-            total = np.where(scope.first, -(name == "since"), scope.memory.get(slot, 0.0))
-            total = total + happened if name == "count" else np.where(happened, 0.0, total + 1)
-            if len(parts) == 2:
-                total = np.where(_true(_real(parts[1](scope))), 0.0, total)
-            scope.memory[slot] = total
-            return total
-        before = _apply(np.where, scope.first, now, scope.memory.get(slot, now))
-        scope.memory[slot] = now
-        return before if name == "prev" else now > before if name == "rose" else now < before
-
-    return function
