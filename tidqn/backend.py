@@ -48,6 +48,7 @@ def _native_stderr_hidden() -> Iterator[None]:
 with _native_stderr_hidden():
     import keras
     import tensorflow as tf
+    from tensorflow.python.eager import context as eager_context, record as eager_record
 
 __all__ = [
     "compile_function",
@@ -98,6 +99,7 @@ def compile_function(function: Callable[..., Any], *, jit: bool = True) -> Calla
     """
     general = tf.function(function, jit_compile=jit, autograph=False)
     traced: dict[Any, Any] = {}
+    single: set[Any] = set()
     tensor = tf.__internal__.EagerTensor
 
     def call(*arguments: Any) -> Any:
@@ -108,8 +110,14 @@ def compile_function(function: Callable[..., Any], *, jit: bool = True) -> Calla
         key = tuple((array.shape, array.dtype) for array in arrays)
         if key not in traced:
             traced[key] = general.get_concrete_function(*arguments)
+            if isinstance(traced[key].structured_outputs, tf.Tensor):
+                single.add(key)
         concrete = traced[key]
-        return concrete._call_flat([tensor(array, "") for array in arrays], concrete.captured_inputs)
+        tensors = [tensor(array, "") for array in arrays]
+        if eager_record.could_possibly_record() or not (tf.executing_eagerly() and key in single):
+            return concrete._call_flat(tensors, concrete.captured_inputs)
+        # One tensor, and no gradient to be taken of it: nothing needs packing or recording.
+        return eager_context.context().call_function(concrete.name, tensors + concrete.captured_inputs, 1)[0]
 
     return call
 

@@ -22,6 +22,13 @@ def test_call_flat_takes_eager_tensors_of_nested_arguments_in_order_and_sees_var
     assert backend.to_numpy(function(*arguments)) == [6]
 
 
+def test_a_compiled_function_gives_structures_and_gradients_too():
+    scale, three = keras.Variable(2.0), np.float32([3])
+    assert backend.compile_function(lambda x: {"y": x * scale})(three)["y"].numpy() == [6]
+    function = backend.compile_function(lambda x: x * scale)
+    assert backend.value_and_gradients(lambda: (function(three), None), [scale])[2][0].numpy() == 3
+
+
 def test_adams_moments_are_those_of_the_weight():
     weights, adam = [keras.Variable([0.0]), keras.Variable([0.0])], keras.optimizers.Adam()
     adam.apply([keras.ops.ones(1), 10 * keras.ops.ones(1)], weights)

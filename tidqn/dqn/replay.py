@@ -32,6 +32,8 @@ class Replay:
         self._ahead = np.arange(1, n_step + 1)
         self._discounts = gamma ** np.arange(n_step + 1)
         self._tables: dict[str, np.ndarray] = {}
+        self._flat: dict[str, np.ndarray] = {}
+        """The same tables, with one row for each cell."""
         # Each head's replay is a queue of the cells, as row * envs + column, where its transitions start.
         self._starts = np.zeros((heads, self.length * envs), np.int64)
         self._oldest = np.zeros(heads, np.int64)
@@ -70,6 +72,7 @@ class Replay:
             if name not in self._tables:
                 # Zeros take no memory until they are written.
                 self._tables[name] = np.zeros((self.length, *value.shape), value.dtype)
+                self._flat[name] = self._tables[name].reshape(self.length * self.envs, *value.shape[1:])
             self._tables[name][self.rows % self.length] = value
         self.rows += 1
         if self.rows - 2 >= self._first_row:
@@ -125,8 +128,7 @@ class Replay:
         return cells % (self.length * self.envs)
 
     def _read(self, name: str, places: np.ndarray) -> np.ndarray:
-        table = self._tables[name]
-        return table.reshape(self.length * self.envs, *table.shape[2:]).take(places, axis=0)
+        return self._flat[name].take(places, axis=0)
 
     def _stacks(self, places: np.ndarray) -> dict[str, np.ndarray]:
         at = self._places(places[:, None] + self.envs * np.arange(1 - self._stack, 1))
