@@ -13,7 +13,7 @@ DEEPEST_INFO = 8
 
 
 def is_text(space: spaces.Space) -> bool:
-    """Also a space of its own that holds strings, such as MiniGrid's mission."""
+    """Also an environment's own kind of space, if it holds strings."""
     return isinstance(space, spaces.Text) or (space.dtype is not None and space.dtype.kind == "U")
 
 

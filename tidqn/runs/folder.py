@@ -1,7 +1,7 @@
 """A run's folder."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property
@@ -76,8 +76,12 @@ class Run:
             return True
         if settings.stop_at_score is None or not self.checkpoints.states():
             return False
-        tests = self.checkpoints.read_newest(["tests"])["tests"]
-        return bool(tests) and tests[-1][1] >= settings.stop_at_score
+        return self.reaches_goal(self.checkpoints.read_newest(["tests"])["tests"])
+
+    def reaches_goal(self, tests: Sequence[Sequence[float]]) -> bool:
+        """Whether the last of these rows of `tests.csv` has the score to stop at."""
+        goal = self.config.settings.stop_at_score
+        return goal is not None and bool(tests) and tests[-1][1] >= goal
 
     def write_config(self, config: Config) -> None:
         with atomic_write(self.config_file) as file:

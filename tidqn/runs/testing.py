@@ -31,8 +31,7 @@ class TestCurve:
 
     @property
     def reached_goal(self) -> bool:
-        goal = self._settings.stop_at_score
-        return goal is not None and bool(self.rows) and self.rows[-1][1] >= goal
+        return self._run.reaches_goal(self.rows)
 
     def is_due(self, step: int) -> bool:
         """At each multiple of `eval_every`, and at the end."""
