@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
 from tidqn.backend import keras
+from tidqn.models.small.learner import SmallTorso
 
 ops, layers = keras.ops, keras.layers
 FILTERS = 16
@@ -10,12 +13,9 @@ LARGEST_SIDE = 8
 """A larger grid is halved by further convolutions until it fits."""
 
 
-class Grid:
+class Grid(SmallTorso):
     """Reads each cell's symbols, and halves a large grid. The convolutions are written as matrix products,
     which XLA runs faster on a CPU."""
-
-    jit = True
-    threaded = False
 
     def __call__(self, observation: Any, vector: Any = None) -> Any:
         """The `vector` beside the grid, such as a mission, scales each filter: it says what to look for."""
@@ -35,6 +35,11 @@ class Grid:
         while max(features.shape[1:3]) > LARGEST_SIDE:
             features, number = _patches(features, f"conv{number}"), number + 1
         return layers.Flatten()(features)
+
+    def features(self, observation: np.ndarray) -> np.ndarray:
+        """Codes [B, cells, channels]."""
+        size, _, rows, columns, _ = observation.shape
+        return np.ascontiguousarray(observation.transpose(0, 2, 3, 1, 4)).reshape(size, rows * columns, -1)
 
 
 def _patches(features: Any, name: str) -> Any:

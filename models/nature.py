@@ -84,6 +84,7 @@ class Nature:
         self, settings: Settings, network: QNetwork, optimizer: Any, **options: Any
     ) -> Learner | None:
         # The difference learner knows these very layers, and a subclass may have others.
-        if settings.differences and type(self) is Nature and DifferenceLearner.can_train(network):
+        suits = type(self) is Nature and not settings.clipped_double
+        if settings.differences and suits and DifferenceLearner.can_train(network):
             return DifferenceLearner(network, optimizer, cores=settings.cores, **options)
         return None

@@ -1,5 +1,6 @@
 """The completion vector: the graph's state as an input of the network."""
 
+import operator
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
@@ -13,12 +14,16 @@ NAME = "completion"
 
 
 class CompletionSettings(PluginSettings):
-    join: Literal["concatenate", "hidden", "subnetwork", "direct", "adjacency"] = "concatenate"
+    join: Literal["concatenate", "hidden", "subnetwork", "direct", "adjacency", "layers"] = "concatenate"
     """concatenate: to the last hidden layer's units, as in the thesis. hidden: to that layer's input.
     subnetwork: there too, after layers of its own. direct: linearly onto the Q-values.
-    adjacency: as subnetwork, with the live edges of the graph's adjacency matrix added."""
+    adjacency: as subnetwork, with the live edges of the graph's adjacency matrix added.
+    layers: to the input of every hidden layer."""
     layers: tuple[Annotated[int, Field(ge=1, le=4096)], ...] = (32,)
     """Widths of the sub-network."""
+    # Left out where it is off, so that runs from before it existed have the settings of today's.
+    stage: bool = Field(default=False, exclude_if=operator.not_)
+    """Add the stage: how much of each task with a `done` is done."""
 
 
 class Completion(Plugin):
@@ -33,6 +38,13 @@ class Completion(Plugin):
         column = {name: index for index, name in enumerate([*graph.conditions, *graph.tasks])}
         # A graph with no condition still has tasks to complete.
         self._bits = [column[name] for name in graph.completion or graph.tasks]
+        self._shares = [
+            index
+            for index, name in enumerate(graph.tasks)
+            if self.settings.stage and name in graph.completable
+        ]
+        if self._shares:
+            self._bits = [column[name] for name in graph.completion]
         links: nx.DiGraph = graph.dag.subgraph(column)
         edges = sorted(
             (column[a], column[b], data["negated"], data["kind"]) for a, b, data in links.edges(data=True)
@@ -49,6 +61,7 @@ class Completion(Plugin):
             {
                 "concatenate": SideInput(NAME, "output"),
                 "hidden": SideInput(NAME, "hidden"),
+                "layers": SideInput(NAME, "layers"),
                 "direct": SideInput(NAME, "values"),
             }.get(self.settings.join, SideInput(NAME, "hidden", self.settings.layers))
         )
@@ -61,4 +74,4 @@ class Completion(Plugin):
         if self.settings.join == "adjacency":
             # The matrix's other cells are always zero, so only its edges are given.
             bits = np.concatenate([bits, nodes[:, self._sources] != self._negated, state.eligible], axis=1)
-        return {NAME: bits}
+        return {NAME: np.concatenate([bits, state.stage[:, self._shares]], axis=1) if self._shares else bits}

@@ -9,7 +9,7 @@ from tidqn.agents.agent import DQNAgent
 from tidqn.agents.policies import AnnealedEpsilonGreedy
 from tidqn.agents.processor import PluginProcessor
 from tidqn.backend import FusedAdam, default_keras_settings, keras, limit_threads
-from tidqn.dqn.exploration import linear
+from tidqn.dqn.exploration import choose, greedy, linear
 from tidqn.dqn.learner import Learner, LearnerProvider
 from tidqn.dqn.network import QNetwork, architecture
 from tidqn.dqn.replay import Replay
@@ -56,6 +56,7 @@ class ConfiguredAgent(DQNAgent):
             delta_clip=settings.huber_delta,
         )
         self.updates = 0
+        self._explored = np.zeros(pipeline.size, bool)
         self._random = np.random.default_rng([settings.seed, 0])
         self._learnt_to, self._overlaps = settings.warmup, learns_beside(pipeline)
         with default_keras_settings():
@@ -82,12 +83,25 @@ class ConfiguredAgent(DQNAgent):
     def _begin_batch(self, envs: Any, processor: Any) -> Percept:
         return self._initial
 
+    def _act(self, q_values: np.ndarray, percept: Percept) -> np.ndarray:
+        focus = self.processor._pipeline.focus(percept)
+        action = self._choose(q_values, focus if percept.allowed is percept.mask else percept.mask, focus)
+        if self.settings.cut_returns:
+            self._explored = action != choose(q_values, percept.mask, percept.allowed, greedy)
+        return action
+
+    def _notes(self, percept: Percept) -> dict[str, np.ndarray]:
+        notes = {"explored": self._explored} if self.settings.cut_returns else {}
+        if (events := self.processor._pipeline.events(percept)) is not None:
+            notes["event"] = events
+        return notes
+
     def _update(self, batch: Batch, step: int) -> list[float]:
         metrics, settings = super()._update(batch, step), self.settings
         self.updates += 1
         if settings.final_learning_rate is not None and self.updates % _UPDATES_AT_ONE_RATE == 0:
             rates = settings.learning_rate, settings.final_learning_rate
-            self.optimizer.learning_rate = linear(*rates, self.step, settings.decay_steps or 1)
+            self._learner.set_learning_rate(linear(*rates, self.step, settings.decay_steps or 1))
         return metrics
 
     def get_state(self) -> dict[str, Any]:
@@ -117,4 +131,4 @@ class ConfiguredAgent(DQNAgent):
         self._learnt_to = loop["learnt_to"] if len(self.memory) else self.step + self.nb_steps_warmup
         self._random.bit_generator.state = loop["random"]
         if self.settings.final_learning_rate is not None:
-            self.optimizer.learning_rate = loop["learning_rate"]
+            self._learner.set_learning_rate(loop["learning_rate"])

@@ -20,9 +20,8 @@ from tidqn.dqn.supervisor import Supervisor
 from tidqn.errors import UserError
 from tidqn.settings.schema import Settings
 from tidqn.teaching.design import AgentDesign, Batch
+from tidqn.teaching.hooks import RUN_HOOKS
 from tidqn.teaching.pipeline import Percept
-
-_RUN_HOOKS = ("start_training", "choose_start", "keep_starts", "after_episodes", "finish_training")
 
 
 class Engine(keras_rl.DQNAgent):
@@ -61,7 +60,9 @@ class Engine(keras_rl.DQNAgent):
         if settings := self._settings:
             torso = architecture(settings.network)
             options = {"jit": torso.jit, "threaded": torso.threaded}
-            options |= settings.model_dump(include={"mixed_precision", "munchausen", "temperature"})
+            options |= settings.model_dump(
+                include={"mixed_precision", "munchausen", "temperature", "clipped_double"}
+            )
         self.optimizer = keras.optimizers.get(optimizer)
         self._learner = self._new_learner(
             QNetwork(self.model),
@@ -117,7 +118,7 @@ class Engine(keras_rl.DQNAgent):
         self.step, self._learnt_to = 0, self.nb_steps_warmup
         if self.target_model_update >= 1:
             self.update_target_model_hard()
-        if self._settings and (plugins := self.processor._pipeline.chain.implementing(*_RUN_HOOKS)):
+        if self._settings and (plugins := self.processor._pipeline.chain.implementing(*RUN_HOOKS)):
             warnings.warn(f"Only tidqn.train calls the training hooks of {', '.join(plugins)}.", stacklevel=3)
 
     def _begin_batch(self, envs: Any, processor: Any) -> Percept:
@@ -127,6 +128,14 @@ class Engine(keras_rl.DQNAgent):
     def _choose(self, q_values: np.ndarray, mask: np.ndarray, allowed: np.ndarray) -> np.ndarray:
         policy = functools.partial(select_actions, self.policy if self.training else self.test_policy)
         return choose(q_values, mask, allowed, policy)
+
+    def _act(self, q_values: np.ndarray, percept: Percept) -> np.ndarray:
+        """The actions of a batch."""
+        return self._choose(q_values, percept.mask, percept.allowed)
+
+    def _notes(self, percept: Percept) -> dict[str, np.ndarray]:
+        """What else replay keeps of the step that those actions led to."""
+        return {}
 
     def _open_replay(self, envs: int, batched: bool) -> None:
         self._replay: Any = self.memory

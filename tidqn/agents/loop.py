@@ -102,7 +102,7 @@ class _Loop:
         with ThreadPoolExecutor(1, "tidqn-learner") as beside:
             while agent.step < total and not agent.stop_training:
                 q_values = agent._learner.q_values(inputs)[rows, percept.moment.head]
-                action = agent._choose(q_values, percept.mask, percept.allowed)
+                action = agent._act(q_values, percept)
                 percept = self._limit_time(self._step(action, percept.stopped, beside))
                 # An initial state took no action. The last step drops what it has beyond the total.
                 counted = ~percept.moment.step.first
@@ -143,6 +143,7 @@ class _Loop:
             frame = {"state": agent._replay.follow(percept, action, counted)}
             inputs = agent._network_inputs(frame["state"])
         outcome = {"action": action, "reward": percept.reward, "terminal": moment.terminal}
+        outcome |= agent._notes(percept)
         agent._replay.add(frame, mask=percept.allowed, first=~counted, head=moment.head, **outcome)
         return inputs
 

@@ -14,8 +14,12 @@ def choose(q_values: np.ndarray, mask: np.ndarray, allowed: np.ndarray, policy: 
     return policy(q_values if allowed is mask else q_values * mask, allowed)
 
 
+def greedy(q_values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    return np.where(mask, q_values, -np.inf).argmax(axis=1)
+
+
 def epsilon_greedy(q_values: np.ndarray, mask: np.ndarray, epsilon: float, draws: np.ndarray) -> np.ndarray:
-    return explore(np.where(mask, q_values, -np.inf).argmax(axis=1), mask, epsilon, draws)
+    return explore(greedy(q_values, mask), mask, epsilon, draws)
 
 
 def explore(actions: np.ndarray, mask: np.ndarray, epsilon: float, draws: np.ndarray) -> np.ndarray:

@@ -45,11 +45,12 @@ class Learner:
         mixed_precision: bool = False,
         munchausen: float = 0.0,
         temperature: float = 0.03,
+        clipped_double: bool = False,
     ) -> None:
         self.network = network
         self.target = QNetwork(keras.models.clone_model(network.model, clone_function=_copy_layer))
         self.optimizer = optimizer
-        self._double = double
+        self._double, self._clipped_double = double, clipped_double
         self._munchausen, self._temperature = munchausen, temperature
         self._huber_delta = huber_delta
         self.losses = losses
@@ -92,12 +93,14 @@ class Learner:
     def _update(self, index: int, arrays: tuple[Any, ...], extra: Sequence[Mapping[str, Any]]) -> Any:
         head, batch = self.network.heads[index], Batch(*arrays)
         inputs, next_inputs = batch.inputs, batch.next_inputs
-        second = None
+        next_q, second = self.target(next_inputs), None
+        if self._clipped_double or (self._double and not self._munchausen):
+            second = self.network(next_inputs)
+        if self._clipped_double:
+            next_q = ops.minimum(next_q, second)
         if self._munchausen:
             second = self.target(inputs)
-        elif self._double:
-            second = self.network(next_inputs)
-        target = self._targets(index, self.target(next_inputs), second, batch)
+        target = self._targets(index, next_q, second, batch)
 
         def objective() -> tuple[Any, Any]:
             loss, measures = self._loss(head(inputs, training=True), batch.action, target)
@@ -138,6 +141,9 @@ class Learner:
         return self._temperature * ops.logsumexp(
             ops.where(mask, q_values / self._temperature, -np.inf), axis=1
         )
+
+    def set_learning_rate(self, rate: float) -> None:
+        self.optimizer.learning_rate = rate
 
     def copy_to_target(self, share: float = 1.0) -> None:
         """Move the target network the given share of the way to the online one."""

@@ -190,15 +190,15 @@ def _build(
             value = layers.Dense(width, activation="relu", name=f"side.{side.name}.dense{number}")(value)
         side_values[side.name] = value
 
-    def joined(value: Any, name: str, join: str) -> Any:
+    def joined(value: Any, name: str, *joins: str) -> Any:
         for side in sides:
-            if side.join == join:
+            if side.join in joins:
                 link = layers.Dense(value.shape[-1], use_bias=False, name=f"{name}.from.{side.name}")
                 value = layers.Add()([value, link(side_values[side.name])])
         return value
 
     def dense(value: Any, width: int, name: str, join: str = "") -> Any:
-        value = joined(linear(width, name=name)(value), name, join)
+        value = joined(linear(width, name=name)(value), name, join, "layers")
         if settings.layer_norm:
             value = layers.LayerNormalization(epsilon=1e-5, name=f"{name}.norm")(value)
         return layers.ReLU(name=f"{name}.relu")(value)

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from tidqn.dqn.events import EventTables
 from tidqn.teaching.design import Batch
 
 
@@ -21,8 +22,17 @@ def head_to_update(sizes: np.ndarray, random: np.random.Generator) -> int:
 
 class Replay:
     def __init__(
-        self, capacity: int, envs: int, *, frame_stack: int = 1, n_step: int = 1, gamma: float, heads: int = 1
+        self,
+        capacity: int,
+        envs: int,
+        *,
+        frame_stack: int = 1,
+        n_step: int = 1,
+        gamma: float,
+        heads: int = 1,
+        events: EventTables | None = None,
     ) -> None:
+        self._events = events
         self.envs, self.n_step, self.gamma = envs, n_step, gamma
         self.length = capacity // envs
         """Rows that are kept."""
@@ -58,8 +68,10 @@ class Replay:
         terminal: np.ndarray,
         mask: np.ndarray,
         head: np.ndarray,
+        **notes: np.ndarray,
     ) -> None:
-        row = {f"input.{name}": value for name, value in frame.items()}
+        """`notes` may say which actions `explored`, before which a return stops, and each `event`."""
+        row = {f"input.{name}": value for name, value in frame.items()} | notes
         row |= {"first": first, "terminal": terminal, "mask": mask, "reward": reward.astype(np.float32)}
         self._add(row | {"action": action.astype(np.int32), "head": head.astype(np.int16)})
 
@@ -74,6 +86,8 @@ class Replay:
                 self._tables[name] = np.zeros((self.length, *value.shape), value.dtype)
                 self._flat[name] = self._tables[name].reshape(self.length * self.envs, *value.shape[1:])
             self._tables[name][self.rows % self.length] = value
+        if self._events is not None:
+            self._events.add(self.rows * self.envs, row["event"])
         self.rows += 1
         if self.rows - 2 >= self._first_row:
             cells, heads = self._leaving(self.rows - 2)
@@ -89,14 +103,35 @@ class Replay:
 
     def draw(self, size: int, random: np.random.Generator) -> Batch | None:
         """The transitions for the next update, all of one head. None while there are none."""
-        return self.sample(size, random, head_to_update(self.sizes, random)) if len(self) else None
+        if not len(self):
+            return None
+        head = head_to_update(self.sizes, random)
+        cells = self._uniform(size, random, head)
+        if self._events is not None:
+            chosen = self._before_events(self._events, size, random, head)
+            cells[: len(chosen)] = chosen
+        return self.transitions(cells)
+
+    def _before_events(
+        self, events: EventTables, size: int, random: np.random.Generator, head: int
+    ) -> np.ndarray:
+        """Those of the tables' cells at which a transition of this head starts."""
+        oldest = max(self._first_row, self.rows - self.length + self._stack - 1) * self.envs
+        events.forget_before(oldest + self.envs)
+        cells = events.draw(size, self.envs, random)
+        cells = cells[cells >= oldest]
+        opens = self._read("first", self._places(cells + self.envs))
+        return cells[~opens & (self._read("head", self._places(cells)) == head)]
 
     def sample(self, size: int, random: np.random.Generator, head: int | None = None) -> Batch:
         """Uniformly, from one head's transitions or from all."""
+        return self.transitions(self._uniform(size, random, head))
+
+    def _uniform(self, size: int, random: np.random.Generator, head: int | None) -> np.ndarray:
         sizes = self.sizes
         heads = random.choice(len(sizes), size, p=sizes / sizes.sum()) if head is None else head
         places = self._oldest[heads] + random.integers(sizes[heads], size=size)
-        return self.transitions(self._starts[heads, places % self._starts.shape[1]])
+        return self._starts[heads, places % self._starts.shape[1]]
 
     def cells(self, head: int) -> np.ndarray:
         """Where each of a head's transitions starts, oldest first."""
@@ -108,6 +143,8 @@ class Replay:
         terminal = self._read("terminal", at)
         reachable = (ahead < self.rows * self.envs) & ~self._read("first", at)
         reachable[:, 1:] &= ~terminal[:, :-1]
+        if "explored" in self._flat:
+            reachable[:, 1:] &= ~self._read("explored", at[:, 1:])
         taken = np.logical_and.accumulate(reachable, axis=1)
         count = taken.sum(axis=1)
         start, landing = self._places(cells), self._places(cells + self.envs * count)

@@ -84,11 +84,16 @@ def make_batch(spec: EnvSpec, settings: Settings, size: int) -> Environments:
     make = functools.partial(make_single, spec, settings)
     if size > 1 and (count := _workers_for(spec, settings)):
         return workers.WorkerEnvironments(make, size, count, spec.observation_space)
-    members = [make() for _ in range(size)]
+    return ListedEnvironments(make_members(spec, settings, size), spec.observation_space)
+
+
+def make_members(spec: EnvSpec, settings: Settings, size: int) -> list[Any]:
+    """Single environments that share their running statistics."""
+    members = [make_single(spec, settings) for _ in range(size)]
     if len({id(getattr(member, "unwrapped", member)) for member in members}) < size:
         raise UserError("The factory gives the same environment every time. It must make a new one.")
     statistics.share(members)
-    return ListedEnvironments(members, spec.observation_space)
+    return members
 
 
 def _workers_for(spec: EnvSpec, settings: Settings) -> int:

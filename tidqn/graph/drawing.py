@@ -15,7 +15,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from tidqn.errors import UserError, suggest
 from tidqn.files import atomic_write
-from tidqn.graph.layout import FONT_SIZE, Point, label_of, lay_out, printable
+from tidqn.graph.layout import FONT_SIZE, Point, caption_of, edge_label, label_of, lay_out, printable
 from tidqn.graph.nodes import TaskGraph
 
 INK = "#333c48"
@@ -48,9 +48,9 @@ def to_svg(graph: TaskGraph) -> str:
         if link.kind == "holds":
             line.set("stroke-dasharray", "5 4")
         SubElement(group, "polygon", points=_points(link.arrowhead), fill=INK)
-    for x, y in (link.middle for link in layout.links if link.negated):
+    for (x, y), word in ((link.middle, link.label) for link in layout.links if link.label):
         halo = {"stroke": "white", "stroke-width": "5", "paint-order": "stroke", "font-style": "italic"}
-        SubElement(svg, "text", halo, x=f"{x:.1f}", y=f"{y + 4:.1f}").text = "not"
+        SubElement(svg, "text", halo, x=f"{x:.1f}", y=f"{y + 4:.1f}").text = word
     for number, shape in enumerate(layout.shapes):
         group = SubElement(svg, "g", {"class": f"node {shape.kind}", "data-node": str(number)})
         SubElement(group, "title").text = _tooltip(graph, shape.key)
@@ -95,9 +95,9 @@ def to_png(graph: TaskGraph) -> bytes:
     fills, edges = zip(*(COLOURS[shape.kind] for shape in layout.shapes), strict=True)
     axes.add_collection(PatchCollection(outlines, facecolors=fills, edgecolors=edges, lw=1.5))
     if scale * FONT_SIZE >= 4:
-        for x, y in (link.middle for link in layout.links if link.negated):
+        for (x, y), word in ((link.middle, link.label) for link in layout.links if link.label):
             halo = {"facecolor": "white", "linewidth": 0, "pad": 1}
-            axes.text(x, y + 4, "not", size=FONT_SIZE, ha="center", style="italic", bbox=halo)
+            axes.text(x, y + 4, word, size=FONT_SIZE, ha="center", style="italic", bbox=halo)
         for shape in layout.shapes:
             for text, y in shape.placed_lines():
                 axes.text(shape.x, y, text, size=FONT_SIZE, ha="center", parse_math=False)
@@ -114,14 +114,15 @@ def to_dot(graph: TaskGraph) -> str:
     lines = ["digraph tasks {", '  node [style=filled, fontname="Helvetica"];']
     for key, kind in graph.dag.nodes(data="kind"):
         # Graphviz reads backslashes and entities in a label.
-        label = html.escape(label_of(graph, key), quote=False).replace("\\", "\\\\").replace('"', '\\"')
+        label = html.escape(caption_of(graph, key), quote=False).replace("\\", "\\\\").replace('"', '\\"')
         fill, outline = COLOURS[kind]
         form = forms.get(kind, "square")
         lines.append(
             f'  n{number[key]} [label="{label}", shape={form}, fillcolor="{fill}", color="{outline}"];'
         )
     for source, target, edge in graph.dag.edges(data=True):
-        style = ' [label="not"]' if edge["negated"] else " [style=dashed]" if edge["kind"] == "holds" else ""
+        word = edge_label(**edge)
+        style = f' [label="{word}"]' if word else " [style=dashed]" if edge["kind"] == "holds" else ""
         lines.append(f"  n{number[source]} -> n{number[target]}{style};")
     return "\n".join([*lines, "}\n"])
 
@@ -133,11 +134,12 @@ def to_mermaid(graph: TaskGraph) -> str:
     lines = ["flowchart TD"]
     for key, kind in graph.dag.nodes(data="kind"):
         # Mermaid reads HTML and Markdown in a label, and `#60;` is its way to write a plain `<`.
-        label = re.sub(r"[^\w ]|\b_|_\b", lambda match: f"#{ord(match[0])};", label_of(graph, key))
+        label = re.sub(r"[^\w ]|\b_|_\b", lambda match: f"#{ord(match[0])};", caption_of(graph, key))
         opening, closing = brackets.get(kind, ("[", "]"))
         lines.append(f'  n{number[key]}{opening}"{label}"{closing}:::{kind}')
     for source, target, edge in graph.dag.edges(data=True):
-        arrow = "-->|not|" if edge["negated"] else "-.->" if edge["kind"] == "holds" else "-->"
+        word = edge_label(**edge)
+        arrow = f"-->|{word}|" if word else "-.->" if edge["kind"] == "holds" else "-->"
         lines.append(f"  n{number[source]} {arrow} n{number[target]}")
     for kind, (fill, outline) in COLOURS.items():
         weight = 1 if kind == "effect" else 2

@@ -56,6 +56,10 @@ class Link:
     points: list[Point]
 
     @property
+    def label(self) -> str:
+        return edge_label(self.kind, self.negated)
+
+    @property
     def arrowhead(self) -> list[Point]:
         tail, tip = (complex(*point) for point in self.points[-2:])
         along = (tip - tail) / abs(tip - tail)
@@ -83,12 +87,23 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
 
 
+def edge_label(kind: str, negated: bool) -> str:
+    return " ".join(["or"] * (kind == "either") + ["not"] * negated)
+
+
 def label_of(graph: TaskGraph, key: Hashable) -> str:
     """A condition that was written in `needs` is its expression, without the brackets of its name."""
     label = graph.dag.nodes[key]["label"]
     if key in graph.conditions and label == f"({graph.conditions[label].when.text})":
         label = label[1:-1]
     return printable(label)
+
+
+def caption_of(graph: TaskGraph, key: Hashable) -> str:
+    """The label in a drawing, which also says how often a task is done."""
+    task = graph.tasks.get(key) if isinstance(key, str) else None
+    words = [] if task is None else [f"{task.times} times"] * (task.times > 1) + ["once"] * task.once
+    return label_of(graph, key) + (f" ({', '.join(words)})" if words else "")
 
 
 def wrap(label: str, letters: int) -> tuple[str, ...]:
@@ -106,7 +121,7 @@ def wrap(label: str, letters: int) -> tuple[str, ...]:
 
 def lay_out(graph: TaskGraph) -> Layout:
     """Linked parts stand side by side, and nodes with no link fill a grid to their right."""
-    sized = {key: _sized(key, kind, label_of(graph, key)) for key, kind in graph.dag.nodes(data="kind")}
+    sized = {key: _sized(key, kind, caption_of(graph, key)) for key, kind in graph.dag.nodes(data="kind")}
     loose = list(nx.isolates(graph.dag))
     dag = graph.dag.copy()
     dag.remove_nodes_from(loose)

@@ -31,12 +31,15 @@ def load_graph(
     available = {*BUILT_IN_FACTS, *supplied, *definitions}
     missing = {fact: plugin for fact, plugin in (off or {}).items() if fact not in available}
     for expression in graph.expressions():
-        for name in sorted(expression.names - available):
-            if name in graph.tasks:
-                raise UserError(f"{expression.where}: '{name}' is a task, which stands alone under 'needs'.")
-            if name not in missing:
-                near = suggest(name, [*available, *missing, *graph.tasks])
-                raise UserError(f"{expression.where}: unknown fact or condition '{name}'. {near}")
+        unread = expression.names - available
+        for name in sorted(unread - missing.keys() - graph.tasks.keys()):
+            near = suggest(name, [*available, *missing, *graph.tasks])
+            raise UserError(f"{expression.where}: unknown fact or condition '{name}'. {near}")
+        for name in sorted(unread & graph.tasks.keys()):
+            raise UserError(
+                f"{expression.where}: '{name}' is a task, which stands alone under 'needs', or beside other "
+                "names, as in [a, b or c]."
+            )
 
     order = reading_order(definitions)
     _refuse_cycle(order, {name: expression.where for name, expression in definitions.items()})

@@ -22,6 +22,8 @@ class Need:
 
     name: str
     negated: bool = False
+    either: int | None = None
+    """Needs of one task that have the same number here are alternatives: one of them is enough."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,18 @@ class Task:
     priority: float = 0.0
     parent: str | None = None
     """The task whose sub-graph holds this one."""
+    once: bool = False
+    """Whether it stays complete, and so is not eligible again, for the rest of the episode."""
+    times: int = 1
+    """How often `done` must turn true, or its sub-tasks all complete, for one completion."""
+
+    @cached_property
+    def requirements(self) -> tuple[tuple[Need, ...], ...]:
+        """Its needs in groups. It is eligible while one of each group holds."""
+        groups: dict[object, list[Need]] = {}
+        for need in self.needs:
+            groups.setdefault(need if need.either is None else need.either, []).append(need)
+        return tuple(map(tuple, groups.values()))
 
 
 @dataclass(frozen=True)
@@ -76,7 +90,7 @@ class TaskGraph:
     @cached_property
     def dag(self) -> nx.DiGraph:
         """Nodes have a `kind` (task, condition, auxiliary, constraint or effect) and a `label`.
-        Edges have a `kind` (needs, holds or causes) and `negated`."""
+        Edges have a `kind` (needs, either, holds or causes) and `negated`."""
         dag = nx.DiGraph()
         for name, condition in self.conditions.items():
             dag.add_node(name, kind="auxiliary" if condition.auxiliary else "condition", label=name)
@@ -84,7 +98,8 @@ class TaskGraph:
         dag.add_nodes_from((name, {"kind": "constraint", "label": name}) for name in self.constraints)
         for name, task in self.tasks.items():
             for need in task.needs:
-                dag.add_edge(need.name, name, kind="needs", negated=need.negated)
+                kind = "needs" if need.either is None else "either"
+                dag.add_edge(need.name, name, kind=kind, negated=need.negated)
             if task.parent is not None:
                 dag.add_edge(task.parent, name, kind="holds", negated=False)
             cause: object = name
@@ -119,6 +134,27 @@ class TaskGraph:
             if task.done is not None or task.name in names:
                 names |= {task.name, task.parent or task.name}
         return names
+
+    @cached_property
+    def parts(self) -> Mapping[str, tuple[str, ...]]:
+        """For each task, the sub-tasks that complete it. One that is only an alternative is not needed."""
+        needs = [need for task in self.tasks.values() for need in task.needs if not need.negated]
+        spare = {need.name for need in needs} - {need.name for need in needs if need.either is None}
+        parts: dict[str, list[str]] = {name: [] for name in self.tasks}
+        for name, task in self.tasks.items():
+            users = (self.tasks[user] for user in self.dag.successors(name) if user in self.tasks)
+            is_spare = name in spare and any(user.parent == task.parent for user in users)
+            if task.parent is not None and name in self.completable and not is_spare:
+                parts[task.parent].append(name)
+        return {name: tuple(own) for name, own in parts.items()}
+
+    @cached_property
+    def rounds(self) -> Mapping[str, int]:
+        """How often each task must be done in all: its own `times`, for each of its parent's."""
+        rounds: dict[str, int] = {}
+        for name, task in self.tasks.items():
+            rounds[name] = task.times * (1 if task.parent is None else rounds[task.parent])
+        return rounds
 
     def expressions(self) -> Iterator[Expression]:
         yield from self.definitions.values()

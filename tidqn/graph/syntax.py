@@ -15,11 +15,14 @@ from tidqn.settings.documents import compose, line_of
 
 FORMAT = 1
 MAX_NODES = 2000
+MAX_TIMES = 1_000_000
+"""For a task and those above it, multiplied."""
 MAX_EXPRESSION_TEXT = 200_000
 """Characters in all expressions together, with aliases expanded."""
 
 _SECTIONS = ("facts", "conditions", "tasks", "constraints")
-_TASK_KEYS = ("needs", "done", "reward", "progress", "forbid", "prefer", "effects", "priority", "head")
+_TASK_KEYS = ("needs", "done", "once", "times", "reward", "progress", "forbid", "prefer", "effects")
+_HEAD_KEYS = ("priority", "head")
 _NEGATION = re.compile(r"not\s+(.+)", re.IGNORECASE)
 
 Node = yaml.Node | None
@@ -56,11 +59,19 @@ class _Parser:
         if not self.tasks:
             raise self.fault(root, "a graph needs at least one task, under 'tasks:'.")
         for name, node in self.needs.items():
-            self.tasks[name] = replace(self.tasks[name], needs=tuple(map(self.need, self.items(node))))
+            needs = (need for pair in enumerate(self.items(node)) for need in self.joined_needs(*pair))
+            self.tasks[name] = replace(self.tasks[name], needs=tuple(needs))
         bits = [self.known(node, "completion") for node in self.items(top.get("completion"))]
         completion = tuple(bits or self.conditions)
         names = tuple(self.action_names or ())
-        return TaskGraph(self.facts, self.conditions, self.tasks, self.constraints, completion, names)
+        graph = TaskGraph(self.facts, self.conditions, self.tasks, self.constraints, completion, names)
+        for name, task in graph.tasks.items():
+            if (task.once or task.times > 1) and name not in graph.completable:
+                key = "once" if task.once else "times"
+                raise UserError(f"{task.where}: task '{name}' has '{key}', but no 'done' to count.")
+            if graph.rounds[name] > MAX_TIMES:
+                raise UserError(f"{task.where}: 'times' passes the limit of {MAX_TIMES:,} in all.")
+        return graph
 
     def sections(self, fields: dict[str, yaml.Node], parent: str | None) -> None:
         for name, _, node in self.named(fields.get("facts"), "facts"):
@@ -83,7 +94,7 @@ class _Parser:
             self.constraints[name] = Constraint(name, self.expression(parts["never"]), penalty, hard)
 
     def task(self, name: str, key: yaml.Node, node: Node, parent: str | None) -> None:
-        parts = self.fields(node, "a task", (*_TASK_KEYS, "facts", "conditions", "tasks"))
+        parts = self.fields(node, "a task", (*_TASK_KEYS, *_HEAD_KEYS, "facts", "conditions", "tasks"))
         if "reward" in parts and "done" not in parts and "tasks" not in parts:
             raise self.fault(parts["reward"], f"task '{name}' has a reward but no 'done' to pay it on.")
         inherited = self.tasks[parent].priority if parent else 0.0
@@ -99,19 +110,35 @@ class _Parser:
             effects=tuple(map(self.text, self.items(parts.get("effects")))),
             priority=self.number(parts["priority"]) if "priority" in parts else inherited,
             parent=parent,
+            once=self.flag(parts.get("once")),
+            times=self.count(parts["times"]) if "times" in parts else 1,
         )
         self.needs[name] = parts.get("needs")
         self.sections(parts, parent=name)
 
-    def need(self, node: yaml.Node) -> Need:
-        """A node's name, perhaps after `not`; or an expression, which becomes a condition of its own."""
+    def joined_needs(self, number: int, node: yaml.Node) -> list[Need]:
+        """One item of `needs`, which may join tasks by `or` or by `and`. An expression cannot read a task."""
         text = self.text(node)
-        nodes = self.conditions.keys() | self.tasks.keys()
-        negation = _NEGATION.fullmatch(text)
-        if text not in nodes and negation and negation[1] in nodes:
-            return Need(negation[1], negated=True)
-        if text in nodes:
+        for word in () if self.named_need(text) else ("or", "and"):
+            pieces = [self.named_need(piece) for piece in re.split(f" {word} ", text, flags=re.IGNORECASE)]
+            needs = [need for need in pieces if need is not None]
+            if len(needs) == len(pieces) and any(need.name in self.tasks for need in needs):
+                return [replace(need, either=number if word == "or" else None) for need in needs]
+        return [self.named_need(text) or self.expression_need(node)]
+
+    def named_need(self, text: str) -> Need | None:
+        """A node's name, perhaps after `not`."""
+        if text in self.conditions or text in self.tasks:
             return Need(text)
+        negation = _NEGATION.fullmatch(text)
+        if negation and (negation[1] in self.conditions or negation[1] in self.tasks):
+            return Need(negation[1], negated=True)
+        return None
+
+    def expression_need(self, node: yaml.Node) -> Need:
+        """It becomes a condition of its own."""
+        text = self.text(node)
+        negation = _NEGATION.fullmatch(text)
         if re.fullmatch(r"\w+( \w+)+", negation[1] if negation else text) and not re.search(
             r"\b(and|or|if)\b", text, re.IGNORECASE
         ):
@@ -236,6 +263,12 @@ class _Parser:
         except ValueError:
             pass
         raise self.fault(node, f"'{text}' must be a number, such as 0.5.")
+
+    def count(self, node: yaml.Node) -> int:
+        number = self.number(node)
+        if number < 1 or number % 1:
+            raise self.fault(node, f"'times' must be a whole number from 1, not '{self.text(node)}'.")
+        return int(number)
 
     def flag(self, node: Node) -> bool:
         if node is None:

@@ -1,9 +1,10 @@
 """Follows a task graph through the steps of N environments at once."""
 
+import functools
 import re
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import networkx as nx
@@ -11,7 +12,7 @@ import numpy as np
 
 from tidqn.errors import UserError
 from tidqn.graph.expressions import Expression, Scope
-from tidqn.graph.nodes import Rule, Task, TaskGraph, reading_order
+from tidqn.graph.nodes import Need, Rule, Task, TaskGraph, reading_order
 
 BUILT_IN_FACTS = ("action", "lives", "reward", "score", "steps", "terminated", "truncated")
 _MAY_BE_NAN = re.compile(r"/|%|\*\*|sqrt|log|info", re.IGNORECASE)
@@ -39,6 +40,23 @@ class GraphState:
     preferring: np.ndarray
     """Which of `TaskGraph.prefer_rules` apply."""
     forbidding: np.ndarray
+    stage: np.ndarray
+    """How much of each task is done, from 0 to 1 by its `times`. It never falls within an episode."""
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    """One environment's place in the graph, and all that its expressions remember."""
+
+    own: Mapping[str, Any]
+    met: Mapping[Any, Any]
+    memory: Mapping[Any, Any]
+    values: Mapping[str, Any]
+    shown: Mapping[str, Any]
+
+
+_OWN = ("_score", "_steps", "_done", "_eligible", "_achieved", "_finished", "_counts", "_stage")
+_SHOWN = ("conditions", "eligible", "achieved", "potential", "preferring", "forbidding", "stage")
 
 
 class GraphTracker:
@@ -49,10 +67,17 @@ class GraphTracker:
         self._order = list(nx.topological_sort(reading_order(graph.definitions)))
         self._divided = [pair for pair in graph.facts.items() if _MAY_BE_NAN.search(pair[1].text)]
         self._column = {name: column for column, name in enumerate(graph.tasks)}
-        self._children: dict[str, list[int]] = {name: [] for name in graph.tasks}
-        for task in reversed(list(graph.tasks.values())):
-            if task.parent is not None and (task.done is not None or self._children[task.name]):
-                self._children[task.parent].append(self._column[task.name])
+        self._children = {name: [self._column[one] for one in own] for name, own in graph.parts.items()}
+        self._below: dict[str, list[int]] = {name: [] for name in graph.tasks}
+        for name, task in graph.tasks.items():
+            if task.parent is not None:
+                self._below[task.parent].append(self._column[name])
+        self._once = np.array([task.once for task in graph.tasks.values()], bool)
+        self._times = np.array([task.times for task in graph.tasks.values()], int)
+        self._rounds = np.array(list(graph.rounds.values()), int)
+        self._counts = np.zeros((size, len(graph.tasks)), int)
+        """How often each task has been done towards its next completion."""
+        self._stage = np.zeros((size, len(graph.tasks)))
         self._memory: dict[object, np.ndarray] = {}
         self._score = np.zeros(size)
         self._steps = np.zeros(size)
@@ -68,35 +93,52 @@ class GraphTracker:
             if need.name in graph.tasks
         }
         """For each link between tasks, whether the first is complete since the second last was."""
+        self._resuming: dict[int, Bookmark] = {}
 
     def update(self, step: Any, action: np.ndarray, facts: Mapping[str, np.ndarray]) -> GraphState:
         """`step` is a `tidqn.Step`, and `action` the one that led to it."""
+        self._state = self._advance(step, action, facts)
+        while self._resuming:
+            self._put_back(*self._resuming.popitem())
+        return self._state
+
+    def bookmark(self, row: int) -> Bookmark:
+        state = self._state
+        return Bookmark(
+            _row_of(vars(self), row, _OWN),
+            _row_of(self._met, row, self._met),
+            _row_of(self._memory, row, self._memory),
+            _row_of(state.values, row, ["score", "steps", *self.graph.definitions]),
+            _row_of(vars(state), row, _SHOWN),
+        )
+
+    def resume(self, row: int, bookmark: Bookmark) -> None:
+        """This row's next step opens an episode in the state where the bookmark was made."""
+        self._resuming[row] = bookmark
+
+    def _put_back(self, row: int, mark: Bookmark) -> None:
+        vars(self).update(_with_row(vars(self), row, mark.own))
+        self._met |= _with_row(self._met, row, mark.met)
+        self._memory |= _with_row(self._memory, row, mark.memory)
+        values = {**self._state.values, **_with_row(self._state.values, row, mark.values)}
+        self._state = replace(self._state, values=values, **_with_row(vars(self._state), row, mark.shown))
+
+    def _advance(self, step: Any, action: np.ndarray, facts: Mapping[str, np.ndarray]) -> GraphState:
         graph = self.graph
         scope = self._scope(step, action, facts)
         if not (graph.tasks or graph.definitions):
             nothing = self._done
             none, potential = np.zeros(nothing.shape), np.zeros(self._size)
-            return GraphState(
-                scope.values,
-                nothing,
-                nothing,
-                nothing,
-                nothing,
-                none,
-                potential,
-                nothing,
-                none,
-                nothing,
-                nothing,
-            )
+            flags = (nothing,) * 4
+            return GraphState(scope.values, *flags, none, potential, nothing, none, nothing, nothing, none)
         with np.errstate(all="ignore"):
             for name in self._order:
                 expression = graph.definitions[name]
                 read = expression.truth if name in graph.conditions else expression.numbers
                 scope.values[name] = read(scope)
             self._warn_of_nan(scope)
+            self._achieved = self._achieved & ~step.first[:, None]
             completed = self._complete(scope)
-            self._achieved = (self._achieved & ~step.first[:, None]) | completed
             self._eligible = eligible = self._find_eligible(scope)
             constraints, tasks = graph.constraints.values(), graph.tasks.values()
             broken = self._columns([node.never.truth(scope) & ~step.first for node in constraints])
@@ -112,6 +154,7 @@ class GraphTracker:
                 penalties=_amounts([node.penalty for node in constraints], broken, scope),
                 preferring=self._applying(graph.prefer_rules, scope),
                 forbidding=self._applying(graph.forbid_rules, scope),
+                stage=self._stage,
             )
 
     def _warn_of_nan(self, scope: Scope) -> None:
@@ -140,8 +183,9 @@ class GraphTracker:
 
     def _complete(self, scope: Scope) -> np.ndarray:
         going_on = ~scope.first
-        completed = self._flags(len(self._column))
+        counted, completed = self._flags(len(self._column)), self._flags(len(self._column))
         self._finished &= going_on[:, None]
+        self._counts *= going_on[:, None]
         # Backwards, because a file lists a task before its sub-tasks.
         for task in reversed(list(self.graph.tasks.values())):
             column, children = self._column[task.name], self._children[task.name]
@@ -153,28 +197,48 @@ class GraphTracker:
                 turned = self._finished[:, children].all(axis=1)
             else:
                 continue
-            completed[:, column] = turned & self._eligible[:, column] & going_on
-            self._finished[:, column] |= completed[:, column]
-            if children:
-                self._finished[:, children] &= ~completed[:, column, None]
-        for (source, target), met in self._met.items():
-            met &= going_on & ~completed[:, self._column[target]]
-            met |= completed[:, self._column[source]]
-            parent = self.graph.tasks[source].parent
-            if parent is not None and parent == self.graph.tasks[target].parent:
-                met &= ~completed[:, self._column[parent]]
+            counted[:, column] = now = turned & self._eligible[:, column] & going_on
+            if now.any():
+                self._counts[:, column] = (self._counts[:, column] + now) % task.times
+                completed[:, column] = now & (self._counts[:, column] == 0)
+                self._finished[:, column] |= completed[:, column]
+                below = self._below[task.name]
+                self._finished[:, below] &= self._once[below] | ~now[:, None]
+                self._counts[:, below] *= ~now[:, None]
+        if counted.any() or scope.first.any():
+            self._achieved = self._achieved | completed
+            self._follow_links(going_on, counted, completed)
+            self._stage = np.maximum(self._stage * going_on[:, None], self._shares())
         return completed
 
+    def _follow_links(self, going_on: np.ndarray, counted: np.ndarray, completed: np.ndarray) -> None:
+        tasks = self.graph.tasks
+        for (source, target), met in self._met.items():
+            met &= going_on & ~completed[:, self._column[target]]
+            met |= (self._achieved if tasks[source].once else completed)[:, self._column[source]]
+            parent = tasks[source].parent
+            if parent is not None and parent == tasks[target].parent and not tasks[source].once:
+                met &= ~counted[:, self._column[parent]]
+
+    def _shares(self) -> np.ndarray:
+        done = np.where(self._finished, self._times, self._counts)
+        for name, below in self._below.items():
+            done[:, below] += done[:, self._column[name], None] * self._times[below]
+        return np.minimum(done / self._rounds, 1.0)
+
     def _find_eligible(self, scope: Scope) -> np.ndarray:
-        eligible = ~self._flags(len(self._column))
+        eligible = ~(self._achieved & self._once)
         for column, task in enumerate(self.graph.tasks.values()):
             if task.parent is not None:
-                eligible[:, column] = eligible[:, self._column[task.parent]]
-            for need in task.needs:
-                is_task = need.name in self._column
-                holds = self._met[need.name, task.name] if is_task else scope.values[need.name]
-                eligible[:, column] &= holds != need.negated
+                eligible[:, column] &= eligible[:, self._column[task.parent]]
+            for group in task.requirements:
+                holding = (self._holds(need, task, scope) for need in group)
+                eligible[:, column] &= functools.reduce(np.logical_or, holding)
         return eligible
+
+    def _holds(self, need: Need, task: Task, scope: Scope) -> np.ndarray:
+        is_task = need.name in self._column
+        return (self._met[need.name, task.name] if is_task else scope.values[need.name]) != need.negated
 
     def _applying(self, rules: Sequence[tuple[Task, Rule]], scope: Scope) -> np.ndarray:
         applying = self._eligible[:, [self._column[task.name] for task, _ in rules]]
@@ -188,6 +252,18 @@ class GraphTracker:
 
     def _columns(self, columns: list[np.ndarray]) -> np.ndarray:
         return np.array(columns).T if columns else self._flags(0)
+
+
+def _row_of(arrays: Mapping[Any, np.ndarray], row: int, names: Iterable[Any]) -> dict[Any, Any]:
+    return {name: arrays[name][row].copy() for name in names}
+
+
+def _with_row(arrays: Mapping[Any, np.ndarray], row: int, values: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Copies, since a `GraphState` that was handed out shares the arrays."""
+    copies = {name: np.array(arrays[name]) for name in values}
+    for name, value in values.items():
+        copies[name][row] = value
+    return copies
 
 
 def _amounts(expressions: Sequence[Expression | None], due: np.ndarray, scope: Scope) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tidqn.dqn.events import EventTables
 from tidqn.dqn.replay import Replay
 from tidqn.envs import statistics
 from tidqn.envs.catalogue import make_batch
@@ -73,14 +74,16 @@ def _source(pipeline: Pipeline) -> Source | None:
 
 
 def _new_replay(pipeline: Pipeline) -> Replay:
-    settings = pipeline.config.settings
+    settings, design = pipeline.config.settings, pipeline.design
+    marked = design.event_share and pipeline.chain.implementing("mark_events")
     return Replay(
         settings.replay_size,
         settings.envs,
         frame_stack=settings.frame_stack,
         n_step=settings.n_step,
         gamma=settings.gamma,
-        heads=len(pipeline.design.heads) or 1,
+        heads=len(design.heads) or 1,
+        events=EventTables(design.event_share, design.event_reach) if marked else None,
     )
 
 
@@ -99,7 +102,7 @@ def _train(
         stack.callback(display.close)
         if state is not None:
             pipeline.chain.set_state(state["plugins"])
-        envs = practice_environments(pipeline.chain, config) or make_batch(
+        envs = practice_environments(pipeline.chain, config, pipeline.tracker) or make_batch(
             config.env, settings, settings.envs
         )
         stack.callback(envs.close)

@@ -69,7 +69,7 @@ class Settings(BaseModel):
     """Bootstrap nothing past the fact `death`, or with no such fact past a fall in lives."""
 
     network: str = "mlp"
-    """mlp, nature, grid, or an installed architecture."""
+    """mlp, fourier, nature, grid, or an installed architecture."""
     hidden: Annotated[
         tuple[Annotated[int, Field(ge=1, le=16_384)], ...], Field(min_length=1, max_length=32)
     ] = (
@@ -85,12 +85,16 @@ class Settings(BaseModel):
     """Learn left and right at once, where the plugin that extracts objects says how."""
     double: bool = True
     """Let the online network choose the action that the target network values."""
+    clipped_double: bool = False
+    """Bootstrap from the lower of the target and the online network's values, against overestimation."""
     munchausen: Share = 0.0
     """The weight of the log-policy in the reward (Vieillard et al., 2020). Above 0, it replaces double."""
     temperature: Annotated[float, Field(gt=0)] = 0.03
     """The softness of that policy, in units of reward."""
     n_step: Annotated[int, Field(ge=1, le=1000)] = 5
     """Rewards in a target before it bootstraps."""
+    cut_returns: bool = False
+    """In a run, bootstrap earlier where an action was not the greedy one, as Watkins's Q(lambda) does."""
     gamma: Share = 0.993
     """The discount."""
     learning_rate: Annotated[float, Field(ge=0)] = 5e-4
@@ -107,6 +111,8 @@ class Settings(BaseModel):
     """Convolutions that Keras trains use bfloat16, if the CPU has it. Play stays in float32."""
     differences: bool = False
     """Train the Nature CNN on what moves in the images: faster on a still background, else slower."""
+    numba_update: bool = False
+    """Train a small network in numba's kernels, which spares TensorFlow's cost for each call."""
     batch_size: Annotated[int, Field(ge=1, le=65_536)] = 128
     """Transitions in one update."""
     update_every: Count = 16
@@ -152,6 +158,9 @@ LATER_SETTINGS = (
     "eval_every",
     "eval_episodes",
     "stop_at_score",
+    "clipped_double",
+    "cut_returns",
+    "numba_update",
 )
 """Those that the first stored runs lack. At their defaults they tell no run from another."""
 
@@ -189,18 +198,26 @@ _FAST_ELSEWHERE: dict[str, Any] = {
     "epsilon_steps": 20_000,
 }
 
-FAST_VECTORS: dict[str, Any] = {
+FAST_SMALL_INPUTS: dict[str, Any] = {
     "hidden": (128, 128),
-    "gamma": 0.995,
     "learning_rate": 1e-3,
+    "final_learning_rate": 1e-4,
     "huber_delta": 10.0,
-    "update_every": 8,
-    "target_every": 250,
+    "batch_size": 64,
+    "update_every": 4,
+    "target_every": 100,
+    "n_step": 3,
+    "cut_returns": True,
+    "numba_update": True,
+    "clipped_double": True,
+    "munchausen": 0.97,
+    "temperature": 0.003,
+    "warmup": 500,
+    "epsilon_end": 0.05,
+    "epsilon_steps": 10_000,
 }
-"""For numbers outside Atari, whose rewards are not clipped and may come hundreds of steps late."""
-
-_FAST_GRID: dict[str, Any] = {"gamma": 0.9, "munchausen": 0.9, "temperature": 0.01, "n_step": 2}
-"""In a grid many actions change nothing. These widen the gap to the best one, or a greedy agent sticks."""
+"""For vectors and grids outside Atari, whose rewards may be rare. Far from one, the best action is worth only
+1% more than the next: Munchausen targets widen that gap, and the lower of two values keeps noise out of it."""
 
 _THESIS: dict[str, Any] = {
     "steps": 5_000_000,
@@ -234,5 +251,5 @@ def preset_values(preset: str, observe: str, atari: bool) -> dict[str, Any]:
         # The learning rate that suits a small network with LayerNorm is too large for convolutions with none.
         values["learning_rate"] = min(values.get("learning_rate", 5e-4), 5e-4)
     if observe == "grid":
-        values |= {"network": "grid"} | (_FAST_GRID if preset == "fast" else {})
+        values |= {"network": "grid"}
     return values | {"observe": observe}

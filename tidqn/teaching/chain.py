@@ -1,6 +1,7 @@
 """The plugins of one run, as live objects whose hooks are called in order."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import networkx as nx
@@ -10,7 +11,6 @@ from tidqn.envs.interface import Step
 from tidqn.errors import UserError
 from tidqn.teaching import registry
 from tidqn.teaching.config import Config
-from tidqn.teaching.hooks import Context
 
 
 class PluginChain:
@@ -32,7 +32,7 @@ class PluginChain:
             name: _in_calling_order(getattr(hooks.hook, name).get_hookimpls(), needs)
             for name in registry.HOOK_NAMES
         }
-        context = Context(config.env, size, config.settings, config.graph, tuple(self.plugins), restored)
+        context = replace(config.context, size=size, plugins=tuple(self.plugins), restored=restored)
         self.call("setup", context=context)
 
     def results(self, hook: str, **arguments: Any) -> Iterator[tuple[str, Any]]:

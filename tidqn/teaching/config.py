@@ -1,8 +1,9 @@
 """Resolves what a user asked for into everything that defines a run, and checks it without TensorFlow."""
 
 import json
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -10,8 +11,8 @@ from typing import Any
 
 import yaml
 
-from tidqn.envs import factories
-from tidqn.envs.catalogue import describe
+from tidqn.envs import copies, factories
+from tidqn.envs.catalogue import describe, make_single
 from tidqn.envs.interface import EnvSpec
 from tidqn.errors import UserError, suggest
 from tidqn.graph.linking import load_graph
@@ -28,7 +29,7 @@ from tidqn.settings.variants import (
     split_names,
 )
 from tidqn.teaching import inference, registry
-from tidqn.teaching.hooks import PluginSettings
+from tidqn.teaching.hooks import Context, Plugin, PluginSettings
 from tidqn.teaching.validation import settings_of_plugins, split_sections, validate
 from tidqn.version import __version__
 
@@ -68,6 +69,16 @@ class Config:
             supplied=registry.suppliers(self.plugins),
             off=registry.suppliers(registry.installed()),
         )
+
+    @property
+    def context(self) -> Context:
+        settings = self.settings
+        return Context(
+            self.env, settings.envs, settings, self.graph, tuple(self.plugins), False, self.can_copy
+        )
+
+    def can_copy(self) -> bool:
+        return copies.can_copy(lambda: make_single(self.env, self.settings))
 
     @property
     def label(self) -> str:
@@ -197,7 +208,24 @@ def resolve(
     )
     result = Config(settings, settings_of_plugins(plugins, sections, unused=optional), text, source)
     _check(result)
-    return result
+    return _with_those_that_suit(result, optional, sections)
+
+
+def _with_those_that_suit(config: Config, optional: list[str], sections: Mapping[str, Any]) -> Config:
+    """Adds each optional plugin that can say whether it has an obstacle, and has none."""
+    for name in optional:
+        plugin = registry.find(name)
+        if name in config.settings.plugins or plugin.obstacle.__code__ is Plugin.obstacle.__code__:
+            continue
+        if (obstacle := plugin.obstacle(config.context)) is not None:
+            warnings.warn(f"Plugin '{name}' is left out. {obstacle}", stacklevel=1)
+            continue
+        names = tuple(sorted([*config.settings.plugins, _canonical(name)]))
+        own = settings_of_plugins(registry.in_order(names), sections, unused=optional)
+        config = replace(
+            config, settings=config.settings.model_copy(update={"plugins": names}), plugin_settings=own
+        )
+    return config
 
 
 def _from_first_runs(asked: Settings) -> bool:

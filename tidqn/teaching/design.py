@@ -12,9 +12,9 @@ class SideInput:
     """A vector that joins the network beside the observation. `side_inputs` supplies its values."""
 
     name: str
-    join: Literal["hidden", "output", "values"]
-    """Concatenated to the input of each head's hidden layer or of its output layer; or mapped linearly
-    and added to the Q-values."""
+    join: Literal["hidden", "output", "values", "layers"]
+    """Concatenated to the input of each head's hidden layer, of its output layer or of all dense
+    `layers` before that; or mapped linearly and added to the Q-values."""
     layers: tuple[int, ...] = ()
     """Widths of a sub-network that it passes through first."""
 
@@ -94,3 +94,7 @@ class AgentDesign:
     losses: list[AuxiliaryLoss] = field(default_factory=list)
     mirror: Mirror | None = None
     """From the plugin that extracts the objects. It is not used if another plugin adds objects too."""
+    event_share: float = 0.0
+    """The share of each batch that is drawn from the steps before those of `mark_events`."""
+    event_reach: float = 1.0
+    """How many steps before, on average."""

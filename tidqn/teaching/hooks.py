@@ -25,6 +25,17 @@ hookspec = pluggy.HookspecMarker("tidqn")
 
 Facts = Mapping[str, np.ndarray]
 
+START_HOOKS = ("choose_start", "keep_starts")
+RUN_HOOKS = (
+    "start_training",
+    "explore_actions",
+    "mark_events",
+    "after_episodes",
+    "finish_training",
+    *START_HOOKS,
+)
+"""Those that only a run calls, and not an agent's own `fit`."""
+
 
 class PluginSettings(BaseModel):
     """Base of a plugin's settings, which users change with `--set PLUGIN.KEY=VALUE`.
@@ -59,6 +70,12 @@ class Plugin:
     def __init__(self, settings: Any = None) -> None:
         self.settings: Any = self.Settings() if settings is None else settings
 
+    @classmethod
+    def obstacle(cls, context: "Context") -> str | None:
+        """Why it cannot serve this task. Where a variant has a plugin with this method among its
+        `optional_plugins`, it loads unless there is an obstacle, of which the user is then told."""
+        return None
+
 
 @dataclass(frozen=True)
 class Context:
@@ -73,6 +90,8 @@ class Context:
     plugins: tuple[str, ...]
     restored: bool = False
     """True when the run has a checkpoint, so that `set_state` follows."""
+    can_copy: Callable[[], bool] = lambda: False
+    """Tries whether a deep copy of the environment goes on as the environment does."""
 
 
 @dataclass
@@ -198,15 +217,27 @@ class Hooks:
         """Training starts, or resumes after `set_state`."""
 
     @hookspec
-    def choose_start(self, row: int) -> np.ndarray | None:
-        """A saved state from which this environment's next training game begins. Atari only.
+    def explore_actions(
+        self, moment: Moment, observation: np.ndarray, allowed: np.ndarray
+    ) -> np.ndarray | None:
+        """The `allowed` actions that the next training step should choose among, bool [N, A]. Unlike a mask,
+        it changes no target and no test. `observation` is the network's main input at this step."""
 
-        A run with this hook trains on single emulators, one after another, which use one core.
+    @hookspec
+    def mark_events(self, moment: Moment) -> np.ndarray | None:
+        """0, or from 1 the kind of event that this training step is, for `AgentDesign.event_share`."""
+
+    @hookspec
+    def choose_start(self, row: int) -> Any:
+        """A saved state from which this environment's next training episode begins, or None.
+
+        A run with this hook steps its environments one after another, on one core.
         """
 
     @hookspec
-    def keep_starts(self, moment: Moment, save: Callable[[int], np.ndarray]) -> None:
-        """Follows each training step of a run with `choose_start`. `save(row)` gives that game's state."""
+    def keep_starts(self, moment: Moment, save: Callable[[int], Any]) -> None:
+        """Follows each training step of a run with `choose_start`. `save(row)` gives that episode's state:
+        an array on Atari, and elsewhere a copy of the environment, which no checkpoint can hold."""
 
     @hookspec
     def after_episodes(self, training: Training) -> None:

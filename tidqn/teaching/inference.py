@@ -9,9 +9,9 @@ from tidqn.envs.atari_options import FRAME_SKIP, STICKINESS, options_of_id, read
 from tidqn.envs.interface import EnvSpec
 from tidqn.envs.steps import is_text
 from tidqn.errors import UserError
-from tidqn.settings.schema import FAST_VECTORS, TRANSFER_EPSILON, Settings, preset_values
+from tidqn.settings.schema import FAST_SMALL_INPUTS, TRANSFER_EPSILON, Settings, preset_values
 from tidqn.teaching import images
-from tidqn.teaching.observations import holds_numbers, main_part, parts_of
+from tidqn.teaching.observations import holds_numbers, is_a_point, main_part, parts_of
 
 
 def with_options_of_id(core: Mapping[str, Any], asked: Settings) -> dict[str, Any]:
@@ -69,8 +69,10 @@ def defaults_for(env: EnvSpec, asked: Settings, has_objects: bool, infer: bool) 
     if asked.init_from is not None:
         defaults["epsilon_start"] = TRANSFER_EPSILON
     if infer:
-        if asked.preset == "fast" and env.game is None and observe in ("vector", "facts"):
-            defaults |= FAST_VECTORS
+        if asked.preset == "fast" and env.game is None and observe in ("vector", "facts", "grid"):
+            defaults |= FAST_SMALL_INPUTS
+            if observe == "vector" and is_a_point(space):
+                defaults["network"] = "fourier"
         defaults["text"] = any(is_text(part) for _, part in parts_of(space))
         if observe == "pixels" and image and images.is_stack(image[1]):
             defaults["frame_stack"] = 1

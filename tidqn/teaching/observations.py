@@ -18,6 +18,7 @@ from tidqn.teaching.images import WIDEST_BOUND
 
 MAX_VECTOR = 200_000
 SMALLEST_GRID = 5
+MOST_COORDINATES = 4
 TEXT_BUCKETS = 128
 """For the words of a text, and as many again for its pairs of words."""
 
@@ -35,6 +36,15 @@ def is_grid(space: Any) -> bool:
         return False
     sides_fit = all(SMALLEST_GRID <= side < images.SMALLEST for side in space.shape[:2])
     return sides_fit and int(space.high.max()) - int(space.low.min()) <= 255
+
+
+def is_a_point(space: Any) -> bool:
+    """A few numbers, each within bounds."""
+    boxes = [part for _, part in parts_of(space)]
+    if not all(isinstance(box, spaces.Box) and not _is_code(box) for box in boxes):
+        return False
+    narrow = all((box.high.astype(float) - box.low <= WIDEST_BOUND).all() for box in boxes)
+    return narrow and sum(box.low.size for box in boxes) <= MOST_COORDINATES
 
 
 def holds_numbers(space: Any) -> bool:

@@ -82,7 +82,7 @@ class Pipeline:
         self.supervisor: Callable[[Inputs], np.ndarray] | None = None
         """If set, it chooses the head in place of the plugins."""
         self._training = training
-        self._tracker = GraphTracker(config.graph, size, strict=training and not restored)
+        self.tracker = GraphTracker(config.graph, size, strict=training and not restored)
         self._stack = FrameStack(config.settings.frame_stack)
         self._before: GraphState | None = None
         self._lives = np.zeros(size)
@@ -98,7 +98,7 @@ class Pipeline:
             replace(step, observation=copy.deepcopy(step.observation)) if self._guards_observation else step
         )
         facts = chain.extract_facts(step)
-        state = self._tracker.update(untouched, action, facts)
+        state = self.tracker.update(untouched, action, facts)
         terminal = step.terminated | self._deaths(step, state)
         moment = Moment(step, action, facts, state, self._before or state, terminal, np.zeros(self.size, int))
         if self._before is None and self.config.env.game is not None:
@@ -136,6 +136,20 @@ class Pipeline:
             masks,
             rewards,
         )
+
+    def focus(self, percept: Percept) -> np.ndarray:
+        """The allowed actions that plugins would have training choose among."""
+        seen = {"observation": percept.frame["observation"], "allowed": percept.allowed}
+        return self._mask(percept.allowed, self.chain.call("explore_actions", moment=percept.moment, **seen))
+
+    def events(self, percept: Percept) -> np.ndarray | None:
+        """Each row's kind of event, by the last plugin that sees one. None if no plugin marks any."""
+        if not self.chain.implementing("mark_events"):
+            return None
+        events = np.zeros(self.size, np.int16)
+        for name, kinds in self.chain.results("mark_events", moment=percept.moment):
+            np.copyto(events, kinds, "unsafe", where=self.chain.rows(name, "events", kinds) != 0)
+        return events
 
     def _mask(self, allowed: np.ndarray, masks: Mapping[str, Any]) -> np.ndarray:
         for name, mask in masks.items():

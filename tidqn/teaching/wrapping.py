@@ -13,7 +13,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
-from tidqn.envs import actions, catalogue
+from tidqn.envs import actions, catalogue, copies
 from tidqn.envs.adapted import call_checked, mask_method, with_mask
 from tidqn.envs.interface import EnvSpec, Step
 from tidqn.envs.steps import make_step
@@ -21,10 +21,12 @@ from tidqn.envs.vector import VectorEnvironments
 from tidqn.errors import UserError
 from tidqn.settings.schema import Settings
 from tidqn.teaching.config import Config, from_python, resolve
+from tidqn.teaching.hooks import RUN_HOOKS, START_HOOKS
 from tidqn.teaching.pipeline import Percept, Pipeline
+from tidqn.teaching.starts import SavedStart, chosen_start
 
 _OWN_SETTINGS = ("graph", "graph_text", "plugins", "gamma", "env_mask")
-_LEARNER_HOOKS = ("choose_head", "choose_start", "start_training", "after_episodes", "finish_training")
+_LEARNER_HOOKS = ("choose_head", *(hook for hook in RUN_HOOKS if hook not in START_HOOKS))
 
 
 def wrap(
@@ -60,6 +62,11 @@ class _Teacher:
         if for_learner or pipeline.design.losses or pipeline.design.mask_by_product:
             what = f"Plugin '{for_learner[0]}'" if for_learner else "An added loss, or masking.form=product,"
             raise UserError(f"{what} works inside tidqn's own learner, which a wrapper cannot reach.")
+        if starting := pipeline.chain.implementing(*START_HOOKS):
+            if isinstance(env, VectorEnv):
+                raise UserError(f"Plugin '{starting[0]}' copies single environments. Wrap each one.")
+            if config.env.game is not None or not copies.can_copy(lambda: copy.deepcopy(env)):
+                raise UserError(f"Plugin '{starting[0]}' needs copies of {config.env.id}, which has none.")
         if pipeline.chain.implementing("mask_actions") and not isinstance(space, spaces.Discrete):
             raise UserError(
                 f"A wrapper can mask only a Discrete action space, not {space}. Leave out masking."
@@ -93,6 +100,18 @@ class _Teacher:
             action = np.reshape(played, (self._size, -1))
         self._percept = self._pipeline.process(step, action)
         return self._percept
+
+    def begin(self, env: Any, seeded: bool) -> tuple[Any, Any, Any] | None:
+        """The copy to play in place of `env`, with its observation and `info`, if a plugin has a start."""
+        start = None if seeded else chosen_start(self._pipeline.chain, 0)
+        return start and start.begin(env, self._pipeline.tracker, 0)
+
+    def offer_start(self, env: Any, observation: Any, info: Any) -> None:
+        def save(row: int) -> SavedStart:
+            return SavedStart.of(env, observation, info, self._pipeline.tracker.bookmark(row))
+
+        assert self._percept is not None
+        self._pipeline.chain.call("keep_starts", moment=self._percept.moment, save=save)
 
     def masks(self) -> np.ndarray:
         if self._percept is None:
@@ -150,16 +169,26 @@ class Teaching(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         super().__init__(env)
         self._teacher = _Teacher(env, env.observation_space, env.action_space, 1, graph, settings)
         self.observation_space = self._teacher.observation_space
-        self._mask = mask_method(env) if self._teacher.masked else None
+        self._original = env
+        self._play(env)
+
+    def _play(self, env: Any) -> None:
+        self.env, self._mask = env, mask_method(env) if self._teacher.masked else None
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        observation, info = call_checked(self.env.reset, 2, seed=seed, options=options)
+        """With a seed or options, it is always the environment's own initial state."""
+        env, observation, info = self._teacher.begin(self._original, seed is not None or bool(options)) or (
+            self._original,
+            *call_checked(self._original.reset, 2, seed=seed, options=options),
+        )
+        self._play(env)
         self._teacher.process(self._step((observation, 0.0, False, False), info, first=True))
         return self._teacher.shown(0, observation, info)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         *result, info = call_checked(self.env.step, 5, action)
         percept = self._teacher.process(self._step(result, info, first=False), [action])
+        self._teacher.offer_start(self.env, result[0], info)
         observation, info = self._teacher.shown(0, result[0], info)
         return (
             observation,
@@ -176,6 +205,9 @@ class Teaching(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     def action_masks(self) -> np.ndarray:
         """The actions that the environment and the graph allow now."""
         return self._teacher.masks()[0]
+
+    def close(self) -> None:
+        self._original.close()
 
 
 class VectorTeaching(VectorWrapper):

@@ -1,0 +1,1 @@
+"""The update of small networks, outside TensorFlow."""

@@ -1,0 +1,100 @@
+"""A Q-network of one head, computed on plain arrays under the names of its Keras weights."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from tidqn.models.small import kernels
+
+Arrays = Mapping[str, np.ndarray]
+_KNOWN = re.compile(r"cells(\.scale)?|(dense\d+|head0\.(hidden|output))(\.norm|\.from\..+)?")
+
+
+def knows(names: Any) -> bool:
+    return all(_KNOWN.fullmatch(name.rpartition("/")[0]) for name in names)
+
+
+def _flat(values: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(values.reshape(len(values), -1), np.float32)
+
+
+class Layers:
+    def __init__(self, weights: Arrays, features: Callable[[np.ndarray], np.ndarray], dueling: bool) -> None:
+        """`features` is what the torso does to the observation before its first weights."""
+        self.weights, self._features, self._dueling = weights, features, dueling
+        layers = [name.removesuffix("/kernel") for name in weights if name.endswith("/kernel")]
+        self._sides = {
+            name: [side.partition(".from.")[2] for side in layers if side.startswith(f"{name}.from.")]
+            for name in layers
+            if ".from." not in name and not name.startswith("cells")
+        }
+        self._kept: dict[str, Any] = {}
+        """What the last call of `forward` leaves for `backward`."""
+
+    def forward(self, inputs: Arrays) -> np.ndarray:
+        """Q-values [B, A]."""
+        weights, kept = self.weights, self._kept
+        kept["sides"] = sides = {
+            name: _flat(value) for name, value in inputs.items() if name != "observation"
+        }
+        values, is_raw = self._features(inputs["observation"]), "cells/kernel" not in weights
+        values = _flat(values) if is_raw else self._cells(values, sides)
+        for name, joined in self._sides.items():
+            if is_raw:
+                total = np.zeros((len(values), len(weights[f"{name}/bias"])), np.float32)
+                kernels.add_product(values, weights[f"{name}/kernel"], total)
+            else:
+                total = values @ weights[f"{name}/kernel"]
+            total += weights[f"{name}/bias"]
+            for side in joined:
+                kernels.add_product(sides[side], weights[f"{name}.from.{side}/kernel"], total)
+            below, scales = values, None
+            if f"{name}.norm/gamma" in weights:
+                values, scales = kernels.normalise(
+                    total, weights[f"{name}.norm/gamma"], weights[f"{name}.norm/beta"]
+                )
+            else:
+                values = total if name == "head0.output" else np.maximum(total, 0)
+            kept[name], is_raw = (below, is_raw, total, scales), False
+        if not self._dueling:
+            return values
+        return values[:, 1:] + (values[:, :1] - values[:, 1:].mean(axis=1, keepdims=True))
+
+    def _cells(self, codes: np.ndarray, sides: Arrays) -> np.ndarray:
+        weights = self.weights
+        scales = np.ones((len(codes), len(weights["cells/bias"])), np.float32)
+        if "cells.scale/kernel" in weights:
+            scales += weights["cells.scale/bias"]
+            kernels.add_product(sides["vector"], weights["cells.scale/kernel"], scales)
+        plain, output = kernels.read_cells(codes, weights["cells/kernel"], weights["cells/bias"], scales)
+        self._kept["cells"] = codes, plain, scales
+        return _flat(output)
+
+    def backward(self, slopes: np.ndarray) -> dict[str, np.ndarray]:
+        """Each weight's gradient, from that of the Q-values in the first rows of the last `forward`."""
+        weights, kept, rows = self.weights, self._kept, len(slopes)
+        found: dict[str, np.ndarray] = {}
+        if self._dueling:
+            total = slopes.sum(axis=1, keepdims=True)
+            slopes = np.concatenate([total, slopes - total / slopes.shape[1]], axis=1)
+        for name, joined in reversed(self._sides.items()):
+            below, is_raw, standard, scales = kept[name]
+            if scales is not None:
+                pair = kernels.normalise_back(slopes, standard, scales, weights[f"{name}.norm/gamma"])
+                found[f"{name}.norm/gamma"], found[f"{name}.norm/beta"] = pair
+            found[f"{name}/bias"] = slopes.sum(axis=0)
+            for side in joined:
+                found[f"{name}.from.{side}/kernel"] = kernels.product_back(kept["sides"][side], slopes)
+            if is_raw:
+                return found | {f"{name}/kernel": kernels.product_back(below, slopes)}
+            found[f"{name}/kernel"] = below[:rows].T @ slopes
+            slopes = slopes @ weights[f"{name}/kernel"].T
+            slopes *= below[:rows] > 0
+        by_cell = slopes.reshape(rows, -1, len(weights["cells/bias"]))
+        found["cells/kernel"], found["cells/bias"], slopes = kernels.read_cells_back(by_cell, *kept["cells"])
+        if "cells.scale/kernel" in weights:
+            found["cells.scale/kernel"] = kernels.product_back(kept["sides"]["vector"], slopes)
+            found["cells.scale/bias"] = slopes.sum(axis=0)
+        return found

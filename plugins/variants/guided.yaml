@@ -1,0 +1,5 @@
+# `taught`, and all that can be worked out from the order of the tasks.
+plugins: [shaping, masking, completion, novelty]
+optional_plugins: [milestones, rehearsal, practice]
+shaping: {prefer: false}
+completion: {stage: true, join: layers}

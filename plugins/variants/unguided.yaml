@@ -1,0 +1,3 @@
+# The baseline for `guided`: the same inputs and network, and no teaching.
+plugins: [completion]
+completion: {stage: true, join: layers}

@@ -1,0 +1,74 @@
+import gymnasium
+import numpy as np
+import pytest
+
+import tidqn
+from tidqn.envs.catalogue import make_batch
+from tidqn.models.small.learner import SmallLearner
+from tidqn.runs.launch import _agent, _new_replay
+from tidqn.teaching.pipeline import Pipeline
+
+GRAPH = {
+    "conditions": {"late": "steps > 3"},
+    "tasks": {"wait": {"done": "late", "forbid": [{"when": "late", "actions": [0]}]}},
+}
+PLAIN = {"munchausen": 0, "clipped_double": False}
+
+
+class Board(gymnasium.Env):
+    observation_space = gymnasium.spaces.Dict(
+        {"grid": gymnasium.spaces.Box(0, 40, (5, 6, 2), np.uint8), "goal": gymnasium.spaces.Discrete(3)}
+    )
+    action_space = gymnasium.spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.step(0)[0], {}
+
+    def step(self, action):
+        random = self.np_random
+        seen = {"grid": random.integers(41, size=(5, 6, 2), dtype=np.uint8), "goal": random.integers(3)}
+        return seen, random.normal(), random.random() < 0.1, False, {}
+
+
+def agent_of(**settings):
+    config = tidqn.configure(graph=GRAPH, hidden=[12, 9], envs=4, warmup=10**6, batch_size=16, **settings)
+    pipeline = Pipeline(config, 4, training=True)
+    envs = make_batch(config.env, config.settings, 4)
+    agent = _agent(pipeline, _new_replay(pipeline), envs, None)
+    agent.fit(envs, 80, verbose=0)
+    return agent
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"env": Board, "variant": "guided", "frame_stack": 2},
+        {"env": "MountainCar-v0", "plugins": "completion,masking", "huber_delta": 0.5, **PLAIN},
+        {"env": "CartPole-v1", "layer_norm": False, "dueling": False, "double": False, **PLAIN},
+    ],
+)
+def test_its_updates_are_those_of_keras(settings):
+    own, keras = agent_of(**settings), agent_of(**settings, numba_update=False)
+    assert type(own._learner) is SmallLearner is not type(keras._learner)
+    before = own.network.get_weights()
+    for update in range(6):
+        batch = own._draw()
+        np.testing.assert_allclose(own._learner.update(batch), keras._learner.update(batch), 1e-3, 1e-5)
+        for learner in (own._learner, keras._learner) if update == 2 else ():
+            learner.copy_to_target()
+            learner.set_learning_rate(3e-3)
+    np.testing.assert_allclose(*(one._learner.q_values(batch.inputs) for one in (own, keras)), atol=1e-3)
+    # Through Keras, as a checkpoint reads them.
+    ours, theirs = own.get_state(), keras.get_state()
+    for name, weight in ours["weights"].items():
+        assert (weight != before[name]).any()
+        np.testing.assert_allclose(weight, theirs["weights"][name], atol=2e-4)
+    for part in ("target", "optimizer"):
+        for name, value in ours["learner"][part].items():
+            np.testing.assert_allclose(value, theirs["learner"][part][name], 1e-2, 2e-4)
+
+
+def test_keras_trains_a_network_that_it_does_not_know():
+    agent = agent_of(env="CartPole-v1", plugins="completion", completion={"join": "subnetwork"})
+    assert type(agent._learner) is not SmallLearner
