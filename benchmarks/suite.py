@@ -15,6 +15,7 @@ from pathlib import Path
 import joblib
 import suite_runs
 from record import RESULTS, hardware
+from suite_report import write_report
 from suite_tasks import ABLATED, MEANS, TASKS
 
 SEEDS = {"guided": 5, "unguided": 5, "random": 5, "ppo": 3} | {f"no-{means}": 3 for means in MEANS}
@@ -56,8 +57,6 @@ def main() -> None:
         for agent in asked.agents
         if seed <= SEEDS[agent] and (task in ABLATED or not agent.startswith("no-"))
     )
-    from suite_report import write_report
-
     write_report(asked.out)
 
 

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import yaml
@@ -34,7 +35,7 @@ def run(task: Task, agent: str, seed: int) -> dict[str, Any]:
 
 
 def configured(task: Task, agent: str, seed: int, folder: Path) -> Any:
-    """`no-MEANS` is `guided` without one of its means, and ends at the goal."""
+    """`no-MEANS` is `guided` without one of its means."""
     settings = {"env": task.env, "graph": EXAMPLES / task.graph, "steps": task.steps, "seed": seed}
     settings |= {"eval_every": task.test_every, "eval_episodes": task.test_episodes, "threads": 1}
     left_out = agent.removeprefix("no-")
@@ -43,12 +44,17 @@ def configured(task: Task, agent: str, seed: int, folder: Path) -> Any:
         for key in ("plugins", "optional_plugins"):
             variant[key] = [name for name in variant[key] if name != left_out]
         (folder / f"{agent}.yaml").write_text(yaml.safe_dump(variant))
-    settings["stop_at_score"] = task.goal if left_out in MEANS else task.stop
     return tidqn.configure(variant=folder / f"{agent}.yaml" if left_out in MEANS else agent, **settings)
 
 
 def train(task: Task, agent: str, seed: int) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as scratch:
+    stop = task.goal if agent.startswith("no-") else task.stop
+
+    def ends(_: Run, rows: Any) -> bool:
+        return bool(rows) and task.is_passed([rows[-1][column] for column in (0, 1, -1)], stop)
+
+    # stop_at_score cannot ask for short episodes too.
+    with tempfile.TemporaryDirectory() as scratch, mock.patch.object(Run, "reaches_goal", ends):
         config = configured(task, agent, seed, Path(scratch))
         stored = Run.open(tidqn.train(config, Path(scratch, "run"), progress=False))
         with stored.tests_file.open() as file:

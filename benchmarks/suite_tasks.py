@@ -1,8 +1,10 @@
 """The ten tasks of the suite, and the agents that are compared on them."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 sys.path += [str(EXAMPLES / "office"), str(EXAMPLES / "crafting")]
@@ -29,8 +31,12 @@ class Task:
     hides_stage: bool = False
     """Whether its observation leaves out what has been done."""
 
+    def is_passed(self, test: Sequence[float], score: float | None) -> bool:
+        """`test` is the steps of training, the mean score and the mean length."""
+        return score is not None and test[1] >= score and test[2] <= self.longest
 
-def minigrid(name: str, graph: str, goal: float, stop: float) -> Task:
+
+def minigrid(name: str, graph: str, goal: float, stop: float | None) -> Task:
     return Task(f"minigrid:MiniGrid-{name}-v0", f"minigrid/{graph}.yaml", 100_000, 10_000, goal, stop=stop)
 
 
@@ -38,9 +44,9 @@ ERRANDS: dict[str, Any] = {"final_episodes": 1, "hides_stage": True}
 TASKS = {
     "Office": Task("office:Office-v0", "office/office.yaml", 50_000, 2500, 0.8, longest=36, **ERRANDS),
     "Crafting": Task(
-        "crafting:Crafting-v0", "crafting/crafting.yaml", 100_000, 5000, 0.8, stop=0.9, **ERRANDS
+        "crafting:Crafting-v0", "crafting/crafting.yaml", 100_000, 5000, 0.8, longest=84, stop=0.8, **ERRANDS
     ),
-    "DoorKey-8x8": minigrid("DoorKey-8x8", "door-key", 0.9, 0.95),
+    "DoorKey-8x8": minigrid("DoorKey-8x8", "door-key", 0.9, None),
     "UnlockPickup": minigrid("UnlockPickup", "unlock-and-fetch", 0.7, 0.85),
     "KeyCorridorS3R2": minigrid("KeyCorridorS3R2", "unlock-and-fetch", 0.7, 0.85),
     "RedBlueDoors-6x6": minigrid("RedBlueDoors-6x6", "red-blue-doors", 0.7, 0.85),

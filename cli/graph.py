@@ -32,6 +32,7 @@ def check(
     """Find the mistakes in a graph. An error ends with status 2; warnings from play do not."""
     from tidqn.cli.train import parse_assignments
     from tidqn.explain.checking import play_briefly, read_graph
+    from tidqn.explain.repeats import Repeats
     from tidqn.teaching.config import resolve
 
     names = _named(plugins)
@@ -46,6 +47,7 @@ def check(
             if reading.env
             else "Give --env to check its actions, and"
         )
+        notes += [f"Warning: {warning}" for warning in Repeats(graph).warnings()]
         notes.append(f"{rest} watch it in play.")
     else:
         given = {"env": env, "graph": file, "plugins": names, "seed": seed}

@@ -1,8 +1,7 @@
 """Exploration that heads for what has not been tried in the present stage of the graph.
 
 It keeps a map of its own, as R-max and Go-Explore do: which cell of observations each action last led to,
-and how often it was tried there. A bonus in the reward would have to pass through the network, whose error
-is larger than the difference that one step towards a far cell makes.
+and how often it was tried there.
 """
 
 from collections.abc import Mapping

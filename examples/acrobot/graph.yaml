@@ -10,5 +10,6 @@ tasks:
     progress: 5 * (height + 2)
     done: height > 1
     reward: 10
+    once: true
     forbid: [coast]
     effects: [episode ends]

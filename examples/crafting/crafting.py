@@ -2,7 +2,7 @@
 Sketches (arXiv:1611.01796). The agent sees only where it is, and uses a place by stepping onto it.
 
 Two loads of wood and either stone or iron make an axe at the bench. Grass makes a rope at the loom. With the
-axe and the rope the agent can take the gem, which wins. Water drowns it.
+axe and the rope the agent can take the gem, which wins, in 56 steps at best. Water drowns it.
 """
 
 from collections import Counter

@@ -20,4 +20,5 @@ tasks:
     done: position >= 0.5
     progress: 100
     reward: 100
+    once: true
     effects: [episode ends]

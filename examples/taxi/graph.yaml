@@ -28,5 +28,6 @@ tasks:
     done: passenger == destination
     progress: 34 - 2 * distance
     reward: 34
+    once: true
     forbid: [pick_up, {when: not at_stand, actions: [drop_off]}]
     effects: [fare paid, episode ends]

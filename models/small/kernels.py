@@ -1,4 +1,4 @@
-"""The layers of a small Q-network and its loss, forwards and backwards. `slopes` are gradients of the loss."""
+"""The layers of a small Q-network, forwards and backwards. `slopes` are gradients of the loss."""
 
 import numpy as np
 

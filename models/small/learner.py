@@ -116,7 +116,7 @@ class SmallLearner(Learner):
             return np.array([clipped @ (error - clipped / 2), q_values[:size].max(axis=1).sum()]) / size
 
     def _returns(self, batch: Batch, now: np.ndarray, ahead: np.ndarray, judged: np.ndarray) -> np.ndarray:
-        """`now` and `ahead` are the target network's values, and `judged` the online one's of what is ahead."""
+        """`now` and `ahead` are the target network's values, and `judged` the online one's of the latter."""
         rows = np.arange(len(ahead))
         if self._clipped_double:
             ahead = np.minimum(ahead, judged)

@@ -110,7 +110,7 @@ def test_training_practises_and_evaluation_does_not(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"env": "CartPole-v1"}, "need an Atari game's saved states"),
+        ({"env": "CartPole-v1"}, "needs a task that has both 'needs' and 'done'"),
         ({"practice": {"tasks": ["secnd"]}}, "Did you mean 'second'"),
         ({"practice": {"tasks": ["first"]}}, "always eligible"),
         ({"practice": {"tasks": ["second"]}}, "needs the task 'first'"),

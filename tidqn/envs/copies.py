@@ -5,11 +5,12 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
+from gymnasium.utils import EzPickle
 from gymnasium.utils.env_checker import data_equivalence
 
 from tidqn.envs import statistics
 
-_TRIAL_STEPS = 3
+_TRIAL_STEPS = 8
 
 
 def copy_of(env: Any, original: Any) -> Any:
@@ -24,6 +25,8 @@ def can_copy(make: Callable[[], Any]) -> bool:
     """Whether a deep copy goes on as the environment does. One of Box2D's or MuJoCo's starts afresh."""
     try:
         with contextlib.closing(make()) as env:
+            if isinstance(env.unwrapped, EzPickle):
+                return False
             env.action_space.seed(0)
             info = env.reset(seed=0)[1]
             for _ in range(_TRIAL_STEPS):

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import networkx as nx
 import numpy as np
 
-from tidqn.explain.checking import action_table
+from tidqn.explain.checking import action_table, out_of_turn
 from tidqn.explain.farming import farmable, find_farms
 from tidqn.explain.recording import Trace
 from tidqn.graph.layout import label_of, printable
@@ -135,6 +135,8 @@ class _Auditor:
         self.acting = ~trace.last
         self.died = deaths(trace)
         self.starts = np.flatnonzero(trace.first)
+        before = (np.roll(flags, 1, axis=0) for flags in (self.state.eligible, self.state.achieved))
+        self.out_of_turn = out_of_turn(self.graph, trace.fired, *before)
         self.completable = trace.graph.completable
         self.deviations: list[Deviation] = []
 
@@ -184,11 +186,9 @@ class _Auditor:
             if not len(completions) and (ending := self.ending(column, task, start, end)):
                 abandoned += 1
                 self.note("abandoned", task.name, *ending)
-        out_of_turn = int((self.trace.fired[:, column] & ~completed).sum())
+        missed = int(self.out_of_turn[:, column].sum())
         timing = (float(np.median(took)), max(took)) if took else (None, None)
-        return TaskAudit(
-            task.name, len(spells), int(eligible.sum()), len(took), abandoned, out_of_turn, *timing
-        )
+        return TaskAudit(task.name, len(spells), int(eligible.sum()), len(took), abandoned, missed, *timing)
 
     def ending(self, column: int, task: Task, start: int, end: int) -> tuple[int, str] | None:
         """The moment to look at in a spell with no completion, and its story; None if it was cut short."""
@@ -215,6 +215,8 @@ class _Auditor:
                 # "not x turned false" is hard to read.
                 fact = re.fullmatch(r"not (\w+)", label) if label != need.name else None
                 yield f"{fact[1] if fact else label} turned {'true' if need.negated or fact else 'false'}"
+        if task.once and state.completed[moment, list(graph.tasks).index(task.name)]:
+            yield f"{task.name} was done"
         if task.parent is not None:
             yield from self.changes(graph.tasks[task.parent], moment)
 

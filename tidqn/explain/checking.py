@@ -12,6 +12,7 @@ from tidqn.dqn.exploration import explore
 from tidqn.envs.catalogue import describe, make_batch
 from tidqn.envs.legal import LegalActions
 from tidqn.errors import UserError, suggest
+from tidqn.explain.repeats import Repeats
 from tidqn.graph.linking import load_graph
 from tidqn.graph.nodes import Rule, Task, TaskGraph
 from tidqn.graph.syntax import parse_graph
@@ -67,6 +68,19 @@ def without_needs(graph: TaskGraph) -> TaskGraph:
     return replace(graph, tasks=tasks, constraints={})
 
 
+def out_of_turn(
+    graph: TaskGraph, fired: np.ndarray, eligible: np.ndarray, achieved: np.ndarray
+) -> np.ndarray:
+    """Where a `done` turned true too early or too late, from the graph's state one step before. A task that
+    is `once` and complete, or is part of one, is not late."""
+    spent = np.zeros_like(fired)
+    for column, task in enumerate(graph.tasks.values()):
+        spent[:, column] = task.once & achieved[:, column]
+        if task.parent is not None:
+            spent[:, column] |= spent[:, list(graph.tasks).index(task.parent)]
+    return fired & ~eligible & ~spent
+
+
 def action_table(rules: Sequence[tuple[Task, Rule]], actions: int) -> np.ndarray:
     """[rules, A]: the actions that each rule names."""
     table = np.zeros((len(rules), actions), bool)
@@ -81,7 +95,7 @@ def play_briefly(config: Config, steps: int) -> list[str]:
     preflight.check_expressions(config, list(preflight.first_steps(config)))
     chain = PluginChain(config, GAMES)
     tracker, unconditional = GraphTracker(graph, GAMES), GraphTracker(without_needs(graph), GAMES)
-    counts = _Counts(graph, len(config.env.action_names))
+    counts, repeats = _Counts(graph, len(config.env.action_names)), Repeats(graph, GAMES)
     random, own_mask = np.random.default_rng(settings.seed), LegalActions(config.env, settings.env_mask)
     envs = make_batch(config.env, settings, GAMES)
     try:
@@ -91,6 +105,7 @@ def play_briefly(config: Config, steps: int) -> list[str]:
             state = tracker.update(step, action, facts)
             fired = unconditional.update(step, action, facts).completed
             allowed = counts.add(state, fired, acting=~(step.terminated | step.truncated))
+            repeats.add(step, state)
             legal = own_mask(step)
             allowed = legal & (allowed | (~OBEYS | ~(allowed & legal).any(axis=1))[:, None])
             held = (random.random(GAMES) < HOLD_CHANCES) & allowed[np.arange(GAMES), action]
@@ -99,7 +114,7 @@ def play_briefly(config: Config, steps: int) -> list[str]:
             step = envs.recv()
     finally:
         envs.close()
-    return [*counts.about_conditions(), *counts.about_tasks(), *counts.about_masks()]
+    return [*counts.about_conditions(), *counts.about_tasks(), *counts.about_masks(), *repeats.warnings()]
 
 
 class _Counts:
@@ -107,6 +122,7 @@ class _Counts:
         self.graph = graph
         self.forbids = action_table(graph.forbid_rules, actions)
         self.steps = 0
+        self._before: GraphState | None = None
         self.held = np.zeros(len(graph.conditions), int)
         self.broken = np.zeros(len(graph.constraints), int)
         self.eligible, self.completed, self.out_of_turn = np.zeros((3, len(graph.tasks)), int)
@@ -120,7 +136,8 @@ class _Counts:
         self.broken += state.broken.sum(axis=0)
         self.eligible += state.eligible.sum(axis=0)
         self.completed += state.completed.sum(axis=0)
-        self.out_of_turn += (fired & ~state.completed).sum(axis=0)
+        before, self._before = self._before or state, state
+        self.out_of_turn += out_of_turn(self.graph, fired, before.eligible, before.achieved).sum(axis=0)
         allowed = ~(state.forbidding @ self.forbids)
         for row in np.flatnonzero(acting & ~allowed.any(axis=1)):
             rules = tuple(np.flatnonzero(state.forbidding[row]).tolist())
@@ -150,7 +167,9 @@ class _Counts:
                     f"{task.where}: task '{task.name}' never completed, though it was eligible on "
                     f"{self.eligible[column]:,} steps."
                 )
-            if task.done is not None and self.out_of_turn[column]:
+            # Passing a task's place before its turn is what an order of tasks is about.
+            waits_for_tasks = task.needs and all(need.name in self.graph.tasks for need in task.needs)
+            if task.done is not None and self.out_of_turn[column] and not waits_for_tasks:
                 yield (
                     f"{task.done.where}: the 'done' of task '{task.name}' turned true on "
                     f"{self.out_of_turn[column]:,} of the steps while the task was not eligible, which "

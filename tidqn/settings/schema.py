@@ -217,7 +217,7 @@ FAST_SMALL_INPUTS: dict[str, Any] = {
     "epsilon_steps": 10_000,
 }
 """For vectors and grids outside Atari, whose rewards may be rare. Far from one, the best action is worth only
-1% more than the next: Munchausen targets widen that gap, and the lower of two values keeps noise out of it."""
+1% more than the next: Munchausen targets widen that gap, and clipped double ones keep noise out of it."""
 
 _THESIS: dict[str, Any] = {
     "steps": 5_000_000,

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
+from tidqn.dqn.events import EventTables
 from tidqn.dqn.replay import Replay
 
 GAMMA, HEADS = 0.9, 2
@@ -101,3 +102,41 @@ def test_a_head_samples_all_of_its_own_transitions_and_no_others():
     for head in range(HEADS):
         drawn = as_rows(replay.sample(500, np.random.default_rng(0), head))
         assert drawn.keys() == {frame for frame, row in expected.items() if row[5] == head}
+
+
+def test_a_return_stops_short_of_an_exploratory_action():
+    lane = history(0, 6, 1)[0]
+    for row, cell in enumerate(lane):
+        cell |= {"first": row == 0, "terminal": False, "reward": 1.0, "explored": row == 3}
+    replay = Replay(10, 1, n_step=3, gamma=0.5, heads=HEADS)
+    fill(replay, [lane])
+    batch = replay.transitions(np.arange(4))
+    assert batch.reward.tolist() == [1.5, 1, 1.75, 1.5]
+    assert batch.discount.tolist() == [0.25, 0.5, 0.125, 0.25]
+
+
+def test_a_rare_event_is_rehearsed_as_much_as_a_common_one():
+    lane = history(0, 1000, 1)[0]
+    for row, cell in enumerate(lane):
+        cell |= {
+            "first": row == 0,
+            "head": 0,
+            "event": 1 if row == 100 else 2 * (row > 500 and row % 10 == 0),
+        }
+    replay = Replay(1000, 1, gamma=GAMMA, events=EventTables(share=0.5, reach=1))
+    fill(replay, [lane])
+    landings = replay.draw(4000, np.random.default_rng(0)).next_inputs["x"].ravel() - 1
+    assert np.mean(landings == 100) == pytest.approx(0.25, abs=0.03)
+    assert np.mean((landings > 500) & (landings % 10 == 0)) == pytest.approx(0.275, abs=0.03)
+
+
+@given(seed=st.integers(0, 999), rows=st.integers(8, 60), envs=st.integers(1, 3), stack=st.integers(1, 3))
+def test_event_tables_draw_only_transitions_that_replay_holds(seed, rows, envs, stack):
+    lanes, random = history(seed, rows, envs), np.random.default_rng(seed)
+    for cell in (cell for lane in lanes for cell in lane):
+        cell["event"] = int(random.integers(3))
+    replay = Replay(16 * envs, envs, frame_stack=stack, gamma=GAMMA, heads=HEADS, events=EventTables(0.9, 4))
+    fill(replay, lanes)
+    if batch := replay.draw(50, random):
+        held = replay.transitions(replay.cells(batch.head[0])).inputs["x"].tolist()
+        assert all(drawn in held for drawn in batch.inputs["x"].tolist())

@@ -80,7 +80,6 @@ def test_an_event_outside_its_task_is_counted(saved):
           tick:
             needs: [steps < 45]
             done: steps % 10 == 0
-            reward: 1
     """
     # Each of four games plays steps 0 to 99, and ticks at 50, 60, 70, 80 and 90 too late.
     (warning,) = warnings_of(saved(text))
@@ -123,3 +122,27 @@ def test_a_shipped_graph_is_read_whole_by_name():
     reading = read_graph("seaquest")
     assert reading.plugins == ("locator", "seaquest")
     assert "diver_on_screen" in reading.graph.conditions
+
+
+@pytest.mark.parametrize(
+    ("task", "warning"),
+    [
+        ("{done: steps % 10 == 5, reward: 1}", "can be farmed: it was paid 10 times with no gain in score"),
+        ("{done: steps == 5, reward: 1}", "can be farmed, if its 'done' can turn true again"),
+        ("{done: steps % 10 == 5, reward: 1, once: true}", None),
+        ("{once: true, tasks: {part: {done: steps % 10 == 5, reward: 1}}}", None),
+        ("{done: steps % 10 == 5, reward: -1}", None),
+        ("{done: steps % 10 == 5, progress: 1}", None),
+    ],
+)
+def test_a_reward_that_can_be_farmed_is_named(saved, task, warning):
+    found = warnings_of(saved(f"tasks:\n  tick: {task}"))
+    assert [f"line 2: the reward of task 'tick' {warning}" in one for one in found] == [True] * bool(warning)
+
+
+def test_a_reward_that_ends_the_episode_cannot_be_farmed(saved, command):
+    graph = saved("tasks: {arrive: {done: obs == 4, reward: 1}}")
+    assert warnings_of(graph, "Corridor-v0") == []
+    assert "can be farmed, if" in command("graph", "check", graph).stdout
+    earned = saved("conditions: {won: reward > 0}\ntasks: {arrive: {done: won, reward: 1}}")
+    assert "farmed" not in command("graph", "check", earned).stdout
