@@ -19,18 +19,16 @@ import numpy as np
 from record import record
 
 import tidqn
+from tidqn.settings.schema import FAST_SMALL_INPUTS, Settings, preset_values
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
 FREEWAY = EXAMPLES / "freeway"
 VARIANTS = ("taught", "untaught")
+UNSET = FAST_SMALL_INPUTS.keys() - preset_values("fast", "vector", atari=False).keys()
 SMALL = {
-    "hidden": (64, 64),
-    "gamma": 0.99,
-    "learning_rate": 2e-3,
-    "huber_delta": 1.0,
-    "update_every": 16,
-    "target_every": 500,
+    **preset_values("fast", "vector", atari=False),
+    **{key: Settings.model_fields[key].default for key in ("network", *UNSET)},
     "env_mask": False,
 }
 """The learner for all but Freeway."""

@@ -52,7 +52,7 @@ def sb3_rate(threads: int, sizes: dict[str, Any]) -> float:
     from stable_baselines3.common.env_util import make_vec_env
 
     torch.set_num_threads(threads)
-    run = tidqn.configure(env="CartPole-v1", **sizes).settings
+    run = tidqn.configure(env="CartPole-v1", batch_size=128, **sizes).settings
     model = DQN(
         "MlpPolicy",
         make_vec_env("CartPole-v1", run.envs, seed=0),
@@ -79,6 +79,7 @@ def cartpole() -> None:
         "layer_norm": False,
         "dueling": False,
         "double": False,
+        "batch_size": 128,
         "n_step": 1,
     }
     found = {}

@@ -9,6 +9,7 @@ It goes on from the runs in results/suite/runs, and then writes the tables and t
 import argparse
 import json
 import os
+import time
 from importlib.metadata import version
 from pathlib import Path
 
@@ -25,12 +26,13 @@ SEEDS = {"guided": 5, "unguided": 5, "random": 5, "ppo": 3} | {f"no-{means}": 3 
 def run_and_store(path: Path, task: str, agent: str, seed: int) -> None:
     if path.exists():
         return
-    result = {"format": 1, "task": task, "agent": agent, "seed": seed, "budget": TASKS[task].steps}
+    start = time.process_time()
+    result = {"format": 1, "task": task, "agent": agent, "seed": seed}
     result |= suite_runs.run(TASKS[task], agent, seed)
     result |= {"hardware": hardware(), "tidqn": version("tidqn")}
     path.with_suffix(".partial").write_text(json.dumps(result) + "\n")
     path.with_suffix(".partial").rename(path)
-    print(f"{path.stem}: {result.get('score', '')} in {result['cpu_seconds']} s", flush=True)
+    print(f"{path.stem}: {result.get('score', '')} in {time.process_time() - start:.0f} s", flush=True)
 
 
 def names_among(known: dict) -> dict:

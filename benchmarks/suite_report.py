@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
-from suite_tasks import ABLATED, MEANS, TASKS, Task
+from suite_tasks import ABLATED, ABLATION_STEPS, MEANS, TASKS, Task
 
 from tidqn.reports import comparisons, statistics
 
@@ -37,7 +37,7 @@ def speed(task: Task, runs: Runs) -> str:
     if not runs:
         return "not run"
     steps = steps_to_goal(task, runs)
-    median = f"{np.median(steps):,.0f}" if np.median(steps) < math.inf else "never"
+    median = f"{np.median(steps):,.0f}" if np.median(steps) < math.inf else "not reached"
     return f"{median} ({np.isfinite(steps).sum()}/{len(steps)})"
 
 
@@ -128,7 +128,7 @@ def write_report(folder: Path) -> None:
         table(header, main),
         "![Test scores during training on each task](curves.png)",
         "## What each means adds",
-        "Steps to the goal.",
+        f"Steps to the goal. A run that leaves something out has {ABLATION_STEPS:,} at most.",
         table(["Left out of `guided`", *ABLATED], left_out),
     ]
     (folder / "report.md").write_text("\n\n".join(parts) + "\n")

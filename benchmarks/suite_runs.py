@@ -3,7 +3,6 @@
 import contextlib
 import csv
 import tempfile
-import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +11,7 @@ from unittest import mock
 
 import numpy as np
 import yaml
-from suite_tasks import EXAMPLES, MEANS, Task
+from suite_tasks import ABLATION_STEPS, EXAMPLES, MEANS, Task
 
 import tidqn
 from tidqn.dqn.exploration import explore
@@ -29,9 +28,7 @@ PPO_ENVS = 8
 
 def run(task: Task, agent: str, seed: int) -> dict[str, Any]:
     warnings.filterwarnings("ignore", "Plugin .* is left out|.*pkg_resources")
-    start = time.process_time()
-    result = {"random": random_play, "ppo": ppo}.get(agent, train)(task, agent, seed)
-    return result | {"cpu_seconds": round(time.process_time() - start)}
+    return {"random": random_play, "ppo": ppo}.get(agent, train)(task, agent, seed)
 
 
 def configured(task: Task, agent: str, seed: int, folder: Path) -> Any:
@@ -40,6 +37,7 @@ def configured(task: Task, agent: str, seed: int, folder: Path) -> Any:
     settings |= {"eval_every": task.test_every, "eval_episodes": task.test_episodes, "threads": 1}
     left_out = agent.removeprefix("no-")
     if left_out in MEANS:
+        settings |= {"steps": ABLATION_STEPS, "decay_steps": task.steps}
         variant = yaml.safe_load(shipped_variants()["guided"].read_text()) | MEANS[left_out]
         for key in ("plugins", "optional_plugins"):
             variant[key] = [name for name in variant[key] if name != left_out]

@@ -74,3 +74,5 @@ MEANS: dict[str, dict[str, Any]] = {
 }
 """What can be left out of `guided`: a plugin, or the defaults that these settings undo."""
 ABLATED = ("Office", "Crafting", "DoorKey-8x8")
+ABLATION_STEPS = 50_000
+"""Such a run ends here, or at the goal. Its schedules are those of the task's whole budget."""

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from tidqn.backend import keras
+from tidqn.models.differences.simd import LANES
 from tidqn.models.small.learner import SmallTorso
 
 ops, layers = keras.ops, keras.layers
-FILTERS = 16
+FILTERS = LANES
 LARGEST_SIDE = 8
 """A larger grid is halved by further convolutions until it fits."""
 

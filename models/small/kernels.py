@@ -3,6 +3,7 @@
 import numpy as np
 
 from tidqn.models.compiling import cached_njit
+from tidqn.models.differences.simd import LANES, fma, get, if_positive, put, zero
 
 # Sums may be reordered, but NaN must still show.
 compiled = cached_njit(fastmath={"reassoc", "contract"}, error_model="numpy")
@@ -73,37 +74,28 @@ def normalise_back(
 
 
 @compiled
-def symbol_rows(codes: np.ndarray, rows: np.ndarray) -> int:
-    """Which of `Grid`'s inputs are 1 for a cell: a symbol for each channel, and any high bits."""
-    channels = count = len(codes)
-    for channel in range(channels):
-        rows[channel] = 16 * channel + codes[channel] % 16
-        if codes[channel] >= 16:
-            for bit in range(4):
-                if codes[channel] >> (4 + bit) & 1:
-                    rows[count] = (16 + bit) * channels + channel
-                    count += 1
-    return count
-
-
-@compiled
 def read_cells(
     codes: np.ndarray, kernel: np.ndarray, bias: np.ndarray, scales: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`Grid`'s filters [B, cells, F] from codes [B, cells, channels]: unscaled, and scaled after the ReLU."""
-    plain = np.empty((*codes.shape[:2], len(bias)), np.float32)
-    output, rows = np.empty_like(plain), np.empty(5 * codes.shape[2], np.uint64)
-    for sample in range(len(codes)):
-        for cell in range(codes.shape[1]):
-            count = symbol_rows(codes[sample, cell], rows)
-            for unit in range(len(bias)):
-                plain[sample, cell, unit] = bias[unit]
-            for index in range(count):
-                row = rows[index]
-                for unit in range(len(bias)):
-                    plain[sample, cell, unit] += kernel[row, unit]
-            for unit in range(len(bias)):
-                output[sample, cell, unit] = max(plain[sample, cell, unit] * scales[sample, unit], _ZERO)
+    """`Grid`'s filters [B, cells, LANES] from codes [B, cells, channels]: plain, and after scales and ReLU.
+
+    The kernel's rows are 16 symbols for each channel, and then each high bit of each channel."""
+    size, cells, channels = codes.shape
+    plain = np.empty((size, cells, LANES), np.float32)
+    output, rows, by_sample = np.empty_like(plain), kernel.reshape(-1, 1, LANES), scales.reshape(-1, 1, LANES)
+    start = get(bias.reshape(1, 1, LANES), 0, 0)
+    for sample in range(size):
+        for cell in range(cells):
+            total = start
+            for channel in range(channels):
+                code = codes[sample, cell, channel]
+                total = total + get(rows, 16 * channel + (code & 15), 0)
+                for bit in range(4 * (code >= 16)):
+                    if code >> (4 + bit) & 1:
+                        total = total + get(rows, (16 + bit) * channels + channel, 0)
+            put(plain, sample, cell, total)
+            scaled = total * get(by_sample, sample, 0)
+            put(output, sample, cell, if_positive(scaled, scaled, 0))
     return plain, output
 
 
@@ -112,20 +104,25 @@ def read_cells_back(
     slopes: np.ndarray, codes: np.ndarray, plain: np.ndarray, scales: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """From slopes before the ReLU, the gradients of the kernel, the bias and the scales."""
-    units, rows = slopes.shape[2], np.empty(5 * codes.shape[2], np.uint64)
-    of_kernel, of_bias = np.zeros((20 * codes.shape[2], units), np.float32), np.zeros(units, np.float32)
-    of_scales = np.zeros((len(slopes), units), np.float32)
-    for sample in range(len(slopes)):
-        for cell in range(codes.shape[1]):
-            for unit in range(units):
-                of_scales[sample, unit] += slopes[sample, cell, unit] * plain[sample, cell, unit]
-                slopes[sample, cell, unit] *= scales[sample, unit]
-                of_bias[unit] += slopes[sample, cell, unit]
-            for index in range(symbol_rows(codes[sample, cell], rows)):
-                row = rows[index]
-                for unit in range(units):
-                    of_kernel[row, unit] += slopes[sample, cell, unit]
-    return of_kernel, of_bias, of_scales
+    size, cells, channels = len(slopes), codes.shape[1], codes.shape[2]
+    rows, of_bias = np.zeros((20 * channels, 1, LANES), np.float32), np.zeros((1, 1, LANES), np.float32)
+    of_scales, by_sample = np.empty((size, 1, LANES), np.float32), scales.reshape(-1, 1, LANES)
+    for sample in range(size):
+        of_scale = zero()
+        for cell in range(cells):
+            of_scale = fma(get(slopes, sample, cell), get(plain, sample, cell), of_scale)
+            slope = get(slopes, sample, cell) * get(by_sample, sample, 0)
+            put(of_bias, 0, 0, get(of_bias, 0, 0) + slope)
+            for channel in range(channels):
+                code = codes[sample, cell, channel]
+                row = 16 * channel + (code & 15)
+                put(rows, row, 0, get(rows, row, 0) + slope)
+                for bit in range(4 * (code >= 16)):
+                    if code >> (4 + bit) & 1:
+                        row = (16 + bit) * channels + channel
+                        put(rows, row, 0, get(rows, row, 0) + slope)
+        put(of_scales, sample, 0, of_scale)
+    return rows.reshape(-1, LANES), of_bias.reshape(LANES), of_scales.reshape(size, LANES)
 
 
 @compiled

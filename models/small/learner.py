@@ -74,7 +74,8 @@ class SmallLearner(Learner):
                 self._optimizers.slots(),
             )
         )
-        return *(layers.Layers(one, self._features, dueling) for one in (online, target)), slots
+        layers_of = functools.partial(layers.Layers, features=self._features, dueling=dueling)
+        return layers_of(online), layers_of(target), slots
 
     def set_learning_rate(self, rate: float) -> None:
         super().set_learning_rate(rate)

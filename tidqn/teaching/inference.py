@@ -71,6 +71,8 @@ def defaults_for(env: EnvSpec, asked: Settings, has_objects: bool, infer: bool) 
     if infer:
         if asked.preset == "fast" and env.game is None and observe in ("vector", "facts", "grid"):
             defaults |= FAST_SMALL_INPUTS
+            if "double" in asked.model_fields_set:  # These would take its place.
+                del defaults["munchausen"], defaults["clipped_double"]
             if observe == "vector" and is_a_point(space):
                 defaults["network"] = "fourier"
         defaults["text"] = any(is_text(part) for _, part in parts_of(space))

@@ -88,6 +88,8 @@ def _noise(network, seed):
 )
 def test_every_entrance_gives_the_same_targets(settings, tiny, tmp_path, monkeypatch):
     common = {"gamma": 0.9, "n_step": 3, "frame_stack": 2, "epsilon_end": 1, "warmup": 300, "steps": 360}
+    # Only a run has these.
+    common |= {"cut_returns": False, "numba_update": False}
     config, weights = tiny("Ring-v0", RING, batch_size=64, **common, **settings), {}
 
     def fit(env):

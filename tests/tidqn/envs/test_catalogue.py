@@ -13,10 +13,10 @@ from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
 import tidqn
 from tidqn import UserError
-from tidqn.dqn.learner import Learner
 from tidqn.envs.catalogue import make_batch
 from tidqn.envs.workers import WorkerEnvironments
 from tidqn.files import archive
+from tidqn.models.small.learner import SmallLearner
 from tidqn.teaching import registry
 
 ONE_TEST = {"test_seeds": 1, "episodes": 2, "progress": False}
@@ -65,9 +65,9 @@ ONLY_FIRST = "tasks: {t: {forbid: [1, 2]}}"
 
 @pytest.mark.parametrize(("way", "form"), [("method", "exclude"), ("info", "product"), ("observation", None)])
 def test_an_environments_own_mask_binds_training_targets_and_tests(way, form, tiny, tmp_path, monkeypatch):
-    batches, update = [], Learner.update
+    batches, update = [], SmallLearner.update
     monkeypatch.setattr(
-        Learner, "update", lambda self, batch, head: batches.append(batch) or update(self, batch, head)
+        SmallLearner, "update", lambda self, batch, head: batches.append(batch) or update(self, batch, head)
     )
     taught = {"graph": ONLY_FIRST, "plugins": "masking", "masking": {"form": form}} if form else {}
     config = tiny("Picky-v0", env_options={"way": way}, steps=160, eval_every=80, **taught)

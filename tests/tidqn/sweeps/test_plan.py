@@ -64,8 +64,8 @@ def test_paths_in_a_config_count_from_its_folder(jobs_of, tmp_path):
 def test_a_run_with_other_settings_is_never_taken_for_done(jobs_of):
     jobs_of(seeds="1")[0].prepare()
     assert len(jobs_of(seeds="1-2", settings={"threads": 1}, episodes=7)) == 8
-    with pytest.raises(UserError, match="trained with n_step=5, and this sweep asks for 3"):
-        jobs_of(seeds="1", settings={"n_step": 3})
+    with pytest.raises(UserError, match="trained with n_step=3, and this sweep asks for 5"):
+        jobs_of(seeds="1", settings={"n_step": 5})
 
 
 def test_another_test_is_played_into_another_folder(jobs_of):

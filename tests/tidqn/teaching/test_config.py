@@ -91,3 +91,16 @@ def test_a_config_file_with_something_missing_is_refused(tmp_path, text, cause):
     (tmp_path / "cut.yaml").write_text(text)
     with pytest.raises(UserError, match=cause):
         configure(config=tmp_path / "cut.yaml")
+
+
+def test_asking_for_double_targets_turns_off_the_defaults_that_would_replace_them():
+    plain, asked = (configure(env="CartPole-v1", **given).settings for given in ({}, {"double": True}))
+    assert plain.munchausen and plain.clipped_double
+    assert (asked.munchausen, asked.clipped_double) == (0, False)
+
+
+@pytest.mark.parametrize(
+    ("env", "network"), [("MountainCar-v0", "fourier"), ("CartPole-v1", "mlp"), ("Taxi-v4", "mlp")]
+)
+def test_only_a_few_bounded_numbers_get_fourier_features(env, network):
+    assert configure(env=env).settings.network == network
