@@ -1,10 +1,11 @@
-"""The Seaquest experiments of docs/results.md, on the seeds of the thesis's table B.1.
+"""The Atari experiments of docs/results.md and docs/objects.md, on the seeds of the thesis's table B.1.
 
 A run's games go under results/EXPERIMENT/runs as it finishes, and a run whose games are there is skipped. So
 the work can be spread over days and machines, and processes with other `--seeds` can run side by side.
 """
 
 import argparse
+import itertools
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from objects_table import GAMES, write_table
 from record import hardware
 
 import tidqn
@@ -36,7 +38,7 @@ class Agent:
     settings: Mapping[str, Any]
     """The arguments of `tidqn.configure`."""
     games: Mapping[str, int]
-    """For each test seed, by protocol."""
+    """For each test seed, by protocol. `random` is the default one with an epsilon of 1."""
     seeds: int = 3
     """How many of the table's training seeds it takes."""
 
@@ -89,7 +91,19 @@ VARIANTS = Experiment(
         "mask-and-locator": Report(("action-shaping", "product-mask", "poor-locator")),
     },
 )
-EXPERIMENTS = {experiment.name: experiment for experiment in (HEADLINE, VARIANTS)}
+OBJECTS = [
+    Experiment(
+        f"objects/{graph}",
+        500_000,
+        {
+            name: Agent({"env": f"ALE/{game}-v5", "graph": graph, "variant": name}, games)
+            for name, games in {"taught": {"default": 1, "random": 1}, "baseline": {"default": 1}}.items()
+        },
+        {},
+    )
+    for graph, (game, _) in GAMES.items()
+]
+EXPERIMENTS = {one.name: [one] for one in (HEADLINE, VARIANTS, *OBJECTS)} | {"objects": OBJECTS}
 
 
 def carry_out(experiment: Experiment, name: str, seed: int, runs: Path, threads: int) -> None:
@@ -108,8 +122,9 @@ def carry_out(experiment: Experiment, name: str, seed: int, runs: Path, threads:
         )
     for protocol in protocols:
         with tempfile.TemporaryDirectory() as scratch:
+            rules: dict[str, Any] = {"epsilon": 1.0} if protocol == "random" else {"protocol": protocol}
             games = tidqn.evaluate(
-                run, scratch, protocol=protocol, episodes=agent.games[protocol], workers=threads or None
+                run, scratch, episodes=agent.games[protocol], workers=threads or None, **rules
             )
             (kept / protocol).mkdir(parents=True, exist_ok=True)
             config = (run / "config.yaml").read_text(encoding="utf-8")
@@ -121,6 +136,8 @@ def carry_out(experiment: Experiment, name: str, seed: int, runs: Path, threads:
 
 def write_reports(experiment: Experiment) -> None:
     """Each covers the training seeds that all of its agents have finished."""
+    if experiment in OBJECTS:
+        write_table(RESULTS / "objects")
     for name, report in experiment.reports.items():
         rows = [
             [experiment.kept(agent, seed) / report.protocol for agent in report.agents]
@@ -142,16 +159,17 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=0, help="Results do not depend on it.")
     parser.add_argument("--no-report", action="store_true")
     arguments = parser.parse_args()
-    experiment = EXPERIMENTS[arguments.experiment]
-    names = experiment.agents if arguments.agents is None else arguments.agents
-    if unknown := set(names) - set(experiment.agents):
-        parser.error(f"no agent is called {min(unknown)}. There are {', '.join(experiment.agents)}.")
+    experiments = EXPERIMENTS[arguments.experiment]
+    agents = experiments[0].agents
+    names = agents if arguments.agents is None else arguments.agents
+    if unknown := set(names) - set(agents):
+        parser.error(f"no agent is called {min(unknown)}. There are {', '.join(agents)}.")
     for seed in parse_seeds(arguments.seeds, THESIS_TRAIN_SEEDS, "--seeds"):
-        for name in names:
+        for experiment, name in itertools.product(experiments, names):
             if seed in THESIS_TRAIN_SEEDS[: experiment.agents[name].seeds]:
                 carry_out(experiment, name, seed, arguments.runs, arguments.threads)
     if not arguments.no_report:
-        write_reports(experiment)
+        write_reports(experiments[0])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The `fast` preset's rate beside the bare vector emulator's, and what the other teaching plugins cost.
 
-The three take turns, so that a machine whose speed drifts slows them alike.
+It also times Asterix with objects and a shield from its graph. All take turns, so that a machine whose speed
+drifts slows them alike.
 """
 
 import json
@@ -19,14 +20,15 @@ ROUNDS = 3
 STEPS = 16_000
 ENVS = tidqn.configure().settings.envs
 MIXES = ("shaping,locator", "shaping,locator,completion,masking,options")
+ASTERIX = {"env": "ALE/Asterix-v5", "graph": "asterix", "variant": "taught"}
 
 
 class BareEmulator:
     """Random play at the emulator's fastest: grey, unscaled, nothing stacked or pooled."""
 
-    def __init__(self) -> None:
+    def __init__(self, game: str = "seaquest") -> None:
         self._envs = AtariVectorEnv(
-            "seaquest",
+            game,
             ENVS,
             num_threads=2,
             repeat_action_probability=0.25,
@@ -39,7 +41,7 @@ class BareEmulator:
         self._random = np.random.default_rng(0)
 
     def rate(self, steps: int) -> float:
-        actions = self._random.integers(18, size=(steps // ENVS, ENVS))
+        actions = self._random.integers(self._envs.single_action_space.n, size=(steps // ENVS, ENVS))
         start = time.perf_counter()
         for row in actions:
             self._envs.step(row)
@@ -57,6 +59,8 @@ def main() -> None:
     rounds = [
         {"bare": round(BareEmulator().rate(STEPS), 1)}
         | {mix: training_rate(plugins=mix, steps=STEPS, warmup=500, threads=2) for mix in MIXES}
+        | {"bare asterix": round(BareEmulator("asterix").rate(STEPS), 1)}
+        | {"asterix": training_rate(**ASTERIX, steps=STEPS, warmup=500, threads=2)}
         for _ in range(ROUNDS)
     ]
     record(
@@ -65,6 +69,9 @@ def main() -> None:
             "steps_each": STEPS,
             "steps_per_second": rounds,
             "share_of_bare": round(statistics.median(r[MIXES[0]] / r["bare"] for r in rounds), 3),
+            "asterix_share_of_bare": round(
+                statistics.median(r["asterix"] / r["bare asterix"] for r in rounds), 3
+            ),
             "slowdown_with_all_teaching": round(
                 statistics.median(r[MIXES[0]] / r[MIXES[1]] - 1 for r in rounds), 3
             ),

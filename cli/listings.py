@@ -30,6 +30,7 @@ def plugins() -> None:
         traits = {
             "needs": plugin.needs,
             "supplies": plugin.supplies,
+            "adds to graphs": plugin.graph_keys + plugin.task_keys,
             "conflicts with": plugin.conflicts,
             "loads by itself for": plugin.environments,
             "graphs": plugin.graphs,

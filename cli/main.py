@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from tidqn.cli import bisim, evaluate, explain, graph, listings, locator, report, sweep, train, video
+from tidqn.cli import bisim, evaluate, explain, graph, listings, locator, objects, report, sweep, train, video
 from tidqn.errors import UserError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     report.report,
     video.video,
     explain.explain,
+    objects.objects,
     listings.plugins,
     listings.settings,
     listings.trust,

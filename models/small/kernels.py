@@ -6,7 +6,7 @@ from tidqn.models.compiling import cached_njit
 from tidqn.models.differences.simd import LANES, fma, get, if_positive, put, zero
 
 # Sums may be reordered, but NaN must still show.
-compiled = cached_njit(fastmath={"reassoc", "contract"}, error_model="numpy")
+compiled = cached_njit(fastmath={"reassoc", "contract"}, error_model="numpy", nogil=True)
 _ZERO, _ONE, _EPSILON = np.float32(0), np.float32(1), np.float32(1e-5)
 
 
@@ -32,6 +32,17 @@ def product_back(inputs: np.ndarray, slopes: np.ndarray) -> np.ndarray:
                 for unit in range(slopes.shape[1]):
                     gradient[index, unit] += value * slopes[row, unit]
     return gradient
+
+
+@compiled
+def reflect(values: np.ndarray, flipped: np.ndarray, order: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """[B, frames, D], with the last axis reordered and signed in the flipped rows."""
+    image = values.copy()
+    for row in range(len(values)):
+        for frame in range(values.shape[1] * flipped[row]):
+            for index in range(len(order)):
+                image[row, frame, index] = values[row, frame, order[index]] * signs[index]
+    return image
 
 
 @compiled

@@ -1,7 +1,7 @@
 """A Q-network of one head, computed on plain arrays under the names of its Keras weights."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,23 @@ def _flat(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values.reshape(len(values), -1), np.float32)
 
 
+def _suits_blas(inputs: np.ndarray) -> bool:
+    """Whether they are many and dense. A loop that skips zeros is faster for the rest."""
+    return len(inputs) > 128 and 8 * np.count_nonzero(inputs[0]) > inputs.shape[1]
+
+
 class Layers:
-    def __init__(self, weights: Arrays, features: Callable[[np.ndarray], np.ndarray], dueling: bool) -> None:
-        """`features` is what the torso does to the observation before its first weights."""
+    def __init__(
+        self,
+        weights: Arrays,
+        features: Callable[[np.ndarray], np.ndarray],
+        dueling: bool,
+        mirrors: Sequence[Mapping[str, Any]] = (),
+    ) -> None:
+        """`features` is what the torso does to the observation before its first weights. `mirrors` describe
+        the `Reflection` of the objects and that of the actions, if it has them."""
+        self._when = mirrors[0]["when"] if mirrors else None
+        self._mirrors = [(np.array(one["order"]), np.array(one["signs"], np.float32)) for one in mirrors]
         self.weights, self._features, self._dueling = weights, features, dueling
         layers = [name.removesuffix("/kernel") for name in weights if name.endswith("/kernel")]
         self._sides = {
@@ -35,6 +49,15 @@ class Layers:
 
     def forward(self, inputs: Arrays) -> np.ndarray:
         """Q-values [B, A]."""
+        if self._when is None:
+            return self._forward(inputs)
+        self._kept["flipped"] = flipped = inputs["observation"][:, -1, self._when] < 0
+        seen = kernels.reflect(inputs["observation"], flipped, *self._mirrors[0])
+        return kernels.reflect(
+            self._forward({**inputs, "observation": seen})[:, None], flipped, *self._mirrors[1]
+        )[:, 0]
+
+    def _forward(self, inputs: Arrays) -> np.ndarray:
         weights, kept = self.weights, self._kept
         kept["sides"] = sides = {
             name: _flat(value) for name, value in inputs.items() if name != "observation"
@@ -42,7 +65,7 @@ class Layers:
         values, is_raw = self._features(inputs["observation"]), "cells/kernel" not in weights
         values = _flat(values) if is_raw else self._cells(values, sides)
         for name, joined in self._sides.items():
-            if is_raw:
+            if is_raw and not _suits_blas(values):
                 total = np.zeros((len(values), len(weights[f"{name}/bias"])), np.float32)
                 kernels.add_product(values, weights[f"{name}/kernel"], total)
             else:
@@ -76,6 +99,9 @@ class Layers:
         """Each weight's gradient, from that of the Q-values in the first rows of the last `forward`."""
         weights, kept, rows = self.weights, self._kept, len(slopes)
         found: dict[str, np.ndarray] = {}
+        if self._when is not None:
+            order, signs = self._mirrors[1]
+            slopes = kernels.reflect(slopes[:, None], kept["flipped"], order.argsort(), signs)[:, 0]
         if self._dueling:
             total = slopes.sum(axis=1, keepdims=True)
             slopes = np.concatenate([total, slopes - total / slopes.shape[1]], axis=1)
@@ -87,9 +113,12 @@ class Layers:
             found[f"{name}/bias"] = slopes.sum(axis=0)
             for side in joined:
                 found[f"{name}.from.{side}/kernel"] = kernels.product_back(kept["sides"][side], slopes)
+            plain = not is_raw or _suits_blas(below)
+            found[f"{name}/kernel"] = (
+                below[:rows].T @ slopes if plain else kernels.product_back(below, slopes)
+            )
             if is_raw:
-                return found | {f"{name}/kernel": kernels.product_back(below, slopes)}
-            found[f"{name}/kernel"] = below[:rows].T @ slopes
+                return found
             slopes = slopes @ weights[f"{name}/kernel"].T
             slopes *= below[:rows] > 0
         by_cell = slopes.reshape(rows, -1, len(weights["cells/bias"]))

@@ -58,9 +58,8 @@ class SmallLearner(Learner):
 
     @staticmethod
     def can_train(network: QNetwork) -> bool:
-        mirrored = any(isinstance(layer, Reflection) for layer in network.model.layers)
         in_reach = all(on_cpu(weight) and weight.dtype == "float32" for weight in network.model.weights)
-        return in_reach and not mirrored and layers.knows(network.named_weights())
+        return in_reach and layers.knows(network.named_weights())
 
     @functools.cached_property
     def _memory(self) -> tuple[layers.Layers, layers.Layers, dict[str, np.ndarray]]:
@@ -74,7 +73,10 @@ class SmallLearner(Learner):
                 self._optimizers.slots(),
             )
         )
-        layers_of = functools.partial(layers.Layers, features=self._features, dueling=dueling)
+        mirrors = [one.get_config() for one in self.network.model.layers if isinstance(one, Reflection)]
+        layers_of = functools.partial(
+            layers.Layers, features=self._features, dueling=dueling, mirrors=mirrors
+        )
         return layers_of(online), layers_of(target), slots
 
     def set_learning_rate(self, rate: float) -> None:

@@ -32,11 +32,12 @@ class Board(gymnasium.Env):
 
 
 def agent_of(**settings):
-    config = tidqn.configure(graph=GRAPH, hidden=[12, 9], envs=4, warmup=10**6, batch_size=16, **settings)
+    small = {"graph": GRAPH, "hidden": [12, 9], "envs": 4, "warmup": 10**6, "batch_size": 16}
+    config = tidqn.configure(**small | settings)
     pipeline = Pipeline(config, 4, training=True)
     envs = make_batch(config.env, config.settings, 4)
     agent = _agent(pipeline, _new_replay(pipeline), envs, None)
-    agent.fit(envs, 80, verbose=0)
+    agent.fit(envs, 300 if config.env.game else 80, verbose=0)
     return agent
 
 
@@ -46,6 +47,7 @@ def agent_of(**settings):
         {"env": Board, "variant": "guided", "frame_stack": 2},
         {"env": "MountainCar-v0", "plugins": "completion,masking", "huber_delta": 0.5, **PLAIN},
         {"env": "CartPole-v1", "layer_norm": False, "dueling": False, "double": False, **PLAIN},
+        {"env": "ALE/Seaquest-v5", "batch_size": 160},  # It has a mirror.
     ],
 )
 def test_its_updates_are_those_of_keras(settings):

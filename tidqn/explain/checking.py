@@ -50,16 +50,19 @@ def read_graph(name: str, plugins: Sequence[str] = ()) -> Reading:
         near = suggest(name, [*shipped, *map(str, Path(name).parent.glob("*.y*ml"))])
         raise UserError(f"There is no graph file or shipped graph '{name}'. {near}")
     text = documents.read_text(shipped.get(name, Path(name)))
-    parsed = parse_graph(text, name, None)
+    keys = registry.keys_of(given)
+    parsed = parse_graph(text, name, None, keys)
+    given |= registry.called_for(parsed)
     own = {*parsed.definitions, *parsed.tasks, *BUILT_IN_FACTS}
     installed = {fact: by for fact, by in registry.suppliers(registry.installed()).items() if fact not in own}
-    supplier = installed | registry.suppliers(given)
+    supplier = installed | registry.suppliers(given, parsed)
     read = {supplier[fact] for item in parsed.expressions() for fact in item.names & supplier.keys()}
     patterns = [p for plugin in sorted(read) for p in {**registry.installed(), **given}[plugin].environments]
     ids = [Settings().env, *gymnasium.registry]
     env = next((one for pattern in patterns for one in ids if fnmatch.fnmatchcase(one, pattern)), None)
     actions = None if env is None else describe(env, {}).action_names
-    return Reading(load_graph(text, name, action_names=actions, supplied=supplier), tuple(sorted(read)), env)
+    graph = load_graph(text, name, action_names=actions, supplied=supplier, keys=keys)
+    return Reading(graph, tuple(sorted(read)), env)
 
 
 def without_needs(graph: TaskGraph) -> TaskGraph:

@@ -58,7 +58,9 @@ def explain_run(
     folder = usual if out is None else Path(out)
     _refuse_to_overwrite(folder)
     audited = _audited(stored.config, graph, plugins)
-    witness = Witness(audited, list(stored.config.plugins))
+    # What a plugin reads of another graph's keys is not what it read for the run.
+    same = [name for name, one in stored.config.plugins.items() if graph is None or not one.graph_keys]
+    witness = Witness(audited, same)
     actor = Actor(stored, 1, stored.checkpoints.read(checkpoint, PLAYING_STATE))
     folder.mkdir(parents=True, exist_ok=True)
 

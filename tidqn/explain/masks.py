@@ -1,6 +1,6 @@
 """What took each action away: the environment, a rule of the graph, or a plugin of its own accord."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,6 +10,9 @@ from tidqn.graph.nodes import Rule, Task, TaskGraph
 from tidqn.teaching.chain import PluginChain
 from tidqn.teaching.hooks import Moment
 from tidqn.teaching.pipeline import Percept
+
+Causes = Mapping[str, Mapping[str, Sequence[int]]]
+"""By plugin, the actions that it says each cause took away."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class _Heard:
     head: int
     applying: list[int]
     """Indices into the forbid rules and then the prefer rules."""
+    causes: Causes
 
 
 def forbidding(task: Task, rule: Rule) -> str:
@@ -55,7 +59,7 @@ class MaskLog:
         self._examples: dict[tuple[int, int], Moment] = {}
         """For a head and a rule, a moment at which they met."""
 
-    def add(self, percept: Percept) -> None:
+    def add(self, percept: Percept, causes: Causes) -> None:
         moment = percept.moment
         applying = np.flatnonzero(np.append(moment.graph.forbidding[0], moment.graph.preferring[0])).tolist()
         heard = _Heard(
@@ -64,6 +68,7 @@ class MaskLog:
             {plugin: np.array(mask, bool)[0] for plugin, mask in percept.masks.items()},
             int(moment.head[0]),
             applying,
+            causes,
         )
         self._heard.append(heard)
         for rule in applying:
@@ -99,13 +104,17 @@ class MaskLog:
         for plugin, mask in heard.by_plugin.items():
             rules = [rule for rule in heard.applying if (plugin, heard.head, rule) in heeded]
             obeyed = not (heard.allowed & ~mask).any()
-            for actions, by in self._reasons(plugin, _actions(~mask), rules):
+            for actions, by in self._reasons(plugin, _actions(~mask), rules, heard.causes):
                 yield Ban("masked" if obeyed else "ignored", actions, by)
 
     def _reasons(
-        self, plugin: str, taken: tuple[int, ...], rules: list[int]
+        self, plugin: str, taken: tuple[int, ...], rules: list[int], causes: Causes
     ) -> Iterator[tuple[tuple[int, ...], str]]:
         rest = set(taken)
+        for cause, named in causes.get(plugin, {}).items():
+            if actions := tuple(int(action) for action in named if action in rest):
+                rest -= set(actions)
+                yield actions, str(cause)
         for task, rule in (self._rules[index] for index in rules if index < self._forbids):
             if actions := tuple(action for action in rule.actions if action in taken):
                 rest -= set(actions)

@@ -171,7 +171,7 @@ def record(actor: Actor, witness: Witness, episodes: int, steps: int, seed: int)
             graph_sources |= {
                 name: graph_sources.get(name, True) and plugin in from_graph for name in sources
             }
-        masks.add(percept)
+        masks.add(percept, pipeline.chain.call("explain_mask", moment=moment))
         observed.add(dict(_numbers(step.observation)))
         inputs.append({name: value[0].copy() for name, value in percept.frame.items()})
         camera.shoot(env, inputs[-1]["observation"] if config.settings.observe == "pixels" else None)

@@ -69,6 +69,7 @@ class Expression:
         return value if value.dtype == bool else is_true(value)
 
 
+_ROOTS = ("obs", "info")
 _CONSTANTS = {"true": 1.0, "false": 0.0}
 _TYPESET = str.maketrans("\u2013\u2212\u2018\u2019\u201c\u201d", "--''\"\"")
 """The dashes and quotes that word processors put in."""
@@ -118,11 +119,12 @@ class _Compiler:
                 return lambda scope: constant
             case ast.Name(id=word) if word.lower() in _CONSTANTS:
                 return lambda scope: _CONSTANTS[word.lower()]
+            case ast.Attribute(value=ast.Name(id=owner), attr=part) if owner not in _ROOTS and part[0] != "_":
+                return self._fact(f"{owner}.{part}")
             case ast.Name(id="obs") | ast.Subscript() | ast.Attribute():
                 return self._lookup(node)
             case ast.Name(id=name):
-                self.names.add(name)
-                return lambda scope: scope.values[name]
+                return self._fact(name)
             case ast.UnaryOp(op=sign, operand=operand) if type(sign) in OPERATORS:
                 return combine(OPERATORS[type(sign)], [self.compile(operand)])
             case ast.BinOp(left=left, op=operator, right=right) if type(operator) in OPERATORS:
@@ -145,6 +147,10 @@ class _Compiler:
                 if root == "info" and all(isinstance(part, str) for part in path):
                     return info_or((*path, key), self.compile(default))
         raise self.refuse(node)
+
+    def _fact(self, name: str) -> Function:
+        self.names.add(name)
+        return lambda scope: scope.values[name]
 
     def _compare(self, node: ast.Compare) -> Function:
         if any(
@@ -234,7 +240,7 @@ class _Compiler:
                 raise self.refuse(node)
             path.insert(0, root.attr if isinstance(root, ast.Attribute) else self._index(root.slice))
             root = root.value
-        if not isinstance(root, ast.Name) or root.id not in ("obs", "info"):
+        if not isinstance(root, ast.Name) or root.id not in _ROOTS:
             raise self.refuse(node, "is not allowed: only obs and info can be indexed.")
         return root.id, path
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import networkx as nx
 
 from tidqn.errors import UserError, suggest
+from tidqn.graph.entries import PluginKeys
 from tidqn.graph.expressions import Expression
 from tidqn.graph.nodes import TaskGraph, reading_order
 from tidqn.graph.syntax import parse_graph
@@ -19,9 +20,13 @@ def load_graph(
     action_names: Sequence[str] | None = None,
     supplied: Collection[str] = (),
     off: Mapping[str, str] | None = None,
+    keys: PluginKeys | None = None,
 ) -> TaskGraph:
     """Read a graph. Running extractors have `supplied` facts; `off` maps other facts to their plugins."""
-    graph = parse_graph(text, source, action_names)
+    return link(parse_graph(text, source, action_names, keys), supplied, off)
+
+
+def link(graph: TaskGraph, supplied: Collection[str], off: Mapping[str, str] | None = None) -> TaskGraph:
     definitions = graph.definitions
     for name in supplied:
         if name in definitions:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import networkx as nx
 
+from tidqn.graph.entries import Entry
 from tidqn.graph.expressions import Expression
 
 
@@ -55,6 +56,8 @@ class Task:
     """Whether it stays complete, and so is not eligible again, for the rest of the episode."""
     times: int = 1
     """How often `done` must turn true, or its sub-tasks all complete, for one completion."""
+    entries: Mapping[str, Entry] = field(default_factory=dict, compare=False)
+    """The keys that plugins read, among their `task_keys`."""
 
     @cached_property
     def requirements(self) -> tuple[tuple[Need, ...], ...]:
@@ -86,6 +89,8 @@ class TaskGraph:
     action_names: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
     """Auxiliary nodes that are left out because their extractor is off."""
+    entries: Mapping[str, Entry] = field(default_factory=dict)
+    """The top-level keys that plugins read, among their `graph_keys`."""
 
     @cached_property
     def dag(self) -> nx.DiGraph:

@@ -9,9 +9,10 @@ from dataclasses import replace
 import yaml
 
 from tidqn.errors import UserError, suggest
+from tidqn.graph.entries import Entry, PluginKeys
 from tidqn.graph.expressions import Expression, parse_expression
 from tidqn.graph.nodes import Condition, Constraint, Need, Rule, Task, TaskGraph
-from tidqn.settings.documents import compose, line_of
+from tidqn.settings.documents import compose, is_empty, line_of
 
 FORMAT = 1
 MAX_NODES = 2000
@@ -28,18 +29,16 @@ _NEGATION = re.compile(r"not\s+(.+)", re.IGNORECASE)
 Node = yaml.Node | None
 
 
-def parse_graph(text: str, source: str, action_names: Sequence[str] | None) -> TaskGraph:
+def parse_graph(
+    text: str, source: str, action_names: Sequence[str] | None, keys: PluginKeys | None = None
+) -> TaskGraph:
     """With no `action_names` (the environment is unknown), actions are not checked."""
-    return _Parser(source, action_names).graph(compose(text, source))
-
-
-def _is_empty(node: Node) -> bool:
-    return node is None or node.tag == "tag:yaml.org,2002:null"
+    return _Parser(source, action_names, keys or PluginKeys()).graph(compose(text, source))
 
 
 class _Parser:
-    def __init__(self, source: str, action_names: Sequence[str] | None) -> None:
-        self.source = source
+    def __init__(self, source: str, action_names: Sequence[str] | None, keys: PluginKeys) -> None:
+        self.source, self.keys = source, keys
         self.action_names = action_names
         self.facts: dict[str, Expression] = {}
         self.conditions: dict[str, Condition] = {}
@@ -50,7 +49,7 @@ class _Parser:
         self.characters = 0
 
     def graph(self, root: Node) -> TaskGraph:
-        top = self.fields(root, "a graph", ("format", "actions", *_SECTIONS, "completion"))
+        top = self.fields(root, "a graph", ("format", "actions", *_SECTIONS, "completion", *self.keys.graph))
         if "format" in top and self.text(top["format"]) != str(FORMAT):
             raise self.fault(top["format"], f"this tidqn reads graph format {FORMAT}. Upgrade tidqn.")
         if "actions" in top:
@@ -65,6 +64,7 @@ class _Parser:
         completion = tuple(bits or self.conditions)
         names = tuple(self.action_names or ())
         graph = TaskGraph(self.facts, self.conditions, self.tasks, self.constraints, completion, names)
+        graph = replace(graph, entries=self.entries(top, self.keys.graph))
         for name, task in graph.tasks.items():
             if (task.once or task.times > 1) and name not in graph.completable:
                 key = "once" if task.once else "times"
@@ -94,7 +94,8 @@ class _Parser:
             self.constraints[name] = Constraint(name, self.expression(parts["never"]), penalty, hard)
 
     def task(self, name: str, key: yaml.Node, node: Node, parent: str | None) -> None:
-        parts = self.fields(node, "a task", (*_TASK_KEYS, *_HEAD_KEYS, "facts", "conditions", "tasks"))
+        keys = (*_TASK_KEYS, *_HEAD_KEYS, "facts", "conditions", "tasks", *self.keys.task)
+        parts = self.fields(node, "a task", keys)
         if "reward" in parts and "done" not in parts and "tasks" not in parts:
             raise self.fault(parts["reward"], f"task '{name}' has a reward but no 'done' to pay it on.")
         inherited = self.tasks[parent].priority if parent else 0.0
@@ -112,9 +113,13 @@ class _Parser:
             parent=parent,
             once=self.flag(parts.get("once")),
             times=self.count(parts["times"]) if "times" in parts else 1,
+            entries=self.entries(parts, self.keys.task),
         )
         self.needs[name] = parts.get("needs")
         self.sections(parts, parent=name)
+
+    def entries(self, fields: dict[str, yaml.Node], keys: Sequence[str]) -> dict[str, Entry]:
+        return {key: Entry(key, self.source, fields[key]) for key in keys if key in fields}
 
     def joined_needs(self, number: int, node: yaml.Node) -> list[Need]:
         """One item of `needs`, which may join tasks by `or` or by `and`. An expression cannot read a task."""
@@ -220,10 +225,10 @@ class _Parser:
             if name in found:
                 raise self.fault(key, f"duplicate key '{key.value}'.")
             found[name] = value
-        return {name: value for name, value in found.items() if not _is_empty(value)}
+        return {name: value for name, value in found.items() if not is_empty(value)}
 
     def pairs(self, node: Node, what: str) -> list[tuple[yaml.Node, yaml.Node]]:
-        if _is_empty(node):
+        if is_empty(node):
             return []
         if not isinstance(node, yaml.MappingNode):
             raise self.fault(node, f"{what} must be made of 'key: value' lines.")
@@ -234,7 +239,7 @@ class _Parser:
         if node is None:
             return []
         items = node.value if isinstance(node, yaml.SequenceNode) else [node]
-        return [item for item in items if not _is_empty(item)]
+        return [item for item in items if not is_empty(item)]
 
     def text(self, node: yaml.Node) -> str:
         if not isinstance(node, yaml.ScalarNode):

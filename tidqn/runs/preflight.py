@@ -77,7 +77,8 @@ def replay_step_bytes(config: Config, opening: Step) -> int:
         size = 4 * len(config.graph.definitions)
     elif settings.observe == "objects":
         chain = PluginChain(config, 1, only=_with_needs(config, object_extractors(config.plugins)))
-        facts = dict.fromkeys(registry.suppliers(config.plugins), np.zeros(1)) | chain.extract_facts(opening)
+        facts = dict.fromkeys(registry.suppliers(config.plugins, config.graph), np.zeros(1))
+        facts |= chain.extract_facts(opening)
         with warnings.catch_warnings(action="ignore"):  # Those zeros are not the real facts.
             values = (
                 GraphTracker(replace(config.graph, tasks={}, constraints={}), 1)

@@ -41,6 +41,10 @@ def line_of(node: Any) -> int:
     return node.start_mark.line + 1
 
 
+def is_empty(node: yaml.Node | None) -> bool:
+    return node is None or node.tag == "tag:yaml.org,2002:null"
+
+
 def compose(text: str, source: str) -> yaml.Node | None:
     """The tree of YAML nodes, with merge keys applied. No key is repeated and no tag names a class."""
     try:

@@ -176,6 +176,7 @@ _FAST_ATARI: dict[str, Any] = {
 
 _FAST_ATARI_OBJECTS: dict[str, Any] = {
     "mirror": True,
+    "numba_update": True,
     "munchausen": 0.9,
     "batch_size": 256,
     "target_every": 1000,

@@ -15,7 +15,13 @@ from tidqn.teaching.config import Config
 
 class PluginChain:
     def __init__(
-        self, config: Config, size: int, *, restored: bool = False, only: Collection[str] | None = None
+        self,
+        config: Config,
+        size: int,
+        *,
+        restored: bool = False,
+        only: Collection[str] | None = None,
+        training: bool = False,
     ) -> None:
         """With `restored`, the caller goes on to `set_state`. `only` leaves the other plugins out."""
         self.size = size
@@ -32,7 +38,10 @@ class PluginChain:
             name: _in_calling_order(getattr(hooks.hook, name).get_hookimpls(), needs)
             for name in registry.HOOK_NAMES
         }
-        context = replace(config.context, size=size, plugins=tuple(self.plugins), restored=restored)
+        self._supplies = {name: set(plugin.facts_for(config.graph)) for name, plugin in self.plugins.items()}
+        context = replace(
+            config.context, size=size, plugins=tuple(self.plugins), restored=restored, training=training
+        )
         self.call("setup", context=context)
 
     def results(self, hook: str, **arguments: Any) -> Iterator[tuple[str, Any]]:
@@ -63,8 +72,8 @@ class PluginChain:
     def extract_facts(self, step: Step) -> dict[str, np.ndarray]:
         facts: dict[str, np.ndarray] = {}
         for name, found in self.results("extract_facts", step=step, facts=facts):
-            declared = self.plugins[name].supplies
-            if found.keys() != set(declared):
+            declared = self._supplies[name]
+            if found.keys() != declared:
                 raise UserError(f"Plugin '{name}' supplies {sorted(declared)}, but gave {sorted(found)}.")
             for fact, value in found.items():
                 fits = getattr(value, "shape", None) == (self.size,)

@@ -15,7 +15,7 @@ from tidqn.envs import copies, factories
 from tidqn.envs.catalogue import describe, make_single
 from tidqn.envs.interface import EnvSpec
 from tidqn.errors import UserError, suggest
-from tidqn.graph.linking import load_graph
+from tidqn.graph.linking import link
 from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.syntax import parse_graph
 from tidqn.settings import documents, local_code
@@ -62,20 +62,14 @@ class Config:
     def graph(self) -> TaskGraph:
         if self.graph_text is None:
             return TaskGraph(action_names=self.env.action_names)
-        return load_graph(
-            self.graph_text,
-            self.settings.graph or "graph",
-            action_names=self.env.action_names,
-            supplied=registry.suppliers(self.plugins),
-            off=registry.suppliers(registry.installed()),
-        )
+        source, keys = self.settings.graph or "graph", registry.keys_of(self.plugins)
+        graph = parse_graph(self.graph_text, source, self.env.action_names, keys)
+        return link(graph, registry.suppliers(self.plugins, graph), registry.suppliers(registry.installed()))
 
     @property
     def context(self) -> Context:
-        settings = self.settings
-        return Context(
-            self.env, settings.envs, settings, self.graph, tuple(self.plugins), False, self.can_copy
-        )
+        settings, own = self.settings, (self.graph, tuple(self.plugins), False, self.can_copy)
+        return Context(self.env, settings.envs, settings, *own, plugin_settings=self.plugin_settings)
 
     def can_copy(self) -> bool:
         return copies.can_copy(lambda: make_single(self.env, self.settings))
@@ -84,7 +78,9 @@ class Config:
     def label(self) -> str:
         """The variant's name, or else one made of the plugins that the user chose."""
         automatic = registry.for_environment(self.settings.env)
-        chosen = sorted(name for name in self.plugins if name not in automatic)
+        chosen = sorted(
+            name for name, one in self.plugins.items() if name not in automatic and not one.graph_keys
+        )
         return self.settings.variant or "+".join(chosen) or "baseline"
 
     @property
@@ -186,20 +182,21 @@ def resolve(
         if isinstance(source, EnvSpec)
         else describe(asked.env, asked.env_options, asked.wrappers, source)
     )
-    if inference.shows_the_usual_screen(env, asked):
-        names += registry.for_environment(env.id)
+    for_game = registry.for_environment(env.id) if inference.shows_the_usual_screen(env, asked) else []
+    known = {name: registry.find(name) for name in names + for_game}
     graph = asked.graph
     if text is None:
-        graph, text = _find_graph(graph, [registry.find(name) for name in names])
-    if text is not None and optional:
-        read = {name for item in parse_graph(text, str(graph), None).expressions() for name in item.names}
-        names += [name for name in optional if read & set(registry.find(name).supplies)]
+        graph, text = _find_graph(graph, list(known.values()))
+    parsed = TaskGraph() if text is None else parse_graph(text, str(graph), None, registry.keys_of(known))
+    names += _brought_by(parsed, for_game, optional)
     plugins = registry.in_order(names)
 
     defaults = inference.defaults_for(
         env, asked, bool(object_extractors(plugins)), infer and not _from_first_runs(asked)
     )
     defaults["env_mask"] = infer and env.game is None
+    for plugin in plugins.values() if not isinstance(source, EnvSpec) else ():
+        defaults |= plugin.settings_for(parsed)
     fixed = {"env": env.id, "plugins": sorted(set(names)), "graph": graph}
     settings = validate(Settings, defaults | core | fixed, "")
     # Pinned now, so that a resume with a larger total does not turn the schedules back.
@@ -209,6 +206,19 @@ def resolve(
     result = Config(settings, settings_of_plugins(plugins, sections, unused=optional), text, source)
     _check(result)
     return _with_those_that_suit(result, optional, sections)
+
+
+def _brought_by(graph: TaskGraph, for_game: list[str], optional: list[str]) -> list[str]:
+    """The plugins whose keys a graph has, the optional ones whose facts it reads, and the game's own.
+
+    A graph that brings its own objects makes the game's plugins optional too."""
+    called = registry.called_for(graph)
+    read = {name for item in graph.expressions() for name in item.names}
+    read -= registry.suppliers(called, graph).keys()
+    if object_extractors(called):
+        for_game, optional = [], optional + for_game
+        read -= graph.definitions.keys()
+    return [*called, *for_game, *(name for name in optional if read & set(registry.find(name).supplies))]
 
 
 def _with_those_that_suit(config: Config, optional: list[str], sections: Mapping[str, Any]) -> Config:
@@ -285,7 +295,7 @@ def shipped_graphs() -> dict[str, Path]:
 def _find_graph(name: str | None, plugins: Sequence[Any]) -> tuple[str | None, str | None]:
     """The graph's name and text. With no name, the default graph of a plugin in use."""
     graphs = shipped_graphs() | {key: path for plugin in plugins for key, path in plugin.graphs.items()}
-    name = name or next((key for plugin in plugins for key in plugin.graphs), None)
+    name = name or next((key for plugin in plugins if not plugin.graph_keys for key in plugin.graphs), None)
     if name is None:
         return None, None
     if name not in graphs and not Path(name).exists():

@@ -5,7 +5,7 @@ where `step.first` is true. Training, evaluation and a player each build their o
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -59,7 +59,11 @@ class Plugin:
     environments: ClassVar[tuple[str, ...]] = ()
     """Patterns such as `ALE/Pong-v*`. A game's plugin loads by itself for the ids that match."""
     graphs: ClassVar[Mapping[str, Path]] = {}
-    """Graph files that `--graph` knows by name. The first is the default."""
+    """Graph files that `--graph` knows by name. The first is the default, unless it has `graph_keys`."""
+    graph_keys: ClassVar[tuple[str, ...]] = ()
+    """Top-level keys that it adds to the graph file, and finds in `graph.entries`. They load the plugin."""
+    task_keys: ClassVar[tuple[str, ...]] = ()
+    """The same for keys of a task, which it finds in `task.entries`."""
     agents: ClassVar[Mapping[str, Path]] = {}
     """Folders of trained runs, which work by name wherever a run does."""
     tallies: ClassVar[Mapping[str, tuple[Literal["sum", "max"], str]]] = {}
@@ -69,6 +73,16 @@ class Plugin:
 
     def __init__(self, settings: Any = None) -> None:
         self.settings: Any = self.Settings() if settings is None else settings
+
+    @classmethod
+    def facts_for(cls, graph: TaskGraph) -> tuple[str, ...]:
+        """The facts that `extract_facts` returns under this graph. A name may have one dot."""
+        return cls.supplies
+
+    @classmethod
+    def settings_for(cls, graph: TaskGraph) -> Mapping[str, Any]:
+        """The settings that this graph asks for. A user's own come first."""
+        return {}
 
     @classmethod
     def obstacle(cls, context: "Context") -> str | None:
@@ -92,6 +106,10 @@ class Context:
     """True when the run has a checkpoint, so that `set_state` follows."""
     can_copy: Callable[[], bool] = lambda: False
     """Tries whether a deep copy of the environment goes on as the environment does."""
+    training: bool = False
+    """False in tests and play, where a plugin learns nothing."""
+    plugin_settings: Mapping[str, Any] = field(default_factory=dict)
+    """The settings of each of the run's plugins."""
 
 
 @dataclass
@@ -269,6 +287,10 @@ class Hooks:
     @hookspec
     def locate_objects(self, frame: np.ndarray) -> Mapping[str, Sequence[Sequence[float]]] | None:
         """For `tidqn explain`: what the plugin sees in a frame, as boxes (x, y, width, height) by kind."""
+
+    @hookspec
+    def explain_mask(self, moment: Moment) -> Mapping[str, Sequence[int]] | None:
+        """For `tidqn explain`: the actions that its last mask took from row 0, under words for each cause."""
 
     @hookspec
     def map_states(self, play: Play) -> StateMaps | None:

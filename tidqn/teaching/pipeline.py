@@ -68,7 +68,7 @@ class Pipeline:
         """Outside `training`, no plugin can end an episode. Without `observes` it makes only side inputs."""
         self.config = config
         self.size = size
-        self.chain = PluginChain(config, size, restored=restored)
+        self.chain = PluginChain(config, size, restored=restored, training=training)
         self.design = AgentDesign()
         self.chain.call("design_agent", design=self.design)
         self._declared = {side.name for side in self.design.side_inputs}

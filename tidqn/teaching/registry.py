@@ -13,6 +13,8 @@ import networkx as nx
 import pluggy
 
 from tidqn.errors import UserError, suggest
+from tidqn.graph.entries import PluginKeys
+from tidqn.graph.nodes import TaskGraph
 from tidqn.settings.local_code import import_plugin_file, is_plugin_file
 from tidqn.teaching.hooks import Hooks, Plugin
 
@@ -43,7 +45,7 @@ def check(name: str, plugin: Any) -> type[Plugin]:
     """Refuse a class whose hooks would be passed over in silence or called wrongly."""
     if not (inspect.isclass(plugin) and issubclass(plugin, Plugin)):
         raise UserError(f"Plugin '{name}' must be a subclass of tidqn.Plugin.")
-    for attribute in ("needs", "supplies", "environments"):
+    for attribute in ("needs", "supplies", "environments", "graph_keys", "task_keys"):
         if isinstance(getattr(plugin, attribute), str):
             raise UserError(f"Plugin '{name}': '{attribute}' must be a tuple of names, not one string.")
     for method, function in inspect.getmembers(plugin, inspect.isfunction):
@@ -136,9 +138,33 @@ def for_environment(env_id: str) -> list[str]:
     ]
 
 
-def suppliers(plugins: Classes) -> dict[str, str]:
-    """Which plugin supplies each fact."""
-    return {fact: name for name, plugin in plugins.items() for fact in plugin.supplies}
+def suppliers(plugins: Classes, graph: TaskGraph | None = None) -> dict[str, str]:
+    """Which plugin supplies each fact: with no `graph`, each of those that it always does."""
+    found: dict[str, str] = {}
+    for name, plugin in plugins.items():
+        for fact in plugin.supplies if graph is None else plugin.facts_for(graph):
+            if found.setdefault(fact, name) != name and graph is not None:
+                raise UserError(f"Plugins '{found[fact]}' and '{name}' both supply '{fact}'. Drop one.")
+    return found
+
+
+def keys_of(plugins: Classes) -> PluginKeys:
+    """The keys that these and the installed plugins add to a graph file."""
+    every = {**installed(), **plugins}.values()
+    return PluginKeys(
+        [key for plugin in every for key in plugin.graph_keys],
+        [key for plugin in every for key in plugin.task_keys],
+    )
+
+
+def called_for(graph: TaskGraph) -> dict[str, type[Plugin]]:
+    """The installed plugins whose keys a graph uses."""
+    in_tasks = {key for task in graph.tasks.values() for key in task.entries}
+    return {
+        name: plugin
+        for name, plugin in installed().items()
+        if graph.entries.keys() & set(plugin.graph_keys) or in_tasks & set(plugin.task_keys)
+    }
 
 
 def in_order(given: Iterable[str]) -> dict[str, type[Plugin]]:

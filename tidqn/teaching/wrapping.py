@@ -1,6 +1,7 @@
 """`tidqn.wrap`: the teaching as a Gymnasium wrapper, for any learner."""
 
 import copy
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -67,7 +68,8 @@ class _Teacher:
                 raise UserError(f"Plugin '{starting[0]}' copies single environments. Wrap each one.")
             if config.env.game is not None or not copies.can_copy(lambda: copy.deepcopy(env)):
                 raise UserError(f"Plugin '{starting[0]}' needs copies of {config.env.id}, which has none.")
-        if pipeline.chain.implementing("mask_actions") and not isinstance(space, spaces.Discrete):
+        may_mask = pipeline.chain.implementing("mask_actions")
+        if may_mask and not isinstance(space, spaces.Discrete) and self._trial(config)[1].masks:
             raise UserError(
                 f"A wrapper can mask only a Discrete action space, not {space}. Leave out masking."
             )
@@ -76,12 +78,17 @@ class _Teacher:
         if pipeline.design.side_inputs:
             self.observation_space = spaces.Dict({"observation": seen, **self._side_spaces(config)})
 
-    def _side_spaces(self, config: Config) -> dict[str, spaces.Space]:
-        """Their sizes show only in use, so a pipeline of its own is given one made-up initial state."""
+    def _trial(self, config: Config) -> tuple[Pipeline, Percept]:
+        """What plugins give shows only in use, so a pipeline of its own gets one made-up initial state."""
         unmasked = replace(config, settings=config.settings.model_copy(update={"env_mask": False}))
         trial, space = Pipeline(unmasked, 1, training=False, observes=False), copy.deepcopy(self._seen)
         space.seed(0)
         step = make_step(space, [(space.sample(), 0.0, False, False, {})], np.ones(1, bool))
+        with warnings.catch_warnings(action="ignore"):
+            return trial, trial.process(step, np.zeros(1, int))
+
+    def _side_spaces(self, config: Config) -> dict[str, spaces.Space]:
+        trial, percept = self._trial(config)
         return {
             name: spaces.Box(
                 0 if name in trial.bits else -np.inf,
@@ -89,7 +96,7 @@ class _Teacher:
                 value.shape[1:],
                 np.float32,
             )
-            for name, value in trial.process(step, np.zeros(1, int)).frame.items()
+            for name, value in percept.frame.items()
         }
 
     def process(self, step: Step, played: Any = None) -> Percept:

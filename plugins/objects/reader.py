@@ -1,0 +1,124 @@
+"""Reads a batch's frames, as a scene describes them."""
+
+import warnings
+
+import numpy as np
+
+from tidqn.plugins.objects import blobs, deaths, features, tracks
+from tidqn.plugins.objects.scene import FACTS, MOST_OBJECTS, PLAYER, Counter, Scene
+
+USUAL_SPEED = 0.075
+"""Of the image's width, in a step."""
+
+
+def packed(colours: np.ndarray) -> np.ndarray:
+    """One number for each colour along the last axis."""
+    return np.asarray(colours, np.int64) @ np.array([1, 1 << 8, 1 << 16])
+
+
+def _palette(scene: Scene, height: int, width: int) -> blobs.Palette:
+    parts = list(scene.parts.values())
+    known = {*scene.background, *(colour for kind in scene.kinds.values() for colour in kind.colours)}
+    colours = sorted(known.union(*(part.colours for part in parts)), key=lambda colour: colour[::-1])
+    owners, by_row = np.zeros(len(colours) + 1, np.int64), np.zeros(height, np.int64)
+    limits = []
+    for number, part in enumerate(parts):
+        owned = [colour in part.colours if part.colours else colour not in known for colour in colours]
+        owners[[*owned, not part.colours]] |= 1 << number
+        for start, end in part.rows or [(0, height)]:
+            by_row[start:end] |= 1 << number
+        shape = (
+            (*part.gap, *part.width, *part.height)
+            if isinstance(part, Counter)
+            else (width, height, 0, width, 0, height)
+        )
+        limits.append([*(part.columns or (0, width)), *shape])
+    named = np.array([bool(kind.colours) for kind in scene.kinds.values()])
+    kinds = np.flatnonzero(~named), np.flatnonzero(named)
+    return blobs.Palette(packed(np.reshape(colours, (-1, 3))), owners, by_row, np.array(limits), *kinds)
+
+
+class Finder:
+    """The boxes in single frames."""
+
+    def __init__(self, scene: Scene, height: int, width: int) -> None:
+        self._names, self._palette = list(scene.parts), _palette(scene, height, width)
+        self._runs = np.empty((2, height * width, 5), np.int64)
+        self._boxes = np.empty((0, len(self._names), MOST_OBJECTS, 4))
+
+    def find(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Boxes [N, parts, M, 4] that hold until the next call, and how many each part has."""
+        if len(self._boxes) != len(frames):
+            self._boxes = np.zeros((len(frames), *self._boxes.shape[1:]))
+        counts = np.empty(self._boxes.shape[:2], np.int64)
+        if spare := -frames.shape[2] % blobs.BLOCK:
+            frames = np.pad(frames, ((0, 0), (0, 0), (0, spare), (0, 0)), "edge")
+        rows = np.ascontiguousarray(frames, np.uint8).reshape(*frames.shape[:2], -1)
+        blobs.find(rows, self._palette, self._runs, self._boxes, counts)
+        if counts.max() > MOST_OBJECTS:
+            warnings.warn(
+                f"A frame has more than {MOST_OBJECTS} of '{self._names[counts.max(axis=0).argmax()]}', and "
+                "only the highest are followed. Narrow its region or size, or widen its gap.",
+                stacklevel=1,
+            )
+        return self._boxes, np.minimum(counts, MOST_OBJECTS)
+
+    def boxes(self, frame: np.ndarray) -> dict[str, np.ndarray]:
+        """Each part's boxes, as left, top, width and height."""
+        (boxes,), (counts,) = self.find(frame[None])
+        sized = np.concatenate([boxes[..., :2], boxes[..., 2:] - boxes[..., :2]], axis=-1)
+        found = {name: own[:count] for name, own, count in zip(self._names, sized, counts, strict=True)}
+        largest = np.argsort(-found[PLAYER][:, 2:].prod(axis=1), kind="stable")[:1]
+        return found | {PLAYER: found[PLAYER][largest]}
+
+
+class Reader:
+    def __init__(self, scene: Scene, size: int, height: int, width: int) -> None:
+        self._scene, self._facts, self.finder = scene, scene.facts, Finder(scene, height, width)
+        kinds, meters = list(scene.kinds.values()), [*scene.counters.values(), *scene.gauges.values()]
+        self.size = np.array([width, height], float)
+        self.tracks = np.zeros((size, len(kinds), MOST_OBJECTS, tracks.FIELDS))
+        self.held = np.zeros((size, len(kinds)), np.int64)
+        self._habits = np.array([(kind.speed or USUAL_SPEED * width, kind.flicker) for kind in kinds], float)
+        self._keep = np.array([0, *(kind.keep for kind in kinds[1:])])
+        self._harmful = np.array([any(name in own for own in scene.avoid.values()) for name in scene.kinds])
+        self._headings, self._lives = np.zeros((size, 2)), np.zeros((size, deaths.FIELDS), np.int64)
+        self._flickers = np.array([meter.flicker for meter in meters], int)
+        self._levels, self._ages = np.zeros((2, size, len(meters)))
+        self._inputs = np.zeros((size, 0), np.float32)
+
+    @property
+    def dying(self) -> np.ndarray:
+        return self._lives[:, deaths.WAITING] > 0
+
+    def read(self, frames: np.ndarray, first: np.ndarray, lives: np.ndarray) -> dict[str, np.ndarray]:
+        (boxes, counts), (size, kinds) = self.finder.find(frames), self.held.shape
+        tracks.follow(boxes, counts, first, self._habits, self.size, self.tracks, self.held)
+        self._headings[first] = 0
+        facts, died = np.empty((kinds, len(FACTS), size)), np.empty(size)
+        columns = features.PLAYER_INPUTS + features.OBJECT_INPUTS * self._keep.sum()
+        self._inputs = np.zeros((size, columns), np.float32)
+        features.describe(self.tracks, self.held, self._keep, self.size, self._headings, facts, self._inputs)
+        deaths.notice(self.tracks, self.held, self._harmful, first, lives.astype(np.int64), self._lives, died)
+        if self._flickers.size:
+            self._read_meters(boxes[:, kinds:], counts[:, kinds:], first)
+        return dict(zip(self._facts, [*facts.reshape(-1, size), *self._levels.T, died], strict=False))
+
+    def _read_meters(self, boxes: np.ndarray, counts: np.ndarray, first: np.ndarray) -> None:
+        """A meter that flickers keeps its level while it shows nothing."""
+        levels = counts.astype(float)
+        for column, gauge in enumerate(self._scene.gauges.values(), len(self._scene.counters)):
+            lengths = [int(np.ptp(gauge.columns or ())), int(np.ptp(gauge.rows or ()))]
+            axis = int(lengths[1] > lengths[0])
+            levels[:, column] *= (boxes[:, column, 0, 2 + axis] - boxes[:, column, 0, axis]) / lengths[axis]
+        self._ages = np.where(levels > 0, 0, self._ages + 1)
+        self._levels = np.where(
+            (levels > 0) | (self._ages > self._flickers) | first[:, None], levels, self._levels
+        )
+
+    def encode(self) -> list[np.ndarray]:
+        """The network's input, in parts. A counter is in unary. A gauge also shows how nearly empty it is."""
+        counters = self._scene.counters.values()
+        unary = [self._levels[:, [column]] > np.arange(one.keep) for column, one in enumerate(counters)]
+        gauges = self._levels[:, len(counters) :]
+        return [self._inputs, self.dying[:, None], *unary, 2 * gauges - 1, np.exp(-5 * gauges)]

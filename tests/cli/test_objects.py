@@ -1,0 +1,46 @@
+import yaml
+from PIL import Image
+
+
+def test_the_draft_names_the_player_and_is_a_graph(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    draft = command("objects", "ALE/Pong-v5", "--steps", 600).stdout
+    kinds = yaml.safe_load(draft)["objects"]
+    assert kinds["player"]["colours"] == [[92, 186, 92]]
+    assert sorted(kind["colours"][0] for kind in kinds.values()) == [[92, 186, 92], [213, 130, 74], [236] * 3]
+    assert Image.open("objects-Pong-v5.png").width > 1000
+
+    (tmp_path / "pong.yaml").write_text(draft)
+    checked = command("objects", "ALE/Pong-v5", "--graph", "pong.yaml", "--steps", 300, "--out", "a/b.svg")
+    assert "player: in 100% of frames" in checked.stdout
+    assert "Warning" not in checked.stdout
+    assert (tmp_path / "a/b.svg").exists()
+
+
+def test_it_warns_of_what_a_file_misses(command, tmp_path):
+    graph = tmp_path / "pong.yaml"
+    graph.write_text(
+        "objects:\n  player: {colours: [92, 186, 92], rows: [34, 70]}\n"
+        "  ghost: {colours: [1, 2, 3]}\ntasks: {a: }"
+    )
+    said = command(
+        "objects", "ALE/Pong-v5", "--graph", graph, "--steps", 300, "--out", tmp_path / "a.png"
+    ).stdout
+    assert "line 2: 'player' was lost in" in said
+    assert "line 3: 'ghost' was never found" in said
+
+
+def test_one_step_shows_no_player(command, tmp_path):
+    said = command("objects", "ALE/Boxing-v5", "--steps", 1, "--out", tmp_path / "a.png").stdout
+    assert "No thing clearly follows the actions" in said
+
+
+def test_refusals(command):
+    for arguments, cause in [
+        (["CartPole-v1"], "RGB image"),
+        (["ALE/Pong-v5", "--out", "a.txt"], "must end in .png"),
+        (["ALE/Pong-v5", "--steps", 10**7], "limit of 2 GB"),
+    ]:
+        ended = command("objects", *arguments)
+        assert ended.returncode == 2
+        assert cause in ended.stderr
