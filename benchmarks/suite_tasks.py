@@ -52,7 +52,7 @@ TASKS = {
     "RedBlueDoors-6x6": minigrid("RedBlueDoors-6x6", "red-blue-doors", 0.7, 0.85),
     "Taxi": Task("Taxi-v4", "taxi/graph.yaml", 20_000, 1000, 7.0, "order, potential, masks"),
     "MountainCar": Task("MountainCar-v0", "mountain-car/graph.yaml", 40_000, 2000, -110, "order, potential"),
-    "LunarLander": Task("LunarLander-v3", "lunar-lander/graph.yaml", 80_000, 5000, 200),
+    "LunarLander": Task("LunarLander-v3", "lunar-lander/graph.yaml", 80_000, 5000, 200, "order, masks"),
     "highway-fast": Task(
         "highway_env:highway-fast-v0",
         "highway/graph.yaml",

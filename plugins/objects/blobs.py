@@ -31,9 +31,9 @@ class Palette(NamedTuple):
 def find(
     frames: np.ndarray, palette: Palette, runs: np.ndarray, boxes: np.ndarray, counts: np.ndarray
 ) -> None:
-    """From frames [N, H, 3 W], fill `boxes` [N, K, M, 4] with left, top, right and bottom, half-open.
+    """From frames [N, H, 3 W], fill `boxes` [N, K, M, 5] with left, top, right, bottom and the pixels.
 
-    A count above M says how many there were. `runs` is scratch space [2, H W, 5]."""
+    A count above M says how many there were. `runs` is scratch space [2, H W, 6]."""
     for index in range(len(frames)):
         found = runs[0, : _read_runs(frames[index], palette, runs[0])]
         for kind in range(len(palette.limits)):
@@ -55,8 +55,8 @@ def _drop_inside(boxes: np.ndarray, covers: np.ndarray) -> int:
         for cover in range(len(covers)):
             low = covers[cover, 0] <= boxes[box, 0] and covers[cover, 1] <= boxes[box, 1]
             inside |= low and boxes[box, 2] <= covers[cover, 2] and boxes[box, 3] <= covers[cover, 3]
-        for edge in range(4):
-            boxes[kept, edge] = boxes[box, edge]
+        for field in range(boxes.shape[1]):
+            boxes[kept, field] = boxes[box, field]
         kept += not inside
     return len(boxes) - kept
 
@@ -104,7 +104,7 @@ def _read_runs(frame: np.ndarray, palette: Palette, runs: np.ndarray) -> int:
 
 @register_jitable
 def _select(runs: np.ndarray, kind: int, limits: np.ndarray, own: np.ndarray) -> int:
-    """One kind's runs within its columns, joined along each row. The last field becomes the run's parent."""
+    """One kind's runs within its columns, joined along each row. They end in their parent and pixels."""
     count = 0
     for run in range(len(runs)):
         left, right = max(runs[run, 0], limits[0]), min(runs[run, 2], limits[1])
@@ -115,7 +115,9 @@ def _select(runs: np.ndarray, kind: int, limits: np.ndarray, own: np.ndarray) ->
         else:
             own[count, 0], own[count, 1], own[count, 2] = left, runs[run, 1], right
             own[count, 3], own[count, 4] = runs[run, 3], count
+            own[count, 5] = 0
             count += 1
+        own[count - 1, 5] += (right - left) * (runs[run, 3] - runs[run, 1])
     return count
 
 
@@ -131,14 +133,15 @@ def _join(runs: np.ndarray, limits: np.ndarray, boxes: np.ndarray) -> int:
             above -= 1
     for run in range(len(runs)):
         root = _root(runs, run)
+        runs[root, 5] += runs[run, 5] * (root != run)
         runs[root, 0] = min(runs[root, 0], runs[run, 0])
         runs[root, 2], runs[root, 3] = max(runs[root, 2], runs[run, 2]), max(runs[root, 3], runs[run, 3])
     count = 0
     for run in range(len(runs)):
         width, height = runs[run, 2] - runs[run, 0], runs[run, 3] - runs[run, 1]
         if runs[run, 4] == run and limits[4] <= width <= limits[5] and limits[6] <= height <= limits[7]:
-            for edge in range(4 * (count < len(boxes))):
-                boxes[count, edge] = runs[run, edge]
+            for field in range(5 * (count < len(boxes))):
+                boxes[count, field] = runs[run, field if field < 4 else 5]
             count += 1
     return count
 

@@ -7,7 +7,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from tidqn.models.compiling import cached_njit
-from tidqn.plugins.objects.tracks import JUMP, MISSED, SIGHTINGS, VELOCITY, centre, extent
+from tidqn.plugins.objects.tracks import JUMP, MISSED, SIGHTINGS, VELOCITY, centre
 
 _LAGS = 4
 """A lag is counted in these parts of a step."""
@@ -29,6 +29,8 @@ class Counts(NamedTuple):
     """[2, _LAGS + 1]: how long a move went on after its action had ended."""
     places: np.ndarray
     """[2, pixels]: where moves took the player's centre."""
+    walls: np.ndarray
+    """[2, 2, pixels]: for each axis and side, the pushes that a place stopped, less twice those it let by."""
 
 
 class Motion(NamedTuple):
@@ -43,7 +45,7 @@ class Motion(NamedTuple):
 class MotionLearner:
     def __init__(self, size: int, actions: int, image: np.ndarray) -> None:
         reach, side = int(JUMP * image.max()) + 1, int(image.max()) + 1
-        shapes = (actions, 2, 3), (actions, 2, 2 * reach + 1), (2, _LAGS + 1), (2, side)
+        shapes = (actions, 2, 3), (actions, 2, 2 * reach + 1), (2, _LAGS + 1), (2, side), (2, 2, side)
         self._counts = Counts(*(np.zeros(shape, np.int64) for shape in shapes))
         self.motion = Motion(np.zeros((actions, 2)), np.zeros(2), np.zeros((2, 2)))
         self._before = np.zeros((size, 1, VELOCITY + 2))
@@ -93,8 +95,9 @@ def _count(
                 counts.starts[action, axis, 1 + np.sign(move)] += 1
             counts.lengths[action, axis, reach + move] += 1
             wanted, earlier = motion.velocity[action, axis], motion.velocity[history[index, 0], axis]
-            if move * wanted > 0 and abs(extent(now, 0, axis) - extent(then, 0, axis)) <= 2:
-                counts.places[axis, int(place)] += 1
+            counts.places[axis, int(place)] += move * wanted > 0
+            if wanted and move * wanted >= 0:
+                counts.walls[axis, int(wanted > 0), int(centre(then, 0, axis))] += -2 if move else 1
             if earlier == last != 0 and wanted != earlier and not blocked:
                 share = min(max((move - wanted) / (earlier - wanted), 0.0), 1.0)
                 counts.lags[axis, round(share * _LAGS)] += 1
@@ -119,6 +122,10 @@ def _summarise(counts: Counts, motion: Motion) -> None:
         reached = np.flatnonzero(counts.places[axis] > 1)
         if len(reached):
             motion.bounds[axis, 0], motion.bounds[axis, 1] = reached[0], reached[-1] + 0.5
+        for side in range(2):  # One misreading can widen the places for good, but cannot move a wall.
+            wall = counts.walls[axis, side].argmax()
+            if counts.walls[axis, side, wall] >= 2 * _FEWEST:
+                motion.bounds[axis, side] = wall + side / 2
 
 
 @register_jitable

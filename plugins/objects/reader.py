@@ -43,11 +43,11 @@ class Finder:
 
     def __init__(self, scene: Scene, height: int, width: int) -> None:
         self._names, self._palette = list(scene.parts), _palette(scene, height, width)
-        self._runs = np.empty((2, height * width, 5), np.int64)
-        self._boxes = np.empty((0, len(self._names), MOST_OBJECTS, 4))
+        self._runs = np.empty((2, height * width, 6), np.int64)
+        self._boxes = np.empty((0, len(self._names), MOST_OBJECTS, 5))
 
     def find(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Boxes [N, parts, M, 4] that hold until the next call, and how many each part has."""
+        """Boxes [N, parts, M, 5] that hold until the next call, and how many each part has."""
         if len(self._boxes) != len(frames):
             self._boxes = np.zeros((len(frames), *self._boxes.shape[1:]))
         counts = np.empty(self._boxes.shape[:2], np.int64)
@@ -66,9 +66,9 @@ class Finder:
     def boxes(self, frame: np.ndarray) -> dict[str, np.ndarray]:
         """Each part's boxes, as left, top, width and height."""
         (boxes,), (counts,) = self.find(frame[None])
-        sized = np.concatenate([boxes[..., :2], boxes[..., 2:] - boxes[..., :2]], axis=-1)
+        sized = np.concatenate([boxes[..., :2], boxes[..., 2:4] - boxes[..., :2]], axis=-1)
         found = {name: own[:count] for name, own, count in zip(self._names, sized, counts, strict=True)}
-        largest = np.argsort(-found[PLAYER][:, 2:].prod(axis=1), kind="stable")[:1]
+        largest = np.argsort(-boxes[0, : counts[0], 4], kind="stable")[:1]
         return found | {PLAYER: found[PLAYER][largest]}
 
 
@@ -86,6 +86,7 @@ class Reader:
         self._flickers = np.array([meter.flicker for meter in meters], int)
         self._levels, self._ages = np.zeros((2, size, len(meters)))
         self._inputs = np.zeros((size, 0), np.float32)
+        self._counts = np.zeros((size, 0))
 
     @property
     def dying(self) -> np.ndarray:
@@ -100,6 +101,7 @@ class Reader:
         self._inputs = np.zeros((size, columns), np.float32)
         features.describe(self.tracks, self.held, self._keep, self.size, self._headings, facts, self._inputs)
         deaths.notice(self.tracks, self.held, self._harmful, first, lives.astype(np.int64), self._lives, died)
+        self._counts = facts[1:, 0].T[:, self._keep[1:] > 0]
         if self._flickers.size:
             self._read_meters(boxes[:, kinds:], counts[:, kinds:], first)
         return dict(zip(self._facts, [*facts.reshape(-1, size), *self._levels.T, died], strict=False))
@@ -121,4 +123,11 @@ class Reader:
         counters = self._scene.counters.values()
         unary = [self._levels[:, [column]] > np.arange(one.keep) for column, one in enumerate(counters)]
         gauges = self._levels[:, len(counters) :]
-        return [self._inputs, self.dying[:, None], *unary, 2 * gauges - 1, np.exp(-5 * gauges)]
+        return [
+            self._inputs,
+            np.log1p(self._counts) / 2,
+            self.dying[:, None],
+            *unary,
+            2 * gauges - 1,
+            np.exp(-5 * gauges),
+        ]

@@ -2,6 +2,7 @@
 
 import keyword
 import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -161,6 +162,9 @@ def read_scene(graph: Any) -> Scene | None:
     kinds = read("objects", dict[Name, Kind], {})
     if PLAYER not in kinds:
         raise entries["objects"].fault(f"one kind must be called '{PLAYER}': the one that actions move.")
+    for key in sorted(kinds[PLAYER].model_fields_set & {"keep", "margin", "speed"}):
+        unused = entries["objects"].fault(f"'{key}' has no effect on the player.", PLAYER, key)
+        warnings.warn(str(unused), stacklevel=1)
     scene = Scene(
         {PLAYER: kinds[PLAYER], **kinds},
         read("counters", dict[Name, Counter], {}),

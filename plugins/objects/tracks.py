@@ -66,13 +66,11 @@ def gap_along(rows: np.ndarray, row: int, others: np.ndarray, other: int, axis: 
 
 @register_jitable
 def _follow_player(own: np.ndarray, found: np.ndarray, flicker: float, size: np.ndarray) -> None:
-    """Of several boxes it is a large one nearby. While it is lost, it stays where it was."""
+    """Of several boxes it is one nearby with many pixels. While it is lost, it stays where it was."""
     chosen, best = -1, 0.0
     for box in range(len(found)):
         away = abs(centre(found, box, 0) - centre(own, 0, 0)) + abs(centre(found, box, 1) - centre(own, 0, 1))
-        worth = (
-            extent(found, box, 0) * extent(found, box, 1) / (JUMP * size[0] + away * (own[0, SIGHTINGS] > 0))
-        )
+        worth = found[box, 4] / (JUMP * size[0] + away * (own[0, SIGHTINGS] > 0))
         if worth > best:
             chosen, best = box, worth
     known = chosen >= 0 and own[0, SIGHTINGS] > 0 and own[0, MISSED] == 0
@@ -87,7 +85,7 @@ def _follow_player(own: np.ndarray, found: np.ndarray, flicker: float, size: np.
             move = speed + _shift(low - speed, high - speed, False)
         own[0, VELOCITY + axis] = move if abs(move) <= JUMP * size[axis] else 0.0
     if chosen >= 0:
-        own[0, :VELOCITY] = found[chosen]
+        own[0, :VELOCITY] = found[chosen, :VELOCITY]
     own[0, SIGHTINGS] += chosen >= 0
     own[0, MISSED] = 0 if chosen >= 0 else own[0, MISSED] + 1
     own[0, SHOWN] = own[0, SIGHTINGS] > 0 and own[0, MISSED] <= flicker
@@ -195,7 +193,7 @@ def _renew(
     for box in range(len(found)):
         if claims[box] == _NONE:
             own[kept] = 0
-            own[kept, :VELOCITY] = found[box]
+            own[kept, :VELOCITY] = found[box, :VELOCITY]
             own[kept, SIGHTINGS] = own[kept, SHOWN] = 1
             kept += 1
     return kept

@@ -18,15 +18,29 @@ tasks:
     forbid: ["UP?*", "DOWN?*"]
     tasks:
       start: {needs: [not keys], done: steps == 1 or prev(respawn)}
-      ladder: {needs: [start], reward: 1, done: settled and y > 120, progress: (y - 126) / 50}
-      rope: {needs: [ladder], reward: 1, done: settled and x > 110 and y < 146, progress: (x - 111) / 40}
-      ledge: {needs: [rope], reward: 1, done: settled and x > 122, progress: (x - 125) / 40}
-      floor: {needs: [ledge], reward: 1, done: settled and y > 165, progress: (y - 170 - abs(x - 136)) / 50}
-      cross: {needs: [floor], reward: 2, done: settled and x < 40, progress: (40 - x) / 50}
-      climb: {needs: [cross], reward: 1, done: settled and y < 130, progress: (126 - y - abs(x - 24)) / 50}
-      key: {needs: [climb], reward: 1, done: keys, progress: -abs(x - 14) / 20}
+      ladder:
+        {needs: [start], done: settled and y > 124, reward: 1, progress: (y - 126) / 50, forbid: [UP, "*FIRE"]}
+      rope:
+        {needs: [ladder], done: settled and x > 110, reward: 1, progress: (x - 111) / 40, forbid: [UP, LEFT*]}
+      ledge:
+        {needs: [rope], done: settled and x > 122, reward: 1, progress: (x - 125) / 40, forbid: [LEFT*]}
+      floor:
+        needs: [ledge]
+        done: settled and y > 168
+        reward: 1
+        progress: (y - 170 - abs(x - 136)) / 50
+        forbid: [UP, "*FIRE"]
+      cross:
+        {needs: [floor], done: settled and x < 40, reward: 2, progress: (40 - x) / 50, forbid: [UP, RIGHT*]}
+      climb:
+        needs: [cross]
+        done: settled and y < 128
+        reward: 1
+        progress: (126 - y - abs(x - 24)) / 50
+        forbid: [DOWN, "*FIRE", {when: x > 24, actions: [RIGHT]}]
+      key:
+        {needs: [climb], done: keys, reward: 1, progress: -abs(x - 14) / 20, forbid: [DOWN, RIGHT*]}
+  back:
+    {needs: [keys, y > 90], progress: (x - 60) / 40, forbid: [NOOP, UP, DOWN, FIRE, LEFT*]}
   door:
-    needs: [keys]
-    done: reward >= 300
-    reward: 3
-    progress: (x - 60) / 40 if y < 90 else 0
+    {needs: [keys, y <= 90], done: reward >= 300, reward: 3, progress: (x - 80) / 40, forbid: [DOWN, LEFT*]}

@@ -10,7 +10,16 @@ objects:
 facts:
   burning: player.width > 7 and since(player.width <= 7 or player.vx) > 1  # It is wider, and stands still.
   death: burning and prev(since(burning)) > 8 or lives < prev(lives) and since(burning) > 40
+  aim: alien.dx - alien.vx * alien.dy / 8  # How far to the side the nearest alien is when a shot gets there.
 tasks:
-  defend: {avoid: [missile], progress: -abs(alien.dx) / 80}
+  defend:
+    avoid: [missile]
+    progress: -min(abs(aim), 30) / 60
+    # There is one shot at a time, and a miss flies to the top.
+    forbid:
+      - {when: abs(aim) > 5 and alien.count > 3, actions: ["*FIRE"]}
+      - {when: abs(aim) < 3, actions: [NOOP, LEFT, RIGHT]}
+      - {when: aim > 3 and alien.count > 3, actions: [NOOP, LEFT*]}
+      - {when: aim < -3 and alien.count > 3, actions: [NOOP, RIGHT*]}
 constraints:
-  stay_alive: {never: death, penalty: 2}
+  stay_alive: {never: death or terminated, penalty: 2}

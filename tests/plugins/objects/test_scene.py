@@ -82,6 +82,11 @@ def test_a_mistake_is_refused_with_its_line(scene, old, new, line, message):
         scene(CLEAN.replace(old, new))
 
 
+def test_a_key_that_does_nothing_is_named(scene):
+    with pytest.warns(UserWarning, match="line 3: 'keep' has no effect on the player"):
+        scene(CLEAN.replace("rows: [40, 60]", "keep: 2"))
+
+
 def test_what_is_missing_is_named(tiny, tmp_path):
     with pytest.raises(UserError, match="line 1: 'avoid' needs an 'objects' section"):
         tiny("Rain-v0", "tasks: {live: {avoid: [drop]}}")
