@@ -190,6 +190,7 @@ def draft(found: Survey) -> str:
         prefix = "" if thing.moves and number <= MOST_KINDS else "# "
         keys = f"colours: {_listed(kind.colours)}, rows: {rows}{columns}, gap: {GAP}"
         lines.append(f"  {prefix}{name}: {{{keys}}}  # {note}")
+    lines.append("  # rest: {colours: other}  # All that you delete above, such as sprites of many colours.")
     return "\n".join([*lines, "tasks:", "  play: {seek: [], avoid: []}"])
 
 

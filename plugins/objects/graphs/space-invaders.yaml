@@ -17,9 +17,9 @@ tasks:
     progress: -min(abs(aim), 30) / 60
     # There is one shot at a time, and a miss flies to the top.
     forbid:
-      - {when: abs(aim) > 5 and alien.count > 3, actions: ["*FIRE"]}
-      - {when: abs(aim) < 3, actions: [NOOP, LEFT, RIGHT]}
-      - {when: aim > 3 and alien.count > 3, actions: [NOOP, LEFT*]}
-      - {when: aim < -3 and alien.count > 3, actions: [NOOP, RIGHT*]}
+      - {when: abs(aim) > 5, actions: ["*FIRE"]}
+      - {when: abs(aim) < 4, actions: [NOOP, LEFT, RIGHT]}
+      - {when: aim > 3 and abs(alien.vx) < 1.5, actions: [NOOP, LEFT*]}
+      - {when: aim < -3 and abs(alien.vx) < 1.5, actions: [NOOP, RIGHT*]}
 constraints:
   stay_alive: {never: death or terminated, penalty: 2}
