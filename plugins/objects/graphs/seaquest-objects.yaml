@@ -16,19 +16,19 @@ objects:
 counters:
   divers: {colours: [[24, 26, 167]], rows: [181, 182], gap: 2, keep: 6, flicker: 3}
 gauges:
-  used_air: {colours: [[163, 57, 21]], rows: [170, 175], columns: [49, 112]}
+  used_air: {colours: [[163, 57, 21]], rows: [170, 175], columns: [49, 112], flicker: 4}
 conditions:
   under_water: player.y > 53
-  low_air: used_air > 0.7
+  low_air: used_air > 0.68
   # The submarine cannot move while its tank fills, and the patrol comes from the right.
-  exposed: player.x > 80 or patrol.count and -16 < patrol.dx < 20 - 36 * patrol.vx
+  exposed: player.x > 56 or patrol.count and -16 < patrol.dx < 20 - 36 * patrol.vx
   calm: min(enemy.gap, missile.gap) > 8
 tasks:
   survive:
     avoid: [enemy, gunner, missile, patrol]
     forbid:  # Surfacing early costs a diver, or with none a life.
       - {when: 53 < player.y < 66 and divers < 6 and not (divers and low_air), actions: [UP*]}
-      - {when: 53 < player.y < 66 and exposed and used_air < 0.95, actions: [UP*]}
+      - {when: 53 < player.y < 66 and exposed and used_air < 0.92, actions: [UP*]}
   collect:
     needs: [divers < 6, not (divers and low_air)]
     seek: [diver]
@@ -36,8 +36,11 @@ tasks:
     reward: 1.5
   surface:
     needs: [divers == 6 or divers and low_air and under_water]
-    progress: 2.5 - (player.y + max(player.x - 70, 0)) / 64
-    forbid: [{when: calm and not exposed, actions: [DOWN*]}]
+    progress: 2.5 - (player.y + max(player.x - 50, 0)) / 64
+    forbid:
+      - {when: calm and player.y > 70, actions: [DOWN*]}
+      - {when: calm and player.x > 56, actions: ["*RIGHT*"]}
+      - {when: used_air > 0.92, actions: [NOOP, FIRE, LEFT*, RIGHT*, DOWN*]}
     done: reward > 0 and not under_water and since(under_water) > 1 and since(divers == 6) < 30
     reward: 5
 constraints:
