@@ -25,7 +25,7 @@ COLUMNS = {
 
 
 def shown(score: float) -> str:
-    return f"{score:,.{1 if abs(score) < 500 else 0}f}"
+    return f"{score:,.{int(abs(score) < 500 and score % 1 != 0)}f}"
 
 
 def cell(folder: Path, pattern: str) -> str:

@@ -39,6 +39,7 @@ class Novelty(Plugin):
     """Explores in bouts, towards the least tried actions within each stage, until that stage is learned."""
 
     Settings = NoveltySettings
+    _yields_name = True
 
     @hookimpl
     def setup(self, context: Context) -> None:

@@ -144,8 +144,9 @@ def test_a_run_survives_kill_sigterm_and_ctrl_c(start, tmp_path, command):
     process.send_signal(signal.SIGINT)
     assert process.wait() == 128 + signal.SIGINT
     assert b"\x1b[" in os.read(screen, 100_000)
+    settings = Run(run).config.settings  # The last step's updates are still due.
     assert (
-        assert_whole(run)["updates"] >= (saved_step(run) - 200) // Run(run).config.settings.update_every - 2
+        assert_whole(run)["updates"] >= (saved_step(run) - 200 - settings.envs) // settings.update_every - 1
     )
 
 

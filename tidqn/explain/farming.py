@@ -64,8 +64,8 @@ def _dry_stretches(trace: Trace) -> Iterator[tuple[int, int, float]]:
 
 def farmable(trace: Trace, hypothetical: bool) -> dict[str, np.ndarray]:
     """Payments by the finest name that they can be given. The potential's are left out: over any loop they
-    are worth nothing once discounted, though their plain sum can grow. So is a source that pays only as the
-    stage advances, which it does only so often.
+    are worth nothing once discounted, though their plain sum can grow. A source that pays only as the
+    stage advances, which it does only so often, counts as paying nothing.
 
     With `hypothetical`, go by what the graph would pay, and not by what the run's plugins did.
     """
@@ -73,11 +73,7 @@ def farmable(trace: Trace, hypothetical: bool) -> dict[str, np.ndarray]:
     sources: dict[str, np.ndarray] = {}
     still = (trace.state.stage == np.roll(trace.state.stage, 1, axis=0)).all(axis=1)
     for payer in [one for kind in offered.values() for one in kind] if hypothetical else payers(trace):
-        if (
-            payer.amounts[still].any()
-            and payer.kind != "progress"
-            and (payer.kind or not adds_up(offered["progress"], payer.amounts))
-        ):
+        if payer.kind != "progress" and (payer.kind or not adds_up(offered["progress"], payer.amounts)):
             name = _NAMES[payer.kind].format(payer.node or payer.source)
-            sources[name] = sources.get(name, 0.0) + payer.amounts
+            sources[name] = sources.get(name, 0.0) + payer.amounts * payer.amounts[still].any()
     return sources

@@ -82,6 +82,10 @@ def plugin_name(given: str) -> str:
     return Path(given).stem if is_plugin_file(given) else given.strip("<>")
 
 
+def _is_reserved(name: str) -> bool:
+    return name in installed() and not installed()[name]._yields_name  # noqa: SLF001
+
+
 def offer(plugin: Any) -> str:
     """The name under which `find` knows a plugin from now on. A class that is not installed is `<Class>`."""
     if isinstance(plugin, str | Path):
@@ -91,7 +95,7 @@ def offer(plugin: Any) -> str:
     title = getattr(plugin, "__name__", repr(plugin))
     name = next((name for name, known in installed().items() if known is plugin), f"<{title}>")
     if name not in installed():
-        if title.lower() in installed():
+        if _is_reserved(title.lower()):
             raise UserError(
                 f"An installed plugin is already called '{title.lower()}'. Rename the class {title}."
             )
@@ -111,7 +115,7 @@ def find(given: str) -> type[Plugin]:
         ]
         if len(own) != 1:
             raise UserError(f"{given} must define one subclass of tidqn.Plugin, and defines {len(own)}.")
-        if plugin_name(given) in found:
+        if _is_reserved(plugin_name(given)):
             raise UserError(f"An installed plugin is already called '{plugin_name(given)}'. Rename {given}.")
         return check(given, own[0])
     if given.startswith("<"):
@@ -150,7 +154,7 @@ def suppliers(plugins: Classes, graph: TaskGraph | None = None) -> dict[str, str
 
 def keys_of(plugins: Classes) -> PluginKeys:
     """The keys that these and the installed plugins add to a graph file."""
-    every = {**installed(), **plugins}.values()
+    every = dict.fromkeys([*installed().values(), *plugins.values()])
     return PluginKeys(
         [key for plugin in every for key in plugin.graph_keys],
         [key for plugin in every for key in plugin.task_keys],
@@ -169,7 +173,11 @@ def called_for(graph: TaskGraph) -> dict[str, type[Plugin]]:
 
 def in_order(given: Iterable[str]) -> dict[str, type[Plugin]]:
     """Plugins by name, each after those that it needs, whatever order they were given in."""
-    plugins = {plugin_name(name): find(name) for name in sorted(given)}
+    given = sorted(given)
+    plugins = {plugin_name(name): find(name) for name in given}
+    for name in given:
+        if (own := plugin_name(name).lower()) != name and own in given:
+            raise UserError(f"This run has the installed plugin '{own}' too. Rename {name.strip('<>')}.")
     supplier = suppliers(plugins)
     for name, plugin in plugins.items():
         for other, reason in plugin.conflicts.items():

@@ -56,7 +56,7 @@ def test_the_environments_own_mask_is_named(scripted, step_of):
     _, actor = scripted("tasks: {go: {forbid: [left]}}", "R", plugins=["masking"])
     moment = actor.pipeline.process(step_of(0, first=True), np.zeros(1, int)).moment
     log, legal = MaskLog(actor.pipeline.config.graph, ["masking"]), np.array([[True, False]])
-    log.add(SimpleNamespace(moment=moment, mask=legal, legal=legal, masks={"masking": ~legal}))
+    log.add(SimpleNamespace(moment=moment, mask=legal, legal=legal, masks={"masking": ~legal}), {})
     assert log.finish(actor.pipeline.chain).bans == [
         (
             Ban("masked", (1,), "the environment", binding=True),

@@ -123,3 +123,15 @@ def test_a_local_plugins_state_is_checkpointed_and_a_strangers_code_is_not_run(t
     command("trust", foreign / "counter.py")
     tidqn.load_player(foreign)
     assert (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("name", ["objects", "milestones", "novelty", "rehearsal"])
+def test_a_users_plugin_keeps_a_name_that_a_later_built_in_has(tiny, tmp_path, name):
+    file = tmp_path / f"{name}.py"
+    file.write_text("import tidqn\nclass Own(tidqn.Plugin): pass\n")
+    own = type(name.title(), (tidqn.Plugin,), {})
+    assert tiny(plugins=[file]).plugins[name].__name__ == "Own"
+    assert tiny(plugins=[own]).plugins[name.title()] is own
+    for plugin in (file, own):
+        with pytest.raises(tidqn.UserError, match=f"has the installed plugin '{name}' too"):
+            tiny(plugins=[plugin, name])
