@@ -14,7 +14,7 @@ from record import RESULTS, record
 
 import tidqn
 
-TASKS = {"fetch": ("minigrid:MiniGrid-Fetch-5x5-N2-v0", 40_000)}
+TASKS = {"fetch": ("minigrid:MiniGrid-Fetch-5x5-N2-v0", 100_000)}
 SEEDS = (1, 2, 3)
 WORK = Path("runs", "environments")
 
