@@ -76,12 +76,12 @@ def _check(config: "Config", steps: int) -> tuple[Any, str]:
     from tidqn.teaching.pipeline import Pipeline
 
     pipeline = Pipeline(config, 1, training=True, observes=False)
-    footage, percepts = _play(pipeline, steps)
+    footage, by_step = _play(pipeline, steps)
     shown = {
         int(step): footage.frames[step] for step in np.linspace(0, steps, pictures.FRAMES + 1, dtype=int)[1:]
     }
     boxes = [pipeline.chain.call("locate_objects", frame=frame)["objects"] for frame in shown.values()]
-    values = {name: np.concatenate([one[name] for one in percepts]) for name in percepts[0]}
+    values = {name: np.concatenate([one[name] for one in by_step]) for name in by_step[0]}
     return pictures.draw_findings(shown, boxes), "\n".join(_findings(config, values))
 
 

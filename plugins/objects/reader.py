@@ -84,6 +84,9 @@ class Reader:
         self._harmful = np.array([any(name in own for own in scene.avoid.values()) for name in scene.kinds])
         self._headings, self._lives = np.zeros((size, 2)), np.zeros((size, deaths.FIELDS), np.int64)
         self._flickers = np.array([meter.flicker for meter in meters], int)
+        sides = [(np.ptp(one.columns or ()), np.ptp(one.rows or ())) for one in scene.gauges.values()]
+        self._bars = [(int(np.argmax(own)), int(max(own))) for own in sides]
+        """Each gauge's axis and full length."""
         self._levels, self._ages = np.zeros((2, size, len(meters)))
         self._inputs = np.zeros((size, 0), np.float32)
         self._counts = np.zeros((size, 0))
@@ -109,10 +112,8 @@ class Reader:
     def _read_meters(self, boxes: np.ndarray, counts: np.ndarray, first: np.ndarray) -> None:
         """A meter that flickers keeps its level while it shows nothing."""
         levels = counts.astype(float)
-        for column, gauge in enumerate(self._scene.gauges.values(), len(self._scene.counters)):
-            lengths = [int(np.ptp(gauge.columns or ())), int(np.ptp(gauge.rows or ()))]
-            axis = int(lengths[1] > lengths[0])
-            levels[:, column] *= (boxes[:, column, 0, 2 + axis] - boxes[:, column, 0, axis]) / lengths[axis]
+        for column, (axis, length) in enumerate(self._bars, len(self._scene.counters)):
+            levels[:, column] *= (boxes[:, column, 0, 2 + axis] - boxes[:, column, 0, axis]) / length
         self._ages = np.where(levels > 0, 0, self._ages + 1)
         self._levels = np.where(
             (levels > 0) | (self._ages > self._flickers) | first[:, None], levels, self._levels
