@@ -26,6 +26,7 @@ def in_scratch_folder(tmp_path, monkeypatch):
     [
         ("  a: {needs: [b]}\n  b: {needs: [a]}", "line 9: a cycle: a -> b -> a"),
         ("    done: élen > 1", "line 9: unknown fact or condition 'élen'. Did you mean 'élan'?"),
+        ("    forbid: [{when: max(1, 2), actions: [0]}]", "line 9: inside { }, a comma ends a value."),
         ("    forbids: [0]", "line 9: unknown key 'forbids' in a task. Did you mean 'forbid'?"),
         ("    progress: 1", "line 9: duplicate key 'progress', first given on line 8"),
         ("    forbid: [lfet]\nactions: [left, right]", "line 9: unknown action 'lfet'. Did you mean 'left'?"),

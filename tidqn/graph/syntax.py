@@ -220,6 +220,8 @@ class _Parser:
         found: dict[str, yaml.Node] = {}
         for key, value in self.pairs(node, what):
             name = self.text(key).lower()
+            if name.count(")") > name.count("("):
+                raise self.fault(key, "inside { }, a comma ends a value. Put the expression in quotes.")
             if name not in keys:
                 raise self.fault(key, f"unknown key '{key.value}' in {what}. {suggest(name, keys)}")
             if name in found:

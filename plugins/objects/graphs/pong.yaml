@@ -1,17 +1,24 @@
-# Pong: be level with the ball when it comes.
+# Pong: be level with the ball when it comes, and send it back steeply.
 game: Pong
 objects:
   player: {colours: [[92, 186, 92]], rows: [34, 194]}
   rival: {colours: [[213, 130, 74]], rows: [34, 194], keep: 1}
   ball: {colours: [[236, 236, 236]], rows: [34, 194], width: [1, 4], keep: 1}
 facts:
-  # How far below the paddle the ball will arrive, after any bounce off a wall.
+  # Where the ball will arrive, after any bounce off a wall.
   straight: ball.y + ball.vy * (139 - ball.x) / max(ball.vx, 1)
-  off: 192 - abs(156 - abs(straight - 36)) - player.y
+  arrival: 192 - abs(156 - abs(straight - 36))
+  # The paddle coasts: half of a move comes a step late. RIGHT moves it up, and LEFT down.
+  pushed: (action == 3 or action == 5) - (action == 2 or action == 4)
+  miss: arrival - (player.y + player.vy / 3 + 10 * pushed)
+  soon: ball.x > 139 - 8 * ball.vx
 tasks:
   defend:
     needs: [ball.vx > 0, ball.x < 142]
-    progress: 0.5 - min(max(abs(off) - 6, 0), 50) / 50
-    forbid:  # RIGHT moves the paddle up.
-      - {when: off > 10 and ball.x > 80, actions: [RIGHT*]}
-      - {when: off < -10 and ball.x > 80, actions: [LEFT*]}
+    forbid:
+      - {when: soon and miss > 0, actions: [RIGHT*]}
+      - {when: soon and miss < 0, actions: [LEFT*]}
+      - {when: soon and abs(miss) > 14, actions: [NOOP, FIRE]}
+  attack:  # The rival cannot keep up with a steep ball.
+    needs: [ball.vx < 0]
+    progress: min(abs(ball.vy), 12) / 24

@@ -1,4 +1,4 @@
-# Space Invaders: shoot the lowest aliens, and step out from under their bombs.
+# Space Invaders: shoot the nearest alien, and step out from under the bombs.
 game: SpaceInvaders
 max_pool: true  # Bombs and shots are drawn on alternate frames.
 objects:
@@ -10,16 +10,17 @@ objects:
 facts:
   burning: player.width > 7 and since(player.width <= 7 or player.vx) > 1  # It is wider, and stands still.
   death: burning and prev(since(burning)) > 8 or lives < prev(lives) and since(burning) > 40
-  aim: alien.dx - alien.vx * alien.dy / 8  # How far to the side the nearest alien is when a shot gets there.
+  # The aliens move in hops, so their velocity is rough. The fewer there are, the faster they go.
+  heading: 2 * (since(alien.vx > 0.25) < since(alien.vx < -0.25)) - 1
+  aim: alien.dx - heading * 5 / max(alien.count, 1) * alien.dy / 8  # Where it is when a shot gets there.
+  many: alien.count > 2
 tasks:
   defend:
     avoid: [missile]
-    progress: -min(abs(aim), 30) / 60
-    # There is one shot at a time, and a miss flies to the top.
-    forbid:
-      - {when: abs(aim) > 5, actions: ["*FIRE"]}
-      - {when: abs(aim) < 4, actions: [NOOP, LEFT, RIGHT]}
-      - {when: aim > 3 and abs(alien.vx) < 1.5, actions: [NOOP, LEFT*]}
-      - {when: aim < -3 and abs(alien.vx) < 1.5, actions: [NOOP, RIGHT*]}
+    forbid:  # There is one shot at a time, and a miss flies to the top.
+      - {when: "abs(aim) > 3 + 6 / max(alien.count, 1)", actions: ["*FIRE"]}
+      - {when: abs(aim) < 2.5, actions: [NOOP, LEFT, RIGHT]}
+      - {when: many and aim > 3, actions: [NOOP, LEFT*]}
+      - {when: many and aim < -3, actions: [NOOP, RIGHT*]}
 constraints:
   stay_alive: {never: death or terminated, penalty: 2}
