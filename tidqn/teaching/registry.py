@@ -178,14 +178,11 @@ def in_order(given: Iterable[str]) -> dict[str, type[Plugin]]:
     for name in given:
         if (own := plugin_name(name).lower()) != name and own in given:
             raise UserError(f"This run has the installed plugin '{own}' too. Rename {name.strip('<>')}.")
-    supplier = suppliers(plugins)
+    supplier = suppliers(plugins, TaskGraph())
     for name, plugin in plugins.items():
         for other, reason in plugin.conflicts.items():
             if other in plugins:
                 raise UserError(f"Plugins '{name}' and '{other}' conflict: {reason}")
-        for fact in plugin.supplies:
-            if supplier[fact] != name:
-                raise UserError(f"Plugins '{name}' and '{supplier[fact]}' both supply '{fact}'. Drop one.")
         for need in plugin.needs:
             if need not in (*plugins, *supplier, "graph"):
                 source = need if need in installed() else suppliers(installed()).get(need)
