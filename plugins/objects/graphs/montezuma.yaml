@@ -14,6 +14,7 @@ facts:
   death: lives < prev(lives) and not keys
 tasks:
   route:  # Each life takes it from the start.
+    needs: [score < 400]
     done: respawn
     forbid: ["UP?*", "DOWN?*"]
     tasks:
@@ -44,3 +45,6 @@ tasks:
     {needs: [keys, y > 90], progress: (x - 60) / 40, forbid: [NOOP, UP, DOWN, FIRE, LEFT*]}
   door:
     {needs: [keys, y <= 90], done: reward >= 300, reward: 3, progress: (x - 80) / 40, forbid: [DOWN, LEFT*]}
+constraints:
+  # Training would otherwise spend all its steps in the next room, of which this graph knows nothing.
+  first_room: {never: score >= 400, hard: true}
