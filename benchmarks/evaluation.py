@@ -30,6 +30,7 @@ def main() -> None:
             "tidqn.cli",
             "evaluate",
             run,
+            "--no-controls",
             "--episodes",
             str(EPISODES),
             "--out",

@@ -41,6 +41,8 @@ class Agent:
     """For each test seed, by protocol. `random` is the default one with an epsilon of 1."""
     seeds: int = 3
     """How many of the table's training seeds it takes."""
+    max_steps: int | None = None
+    """Of a test episode."""
 
 
 @dataclass(frozen=True)
@@ -91,12 +93,16 @@ VARIANTS = Experiment(
         "mask-and-locator": Report(("action-shaping", "product-mask", "poor-locator")),
     },
 )
+LIMITS = {"montezuma": 4500}
+"""Five minutes. The game has no clock, and an agent could stand in the next room for thirty."""
 OBJECTS = [
     Experiment(
         f"objects/{graph}",
         500_000,
         {
-            name: Agent({"env": f"ALE/{game}-v5", "graph": graph, "variant": name}, games)
+            name: Agent(
+                {"env": f"ALE/{game}-v5", "graph": graph, "variant": name}, games, max_steps=LIMITS.get(graph)
+            )
             for name, games in {"taught": {"default": 1, "random": 1}, "baseline": {"default": 1}}.items()
         },
         {},
@@ -124,7 +130,13 @@ def carry_out(experiment: Experiment, name: str, seed: int, runs: Path, threads:
         with tempfile.TemporaryDirectory() as scratch:
             rules: dict[str, Any] = {"epsilon": 1.0} if protocol == "random" else {"protocol": protocol}
             games = tidqn.evaluate(
-                run, scratch, episodes=agent.games[protocol], workers=threads or None, **rules
+                run,
+                scratch,
+                episodes=agent.games[protocol],
+                max_steps=agent.max_steps,
+                controls=False,
+                workers=threads or None,
+                **rules,
             )
             (kept / protocol).mkdir(parents=True, exist_ok=True)
             config = (run / "config.yaml").read_text(encoding="utf-8")

@@ -30,6 +30,9 @@ MaxSteps = Annotated[
     int | None, Option(metavar="N", help="Cap on a test game: 27,000 on Atari, elsewhere as in training.")
 ]
 Baseline = Annotated[str | None, Option(metavar="VARIANT", help="What the other variants are compared with.")]
+NoControls = Annotated[
+    bool, Option("--no-controls", help="Skip the games of a masked run's rules alone and network alone.")
+]
 
 
 def evaluate(
@@ -57,6 +60,10 @@ def evaluate(
             "--set", metavar="env_options.KEY=VALUE", help="Test on other options than the run trained on."
         ),
     ] = None,
+    without: Annotated[
+        list[str] | None, Option(metavar="PLUGIN", help="Play without it: masking shows the network alone.")
+    ] = None,
+    no_controls: NoControls = False,
 ) -> None:
     """Play every run against every test seed, and write a report."""
     from tidqn.cli.train import parse_assignments
@@ -78,5 +85,7 @@ def evaluate(
         baseline=baseline,
         workers=workers,
         checkpoint=checkpoint,
+        without=",".join(without or ()),
+        controls=not no_controls,
         env_options={key.partition(".")[2]: value for key, value in changes.items()},
     )

@@ -5,7 +5,21 @@ import warnings
 
 import typer
 
-from tidqn.cli import bisim, evaluate, explain, graph, listings, locator, objects, report, sweep, train, video
+from tidqn.cli import (
+    bisim,
+    distil,
+    evaluate,
+    explain,
+    export,
+    graph,
+    listings,
+    locator,
+    objects,
+    report,
+    sweep,
+    train,
+    video,
+)
 from tidqn.errors import UserError
 
 app = typer.Typer(
@@ -22,12 +36,15 @@ for command in (
     report.report,
     video.video,
     explain.explain,
+    distil.distil,
+    export.export,
     objects.objects,
     listings.plugins,
     listings.settings,
     listings.trust,
 ):
     app.command()(command)
+app.command("distill", hidden=True)(distil.distil)
 app.add_typer(graph.app, name="graph")
 app.add_typer(locator.app, name="locator")
 app.add_typer(bisim.app, name="bisim")

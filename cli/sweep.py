@@ -55,6 +55,7 @@ def sweep(
     random_starts: shared.RandomStarts = None,
     max_steps: shared.MaxSteps = None,
     baseline: shared.Baseline = None,
+    no_controls: shared.NoControls = False,
     workers: Annotated[
         int | None, Option(metavar="N", help="Jobs at a time; by default as many as cores and memory allow.")
     ] = None,
@@ -98,6 +99,7 @@ def sweep(
             random_starts=random_starts,
             max_steps=max_steps,
             baseline=baseline,
+            controls=False if no_controls else None,
             workers=workers,
             cpus=cpus,
             gpus=gpus,

@@ -65,6 +65,15 @@ class Convolution(keras.layers.Layer):
         # This layer's gradient ends an update, with no other work left. Two halves keep two cores busy.
         return in_halves(lambda half: convolve(half, kernel, self.bias), blocks, when=training)
 
+    def portable(self, inputs: Any) -> Any:
+        if len(inputs.shape) == 5:
+            frames = ops.transpose(ops.cast(inputs, "float32") / 255, (0, 2, 3, 1, 4))
+            inputs = ops.reshape(frames, (-1, *frames.shape[1:3], self.kernel.shape[2]))
+        plain = keras.layers.Conv2D(self.filters, self.side, self.stride, activation="relu", name=self.name)
+        outputs = plain(inputs)
+        plain.set_weights(self.get_weights())
+        return outputs
+
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "filters": self.filters, "side": self.side, "stride": self.stride}
 
@@ -74,6 +83,7 @@ class Nature:
 
     jit = False
     threaded = True
+    learner_options = ("margin", "imitation")
 
     def __call__(self, observation: Any) -> Any:
         features = Convolution(32, 8, FIRST_STRIDE, name="conv1")(observation)

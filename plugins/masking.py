@@ -1,10 +1,11 @@
 """Action masks from the task graph."""
 
+import operator
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from tidqn import AgentDesign, Context, Moment, Plugin, PluginSettings, UserError, hookimpl
 
@@ -18,11 +19,16 @@ class MaskingSettings(PluginSettings):
     """Apply a task's rules only while its own option head acts."""
     form: Literal["exclude", "product"] = "exclude"
     """product is the thesis's equation 4.1: Q times the mask, in the greedy choice alone."""
+    # Left out where it is off, so that runs from before it existed have the settings of today's.
+    margin: Annotated[float, Field(ge=0)] = Field(default=0.0, exclude_if=operator.not_)
+    """Train each masked action's value to lie this far below the best allowed one, in units of reward."""
 
     @model_validator(mode="after")
     def _masks_something(self) -> Self:
         if not (self.forbid or self.prefer):
             raise ValueError("with forbid and prefer both off, nothing is masked.")
+        if self.margin and self.form == "product":
+            raise ValueError("margin needs form=exclude, since a product keeps the mask out of training.")
         return self
 
 
@@ -52,6 +58,7 @@ class Masking(Plugin):
     @hookimpl
     def design_agent(self, design: AgentDesign) -> None:
         design.mask_by_product |= self.settings.form == "product"
+        design.mask_margin = max(design.mask_margin, self.settings.margin)
 
     @hookimpl
     def mask_actions(self, moment: Moment) -> np.ndarray:

@@ -8,6 +8,8 @@ from .files.sheets import open_sheet as open_sheet
 from .reports.evaluating import evaluate as evaluate
 from .reports.merging import report as report
 from .reports.results import Results as Results, Variant as Variant
+from .runs.distilling import distil as distil
+from .runs.exporting import export as export
 from .runs.launch import resume as resume, train as train
 from .runs.player import load_player as load_player
 from .sweeps.sweeper import sweep as sweep

@@ -210,6 +210,12 @@ class UnfusedDense(keras.layers.Dense):
     def call(self, inputs: Any) -> Any:
         return tf.ensure_shape(tf.matmul(inputs, self.kernel), (None, self.units)) + self.bias
 
+    def portable(self, inputs: Any) -> Any:
+        plain = keras.layers.Dense(self.units, name=self.name)
+        outputs = plain(inputs)
+        plain.set_weights(self.get_weights())
+        return outputs
+
 
 convolution_dtype = ContextVar("convolution_dtype", default="float32")
 """The type in which the convolutions that are being traced compute."""

@@ -30,11 +30,11 @@ class DifferenceLearner(Learner):
         self._dense = [_first_dense(head) for head in network.heads]
         """For each head, the name of the layer that reads the convolutions."""
         self._large = {*self._dense, *(layer[0] for layer in LAYERS)}
-        self._top, self._target_top = (_above(whole, self._dense) for whole in (network, self.target))
+        self._top, self._target_top = (_values_above(whole, self._dense) for whole in (network, self.target))
+        guesses = self._trained[0].outputs[1:]
+        self._top_outputs = _above(network.model, self._dense, [*network.model.outputs, *guesses])
         self._top_values = compile_function(self._top)
-        self._top_updates = [
-            compile_function(functools.partial(self._update_top, head)) for head in range(len(self._dense))
-        ]
+        self._top_updates = self._for_each_update(self._update_top, True)
         self._torsos: dict[Any, DifferenceTorso] = {}
         self._beside = ThreadPoolExecutor(1, "tidqn-differences") if cores > 1 else None
 
@@ -102,15 +102,19 @@ class DifferenceLearner(Learner):
         self.updated.add(head)
         online, target = self._memory
         next_heads = np.unique(batch.next_head).tolist()
-        ahead = self._start(self._forward, batch.next_inputs, target, next_heads, "target")
+        if self.from_reward:
+            finish = self._start(self._forward, batch.next_inputs, target, next_heads, "target")
         now, features = self._forward(batch.inputs, online, [head], "online")
+        ahead: dict[str, np.ndarray] = {}
         second: dict[str, np.ndarray] = {}
-        if self._munchausen:
-            second, _ = self._forward(batch.inputs, target, [head], "second")
-        elif self._double:
-            second, _ = self._forward(batch.next_inputs, online, next_heads, "second")
-        results = self._top_updates[head](
-            now, ahead()[0], second, arrays_of(replace(batch, inputs={}, next_inputs={}))
+        if self.from_reward:
+            if self._munchausen:
+                second, _ = self._forward(batch.inputs, target, [head], "second")
+            elif self._double:
+                second, _ = self._forward(batch.next_inputs, online, next_heads, "second")
+            ahead, _ = finish()
+        results = self._top_updates(head, self.from_reward)(
+            now, ahead, second, arrays_of(replace(batch, inputs={}, next_inputs={}))
         )
         measures, slopes, rates, dense_rates = map(to_numpy, results)
 
@@ -128,20 +132,24 @@ class DifferenceLearner(Learner):
         return measures
 
     def _update_top(
-        self, index: int, now: Any, ahead: Any, second: Any, arrays: tuple[Any, ...]
+        self, index: int, from_reward: bool, now: Any, ahead: Any, second: Any, arrays: tuple[Any, ...]
     ) -> tuple[Any, ...]:
         """The measures, the gradient of the dense layer's results, and the rates of the convolutions and of
         that layer."""
-        batch, layers = Batch(*arrays), self.network.heads[index].layers
+        batch, layers = Batch(*arrays), self._trained[index].layers
         small = [weight for layer in layers if layer.name not in self._large for weight in layer.weights]
         if second:
             second = (self._target_top if self._munchausen else self._top)(second)
-        target = self._targets(index, self._target_top(ahead), second, batch)
+        target = self._targets(index, self._target_top(ahead), second, batch) if from_reward else None
+
+        def objective() -> tuple[Any, Any]:
+            outputs = self._top_outputs(now)
+            return self._loss([outputs[index], *outputs[len(self._dense) :]], batch, target)
+
         loss, measures, (slopes, *gradients) = value_and_gradients(
-            lambda: self._loss(self._top(now)[:, index], batch.action, target),
-            [now[self._dense[index]], *small],
+            objective, [now[self._dense[index]], *small]
         )
-        self._optimizers.apply(gradients, small)
+        self._apply(gradients, small, batch)
         dense = self._optimizers.of(self.network.model.get_layer(self._dense[index]).kernel)
         # The reference is part of every sample's sum.
         slopes = ops.concatenate([ops.sum(slopes, axis=0, keepdims=True), slopes])
@@ -160,10 +168,15 @@ def _first_dense(head: Any) -> str:
     return "dense1" if "dense1" in names else next(name for name in names if name.endswith(".hidden"))
 
 
-def _above(network: QNetwork, dense: Sequence[str]) -> Callable[[Any], Any]:
-    """Q-values [B, heads, A] from the results of the named layers and the side inputs, by name."""
-    model = network.model
+def _above(model: Any, dense: Sequence[str], outputs: Sequence[Any]) -> Callable[[Any], list[Any]]:
+    """These outputs of the model, from the results of the named layers and the side inputs, by name."""
     inputs = {name: value for name, value in model.input.items() if name != "observation"}
     inputs |= {name: model.get_layer(name).output for name in dense}
-    top = keras.Model(list(inputs.values()), model.outputs)
-    return lambda values: ops.stack(keras.tree.flatten(top([values[name] for name in inputs])), axis=1)
+    top = keras.Model(list(inputs.values()), list(outputs))
+    return lambda values: keras.tree.flatten(top([values[name] for name in inputs]))
+
+
+def _values_above(network: QNetwork, dense: Sequence[str]) -> Callable[[Any], Any]:
+    """Q-values [B, heads, A], in the same way."""
+    top = _above(network.model, dense, network.model.outputs)
+    return lambda values: ops.stack(top(values), axis=1)

@@ -26,6 +26,7 @@ class SmallTorso:
 
     jit = True
     threaded = False
+    learner_options = ("margin",)
 
     def features(self, observation: np.ndarray) -> np.ndarray:
         raise NotImplementedError
@@ -115,8 +116,15 @@ class SmallLearner(Learner):
                 np.clip(error, -self._huber_delta, self._huber_delta),
             )
             slopes[taken] = clipped / size
+            loss = clipped @ (error - clipped / 2)
+            if self._margin and batch.mask is not None:
+                best = np.where(batch.mask, q_values[:size], -np.inf).max(axis=1, keepdims=True)
+                excess = np.maximum(q_values[:size] + self._margin - best, 0) * ~batch.mask
+                pushes = np.minimum(excess, self._huber_delta)
+                slopes += pushes / size
+                loss += (pushes * (excess - pushes / 2)).sum()
             self._step(online.backward(slopes), online.weights, slots)
-            return np.array([clipped @ (error - clipped / 2), q_values[:size].max(axis=1).sum()]) / size
+            return np.array([loss, q_values[:size].max(axis=1).sum()]) / size
 
     def _returns(self, batch: Batch, now: np.ndarray, ahead: np.ndarray, judged: np.ndarray) -> np.ndarray:
         """`now` and `ahead` are the target network's values, and `judged` the online one's of the latter."""

@@ -46,6 +46,7 @@ def agent_of(**settings):
     [
         {"env": Board, "variant": "guided", "frame_stack": 2},
         {"env": "MountainCar-v0", "plugins": "completion,masking", "huber_delta": 0.5, **PLAIN},
+        {"env": "MountainCar-v0", "plugins": "masking", "masking": {"margin": 0.7}, "huber_delta": 0.5},
         {"env": "CartPole-v1", "layer_norm": False, "dueling": False, "double": False, **PLAIN},
         {"env": "ALE/Seaquest-v5", "batch_size": 160},  # It has a mirror.
     ],

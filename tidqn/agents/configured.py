@@ -76,7 +76,8 @@ class ConfiguredAgent(DQNAgent):
 
     def _new_learner(self, network: QNetwork, **options: Any) -> Learner:
         torso, own = architecture(self.settings.network), None
-        if isinstance(torso, LearnerProvider) and not shares_network(self.processor._pipeline):
+        is_able = options.keys() & {"margin", "imitation"} <= set(getattr(torso, "learner_options", ()))
+        if isinstance(torso, LearnerProvider) and is_able and not shares_network(self.processor._pipeline):
             own = torso.make_learner(self.settings, network, self.optimizer, **options)
         return own or super()._new_learner(network, **options)
 

@@ -63,6 +63,8 @@ class Engine(keras_rl.DQNAgent):
             options |= settings.model_dump(
                 include={"mixed_precision", "munchausen", "temperature", "clipped_double"}
             )
+        if self._design.mask_margin:
+            options["margin"] = self._design.mask_margin
         self.optimizer = keras.optimizers.get(optimizer)
         self._learner = self._new_learner(
             QNetwork(self.model),

@@ -152,9 +152,10 @@ class MemoryReplay:
     def _batch(self, transitions: list[tuple[Any, ...]], size: int) -> Batch:
         columns = zip(*(transitions * size)[:size], strict=True)
         kinds = (None, np.int32, np.float32, np.float32, None, bool, np.int32, np.int32, bool)
-        return Batch(
-            *(np.array(c, kind) if kind else self._encode(c) for c, kind in zip(columns, kinds, strict=True))
-        )
+        fields: list[Any] = [
+            np.array(c, kind) if kind else self._encode(c) for c, kind in zip(columns, kinds, strict=True)
+        ]
+        return Batch(*fields)
 
 
 class _Stretch:

@@ -1,5 +1,6 @@
 """The DQN update, compiled."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
@@ -16,6 +17,8 @@ from tidqn.backend import (
     to_numpy,
     value_and_gradients,
 )
+from tidqn.dqn.imitation import Imitation
+from tidqn.dqn.losses import huber
 from tidqn.dqn.network import QNetwork
 from tidqn.dqn.optimizers import Optimizers
 from tidqn.settings.schema import Settings
@@ -26,8 +29,8 @@ ops = keras.ops
 
 def arrays_of(batch: Batch) -> tuple[Any, ...]:
     """A batch as a compiled function takes it. `Batch(*arrays)` makes it whole again."""
-    *others, mask = vars(batch).values()
-    return *others, np.ones_like(batch.next_mask) if mask is None else mask
+    mask = np.ones_like(batch.next_mask) if batch.mask is None else batch.mask
+    return tuple((vars(batch) | {"mask": mask}).values())
 
 
 class Learner:
@@ -46,6 +49,8 @@ class Learner:
         munchausen: float = 0.0,
         temperature: float = 0.03,
         clipped_double: bool = False,
+        margin: float = 0.0,
+        imitation: Imitation | None = None,
     ) -> None:
         self.network = network
         self.target = QNetwork(keras.models.clone_model(network.model, clone_function=_copy_layer))
@@ -56,6 +61,13 @@ class Learner:
         self.losses = losses
         self._metrics = metrics
         self._convolution_dtype = "bfloat16" if mixed_precision and has_bfloat16() else "float32"
+        self._margin, self._imitation = margin, imitation
+        self.from_reward = True
+        """While it is false, a student only imitates."""
+        self._trained = network.heads if imitation is None else [imitation.model]
+        """For each head, the model that its update trains."""
+        if imitation is not None:
+            optimizer.build(imitation.model.trainable_variables)
         self._optimizers = Optimizers(optimizer, network)
         self._jit, self._threaded = jit, threaded
         self.updated: set[int] = set()
@@ -71,10 +83,11 @@ class Learner:
     def _compile(self) -> None:
         values = functools.partial(in_halves, self.network, when=self._threaded)
         self._q_values = compile_function(values, jit=self._jit)
-        self._updates = [
-            compile_function(functools.partial(self._update, head), jit=self._jit)
-            for head in range(len(self.network.heads))
-        ]
+        self._updates = self._for_each_update(self._update, self._jit)
+
+    def _for_each_update(self, update: Callable[..., Any], jit: bool) -> Callable[[int, bool], Any]:
+        """It is compiled apart for each head, and each value of `from_reward`."""
+        return functools.cache(lambda *which: compile_function(functools.partial(update, *which), jit=jit))
 
     def q_values(self, inputs: Any) -> np.ndarray:
         """[B, heads, A]"""
@@ -86,32 +99,40 @@ class Learner:
         extra = [dict(loss.prepare(batch)) for loss in self.losses]
         before = convolution_dtype.set(self._convolution_dtype)
         try:
-            return to_numpy(self._updates[head](arrays_of(batch), extra))
+            return to_numpy(self._updates(head, self.from_reward)(arrays_of(batch), extra))
         finally:
             convolution_dtype.reset(before)
 
-    def _update(self, index: int, arrays: tuple[Any, ...], extra: Sequence[Mapping[str, Any]]) -> Any:
-        head, batch = self.network.heads[index], Batch(*arrays)
-        inputs, next_inputs = batch.inputs, batch.next_inputs
-        next_q, second = self.target(next_inputs), None
-        if self._clipped_double or (self._double and not self._munchausen):
-            second = self.network(next_inputs)
-        if self._clipped_double:
-            next_q = ops.minimum(next_q, second)
-        if self._munchausen:
-            second = self.target(inputs)
-        target = self._targets(index, next_q, second, batch)
+    def _update(
+        self, index: int, from_reward: bool, arrays: tuple[Any, ...], extra: Sequence[Mapping[str, Any]]
+    ) -> Any:
+        head, batch = self._trained[index], Batch(*arrays)
+        inputs, target = batch.inputs, self._bootstrap(index, batch) if from_reward else None
 
         def objective() -> tuple[Any, Any]:
-            loss, measures = self._loss(head(inputs, training=True), batch.action, target)
+            loss, measures = self._loss(keras.tree.flatten(head(inputs, training=True)), batch, target)
             loss += sum(
                 term(self.network, inputs, data) for term, data in zip(self.losses, extra, strict=True)
             )
             return loss + sum(head.losses), measures
 
         loss, measures, gradients = value_and_gradients(objective, head.trainable_variables)
-        self._optimizers.apply(gradients, head.trainable_variables)
+        self._apply(gradients, head.trainable_variables, batch)
         return ops.stack([loss, *measures])
+
+    def _apply(self, gradients: Sequence[Any], weights: Sequence[Any], batch: Batch) -> None:
+        with contextlib.nullcontext() if self._imitation is None else self._imitation.small_steps(batch):
+            self._optimizers.apply(gradients, weights)
+
+    def _bootstrap(self, index: int, batch: Batch) -> Any:
+        next_q, second = self.target(batch.next_inputs), None
+        if self._clipped_double or (self._double and not self._munchausen):
+            second = self.network(batch.next_inputs)
+        if self._clipped_double:
+            next_q = ops.minimum(next_q, second)
+        if self._munchausen:
+            second = self.target(batch.inputs)
+        return self._targets(index, next_q, second, batch)
 
     def _targets(self, index: int, next_q: Any, second: Any, batch: Batch) -> Any:
         """`next_q` is the target network's, [B, heads, A]. `second` is what it makes of the first states for
@@ -129,13 +150,20 @@ class Learner:
             value = _pick(next_q, ops.argmax(ops.where(batch.next_mask, judge, -np.inf), axis=1))
         return ops.stop_gradient(reward + discount * value)
 
-    def _loss(self, q: Any, action: Any, target: Any) -> tuple[Any, list[Any]]:
-        """The Huber loss of one head's Q-values, and the measures that `update` returns after it."""
-        chosen = _pick(q, action)
-        error = ops.abs(chosen - target)
-        square = ops.minimum(error, self._huber_delta)
-        measures = [ops.mean(metric(target[:, None], chosen[:, None])) for metric in self._metrics]
-        return ops.mean(square * (error - square / 2)), [*measures, ops.mean(ops.max(q, axis=1))]
+    def _loss(self, outputs: Sequence[Any], batch: Batch, target: Any) -> tuple[Any, list[Any]]:
+        """From the outputs of a trained model: the loss, and the measures that `update` returns after it."""
+        q, loss, measures = outputs[0], 0.0, []
+        if target is not None:
+            chosen = _pick(q, batch.action)
+            loss = ops.mean(huber(chosen - target, self._huber_delta))
+            measures = [ops.mean(metric(target[:, None], chosen[:, None])) for metric in self._metrics]
+        if self._margin:
+            best = ops.stop_gradient(ops.max(ops.where(batch.mask, q, -np.inf), axis=1, keepdims=True))
+            excess = ops.where(batch.mask, 0.0, ops.relu(q + self._margin - best))
+            loss += ops.mean(ops.sum(huber(excess, self._huber_delta), axis=1))
+        if self._imitation is not None:
+            loss += self._imitation.loss(outputs, batch, with_value=target is None)
+        return loss, [*measures, ops.mean(ops.max(q, axis=1))]
 
     def _soft_value(self, q_values: Any, mask: Any) -> Any:
         return self._temperature * ops.logsumexp(
@@ -184,7 +212,8 @@ class Learner:
 @runtime_checkable
 class LearnerProvider(Protocol):
     """A torso that has a faster way to the same update. It is asked only for a run's own network, and only if
-    no plugin adds a loss or is handed the network."""
+    no plugin adds a loss or is handed the network. A run with `margin` or `imitation` among its options asks
+    only a torso that names that option in its `learner_options`."""
 
     def make_learner(
         self, settings: Settings, network: QNetwork, optimizer: Any, **options: Any

@@ -39,6 +39,8 @@ class Dueling(keras.layers.Layer):
         middle = keras.ops.mean if self.centre == "avg" else keras.ops.max
         return value + advantages - middle(advantages, axis=1, keepdims=True)
 
+    portable = call
+
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "centre": self.centre}
 
@@ -54,6 +56,8 @@ class Reflection(keras.layers.Layer):
     def call(self, values: Any, objects: Any) -> Any:
         flipped = keras.ops.reshape(objects[:, -1, self._when] < 0, (-1, *[1] * (len(values.shape) - 1)))
         return keras.ops.where(flipped, keras.ops.take(values, self._order, axis=-1) * self._signs, values)
+
+    portable = call
 
     def get_config(self) -> dict[str, Any]:
         own = {"when": self._when, "order": self._order.tolist(), "signs": self._signs.tolist()}

@@ -11,6 +11,8 @@ import numpy as np
 from tidqn.dqn.events import EventTables
 from tidqn.teaching.design import Batch
 
+ADVICE = "advice."
+
 
 def head_to_update(sizes: np.ndarray, random: np.random.Generator) -> int:
     """By the square root of its experience, so that a rare task is not starved."""
@@ -70,7 +72,8 @@ class Replay:
         head: np.ndarray,
         **notes: np.ndarray,
     ) -> None:
-        """`notes` may say which actions `explored`, before which a return stops, and each `event`."""
+        """`notes` may say which actions `explored`, before which a return stops, and each `event`. Those
+        that start with `ADVICE` come back in a batch."""
         row = {f"input.{name}": value for name, value in frame.items()} | notes
         row |= {"first": first, "terminal": terminal, "mask": mask, "reward": reward.astype(np.float32)}
         self._add(row | {"action": action.astype(np.int32), "head": head.astype(np.int16)})
@@ -158,6 +161,11 @@ class Replay:
             head=self._read("head", start).astype(np.int32),
             next_head=self._read("head", landing).astype(np.int32),
             mask=self._read("mask", start),
+            advice={
+                name.removeprefix(ADVICE): self._read(name, start)
+                for name in self._tables
+                if name.startswith(ADVICE)
+            },
         )
 
     def _places(self, cells: np.ndarray) -> np.ndarray:

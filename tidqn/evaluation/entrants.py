@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,13 +19,14 @@ from tidqn.files import archive
 from tidqn.runs.folder import Run
 from tidqn.runs.player import PLAYING_STATE
 from tidqn.runs.testing import COLUMNS as TEST_COLUMNS
+from tidqn.runs.transfer import steps_behind
 from tidqn.settings.schema import LATER_SETTINGS, Settings
 from tidqn.teaching.config import Config
+from tidqn.teaching.leaving_out import without
 from tidqn.teaching.observations import parts_of
 from tidqn.teaching.pipeline import Pipeline
 
 CURVE_POINTS = 50
-_LONGEST_ANCESTRY = 20
 
 
 @dataclass(frozen=True)
@@ -36,40 +37,51 @@ class Entrant:
     """A copy of what it takes to play, so that every game meets the same weights while training goes on."""
     game_steps: float
     """A guess at the length of a game."""
+    at_random: bool = False
+    """Whether chance takes the place of its network."""
 
 
 def enter(
-    name: str | Path, snapshot: Path, checkpoint: str = "last", env: Any = None, plugins: Iterable[Any] = ()
+    name: str | Path,
+    snapshot: Path,
+    checkpoint: str = "last",
+    env: Any = None,
+    plugins: Iterable[Any] = (),
+    left_out: Collection[str] = (),
 ) -> Entrant:
+    """It plays without those plugins of `left_out` that it has."""
     run = Run.open(name, env, plugins)
-    config = run.config
+    dropped = [plugin for plugin in run.config.plugins if plugin.casefold() in left_out]
+    config = without(run.config, dropped) if dropped else run.config
     state, is_best = run.checkpoints.read(checkpoint, PLAYING_STATE), checkpoint.lower() == "best"
     # Runs that are picked or stopped by their tests had one budget, though their weights have other ages.
     budget = run.checkpoints.read_newest(["steps"])["steps"] if is_best else state["steps"]
     if config.settings.stop_at_score is not None and run.finished:
         budget = config.settings.steps
     Pipeline(config, 1, training=False, restored=True).chain.set_state(state["plugins"])
-    copy = Run(snapshot)
-    copy.checkpoints.folder.mkdir(parents=True)
-    copy.write_config(config)
-    archive.save(copy.checkpoints.folder / "state-0.npz", state)
+    Run(snapshot).write_for_play(config, state)
 
     log = _training_log(run, budget)
-    label = plain_name(config.label) or "unnamed"
+    label = plain_name(run.config.label) or "unnamed"
+    settings = settings_of(run.config) | ({"checkpoint": "best"} if is_best else {})
+    if dropped:
+        label, settings = f"{label} without {'+'.join(dropped)}", settings | {"without": dropped}
     record = RunRecord(
         variant=label,
         label=label,
         train_seed=config.settings.seed,
         source=str(name),
         steps=budget,
-        settings=settings_of(config) | ({"checkpoint": "best"} if is_best else {}),
+        settings=settings,
         curves=_curves(log, budget) | _test_curve(run, budget),
     )
     identity = [record.label, record.train_seed, config.settings.env, record.recipe]
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode())
     for _, weight in sorted(state["weights"].items()):
         digest.update(weight.tobytes())
-    record = record.model_copy(update={"digest": digest.hexdigest()[:16], "base_steps": steps_behind(config)})
+    record = record.model_copy(
+        update={"digest": digest.hexdigest()[:16], "base_steps": steps_behind(config, run)}
+    )
     lengths = log.get("steps", np.zeros(0))[-20:]
     return Entrant(record, config, snapshot, float(lengths.mean()) if len(lengths) else 500.0)
 
@@ -169,18 +181,3 @@ def _curves(log: Mapping[str, np.ndarray], steps: int) -> dict[str, list[float |
         name: [float(f"{mean:.6g}") if np.isfinite(mean) else None for mean in curve]
         for name, curve in means.items()
     }
-
-
-def steps_behind(config: Config) -> int | None:
-    """The training of the runs that this one was transferred from. None if one is not to be found."""
-    total = 0
-    for _ in range(_LONGEST_ANCESTRY):
-        if config.settings.init_from is None:
-            return total
-        try:
-            base = Run.find(config.settings.init_from)
-            total += base.checkpoints.read_newest(["steps"])["steps"]
-            config = base.config
-        except (UserError, OSError):
-            break
-    return None

@@ -19,7 +19,11 @@ from tidqn.evaluation.recordings import pack_actions
 from tidqn.evaluation.results import RESERVED_COLUMNS
 from tidqn.runs.player import Actor
 from tidqn.settings.schema import Settings
+from tidqn.teaching import registry
+from tidqn.teaching.chain import PluginChain
+from tidqn.teaching.config import Config
 from tidqn.teaching.hooks import GameTrace
+from tidqn.teaching.inference import shows_the_usual_screen
 
 BATCH = 16
 """Fixed, since the last bits of a Q-value can change with the size of the batch."""
@@ -34,6 +38,10 @@ class Outcome:
     measures: dict[str, float]
     fingerprint: int
     actions: bytes
+
+    @property
+    def row(self) -> dict[str, float]:
+        return {"test_seed": self.test_seed, "episode": self.episode, **self.measures}
 
 
 def under(protocol: Protocol, settings: Settings) -> Settings:
@@ -78,7 +86,7 @@ class _Game:
         if self._spec.game is not None:
             self._ram += self.env.ale.getRAM().tobytes()
 
-    def outcome(self) -> Outcome:
+    def outcome(self, referees: PluginChain) -> Outcome:
         steps = make_step(_NO_OBSERVATION, self._history, np.arange(len(self._history)) == 0)
         ram = np.frombuffer(self._ram, np.uint8).reshape(len(self._history), -1) if self._ram else None
         trace = GameTrace(np.array(self.actions), steps.reward[1:], steps.info, ram)
@@ -87,7 +95,8 @@ class _Game:
             "score": math.fsum(trace.rewards),
             "clipped_reward": math.fsum(np.clip(trace.rewards, -1, 1)),
         }
-        for plugin, found in self._actor.pipeline.chain.results("measure_game", trace=trace):
+        chains = self._actor.pipeline.chain, referees
+        for plugin, found in (one for chain in chains for one in chain.results("measure_game", trace=trace)):
             for name, value in found.items():
                 _check_name(plugin, name, [*measures, *RESERVED_COLUMNS])
                 measures[name] = _number(plugin, name, value)
@@ -136,6 +145,22 @@ def _number(plugin: str, name: str, value: Any) -> float:
     return number
 
 
+def _referees(config: Config) -> PluginChain:
+    """The game's own plugins, to measure the games of a run that plays without them."""
+    usual = (
+        registry.for_environment(config.env.id) if shows_the_usual_screen(config.env, config.settings) else []
+    )
+    plugins = {name: registry.find(name) for name in usual if name not in config.plugins}
+    own = {
+        name: one.Settings()
+        for name, one in plugins.items()
+        if hasattr(one, "measure_game") and not one.needs
+    }
+    return PluginChain(
+        Config(config.settings.model_copy(update={"plugins": tuple(own)}), own, None, config.env), 1
+    )
+
+
 def play(
     actor: Actor,
     protocol: Protocol,
@@ -150,7 +175,7 @@ def play(
         return
     # A row with no game left shows an opening again and again, and its action goes nowhere.
     spare = playing[0].latest
-    draws = np.ones((size, 2)) / 2
+    draws, referees = np.ones((size, 2)) / 2, _referees(actor.pipeline.config)
     try:
         while playing:
             rows, first, last_action = [spare] * size, np.ones(size, bool), np.zeros(size, int)
@@ -163,7 +188,7 @@ def play(
             actions = decision.action.tolist()
             for row, game in list(playing.items()):
                 if game.step(actions[row], decision.percept.legal[row]):
-                    yield game.outcome()
+                    yield game.outcome(referees)
                     playing.pop(row).env.close()
                     if following := next(waiting, None):
                         playing[row] = following

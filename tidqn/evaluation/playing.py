@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
+from tidqn.evaluation.controls import play_controls
 from tidqn.evaluation.entrants import Entrant
 from tidqn.evaluation.games import Outcome
 from tidqn.evaluation.recordings import recording_file, save_recordings
@@ -16,6 +15,7 @@ from tidqn.evaluation.results import (
     Games,
     Played,
     RunRecord,
+    columns_of,
 )
 from tidqn.evaluation.workers import play_all, worthwhile_workers
 from tidqn.runs.progress import LINE_SECONDS, Progress
@@ -30,40 +30,34 @@ def play_and_record(
     folder: Path,
     workers: int | None,
     display: Progress,
+    controls: bool = True,
 ) -> list[Played]:
     """Play the games, and store each run's actions in `folder` as soon as it has played them all."""
     games = list(itertools.product(sorted(test_seeds), range(episodes)))
-    workers = workers or worthwhile_workers(entrants, len(games), conditions.protocol)
+    processes = workers or worthwhile_workers(entrants, len(games), conditions.protocol)
     total = len(games) * len(entrants)
     display.say(
         f"Playing {len(entrants)} x {len(test_seeds)} x {episodes} games (runs x test seeds x episodes) "
         f"of {conditions}."
     )
     pending: dict[int, list[Outcome]] = defaultdict(list)
-    finished: dict[int, Played] = {}
+    finished: dict[int, Games] = {}
     said = time.monotonic()
-    for count, (index, outcome) in enumerate(play_all(entrants, games, conditions, workers), 1):
+    for count, (index, outcome) in enumerate(play_all(entrants, games, conditions, processes), 1):
         pending[index].append(outcome)
         if len(pending[index]) == len(games):
             outcomes = sorted(pending.pop(index), key=lambda game: (game.test_seed, game.episode))
             actions = {(game.test_seed, game.episode): game.actions for game in outcomes}
             save_recordings(recording_file(folder, records[index].digest), actions)
-            finished[index] = Played(records[index], _columns(outcomes))
+            finished[index] = _columns(outcomes)
         if time.monotonic() - said >= LINE_SECONDS:
             said = time.monotonic()
             display.say(f"{count:,}/{total:,} games")
-    return [finished[index] for index in range(len(entrants))]
+    if controls:
+        played = play_controls(entrants, games, conditions, workers, display)
+        records = [run.model_copy(update={"controls": own}) for run, own in zip(records, played, strict=True)]
+    return [Played(run, finished[index]) for index, run in enumerate(records)]
 
 
 def _columns(outcomes: Sequence[Outcome]) -> Games:
-    rows = [
-        {
-            "test_seed": game.test_seed,
-            "episode": game.episode,
-            **game.measures,
-            "fingerprint": game.fingerprint,
-        }
-        for game in outcomes
-    ]
-    names = dict.fromkeys(name for row in rows for name in row)
-    return {name: np.array([row.get(name, np.nan) for row in rows], float) for name in names}
+    return columns_of([game.row | {"fingerprint": game.fingerprint} for game in outcomes])

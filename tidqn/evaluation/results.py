@@ -1,6 +1,7 @@
 """What an evaluation found: who played, under which rules, and a row of numbers for each game."""
 
 import json
+import operator
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,10 +16,21 @@ from tidqn.errors import UserError, suggest
 from tidqn.evaluation.protocol import Protocol
 
 BASELINE = "baseline"
+RULES_ALONE, NETWORK_ALONE = "rules alone", "network alone"
 KEY_COLUMNS = ("variant", "train_seed", "test_seed", "episode")
 RESERVED_COLUMNS = (*KEY_COLUMNS, "truncated", "fingerprint")
 
-_INCIDENTAL = {"seed", "variant", "env", "graph", "init_from", "steps", "threads", "checkpoint_seconds"}
+_INCIDENTAL = {
+    "seed",
+    "variant",
+    "env",
+    "graph",
+    "init_from",
+    "teacher",
+    "steps",
+    "threads",
+    "checkpoint_seconds",
+}
 """Settings that are names, or do not bear on what is learned."""
 
 Games = dict[str, np.ndarray]
@@ -47,6 +59,15 @@ class Conditions(Stored):
         return f"{self.env}{options}; {self.protocol}"
 
 
+class Control(Stored):
+    """A few games with part of an agent."""
+
+    games: list[dict[str, float]] = Field(default_factory=list)
+    """Rows like those of `episodes.csv`."""
+    fault: str = ""
+    """Why it could not be played."""
+
+
 class RunRecord(Stored):
     """All that a report needs of a run, so that it can be made again without the run's folder."""
 
@@ -59,10 +80,12 @@ class RunRecord(Stored):
     """Of its weights and settings."""
     steps: int | None = None
     base_steps: int | None = 0
-    """The steps behind the weights that it started from. None if that run was not to be found."""
+    """The steps behind its teacher and the weights that it started from. None if a run was not found."""
     settings: dict[str, Any] = Field(default_factory=dict)
     curves: dict[str, list[float | None]] = Field(default_factory=dict)
     """Means of training episodes, in equal spans of its steps."""
+    controls: dict[str, Control] = Field(default_factory=dict, exclude_if=operator.not_)
+    """By `RULES_ALONE` and `NETWORK_ALONE`, for a run that masks by its graph."""
 
     @property
     def recipe(self) -> dict[str, Any]:
@@ -157,7 +180,7 @@ def without_machine_paths(runs: Sequence[RunRecord]) -> list[RunRecord]:
     """Reports get shared, so an absolute path keeps only what tells its run or graph from the others."""
 
     def places(run: RunRecord) -> dict[str, str]:
-        given = {"source": run.source, "init_from": run.settings.get("init_from")}
+        given = {"source": run.source} | {key: run.settings.get(key) for key in ("init_from", "teacher")}
         return {key: path for key, path in given.items() if path and PurePath(path).is_absolute()}
 
     parents = [PurePath(path).parent for run in runs for path in places(run).values()]
@@ -180,6 +203,11 @@ def refuse_repeated_seeds(runs: Iterable[RunRecord]) -> None:
                 f"{other.source} and {run.source} are both '{run.variant}' with training seed "
                 f"{run.train_seed}, so they are not independent runs. Leave one out."
             )
+
+
+def columns_of(rows: Sequence[Mapping[str, float]]) -> Games:
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: np.array([row.get(name, np.nan) for row in rows], float) for name in names}
 
 
 def join_games(parts: Sequence[Games]) -> Games:

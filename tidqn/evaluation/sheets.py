@@ -16,7 +16,7 @@ import numpy as np
 from tidqn.errors import UserError
 from tidqn.evaluation.columns import Column, check_numbers
 from tidqn.evaluation.protocol import MAX_GAMES
-from tidqn.evaluation.results import KEY_COLUMNS, Games, Played, join_games
+from tidqn.evaluation.results import KEY_COLUMNS, Games, Played, RunRecord, columns_of, join_games
 from tidqn.files import atomic_write
 from tidqn.files.sheets import Sheet, open_sheet
 
@@ -52,16 +52,34 @@ def _from_text(cell: str) -> str:
 
 
 def write_games(path: Path, played: Sequence[Played]) -> None:
-    names = dict.fromkeys([*_FIRST, *(name for one in played for name in one.games)])
+    _write(
+        path,
+        ["variant", "train_seed"],
+        [((one.run.variant, one.run.train_seed), one.games) for one in played],
+    )
+
+
+def write_controls(path: Path, runs: Sequence[RunRecord]) -> None:
+    parts = [
+        ((run.variant, name, run.train_seed), columns_of(control.games))
+        for run in runs
+        for name, control in run.controls.items()
+    ]
+    _write(path, ["variant", "control", "train_seed"], parts)
+
+
+def _write(path: Path, keys: Sequence[str], parts: Sequence[tuple[Sequence[str | int], Games]]) -> None:
+    """Each part's rows start with its values of the keys."""
+    names = dict.fromkeys([*_FIRST, *(name for _, games in parts for name in games)])
     columns = sorted(names, key=lambda name: name in _LAST)
     with atomic_write(path) as file:
         text = io.TextIOWrapper(file, encoding="utf-8", newline="")
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["variant", "train_seed", *map(as_text, columns)])
-        for one in played:
-            absent = np.full(len(one.games.get("episode", ())), np.nan)
-            cells = [_cells(name, one.games.get(name, absent)) for name in columns]
-            start = (as_text(plain_name(one.run.variant)), one.run.train_seed)
+        writer.writerow([*keys, *map(as_text, columns)])
+        for values, games in parts:
+            absent = np.full(len(games.get("episode", ())), np.nan)
+            cells = [_cells(name, games.get(name, absent)) for name in columns]
+            start = [as_text(plain_name(one)) if isinstance(one, str) else one for one in values]
             writer.writerows((*start, *row) for row in zip(*cells, strict=True))
         text.detach()
 

@@ -13,14 +13,24 @@ from pydantic import ValidationError
 from tidqn.errors import UserError
 from tidqn.evaluation.renaming import Key, match_records
 from tidqn.evaluation.results import Conditions, Evaluation, Played, RunRecord, Stored, find_baseline
-from tidqn.evaluation.sheets import plain_name, read_games, write_games
+from tidqn.evaluation.sheets import plain_name, read_games, write_controls, write_games
 from tidqn.files import atomic_write
 from tidqn.version import __version__
 
 FORMAT = 1
-EPISODES, SUMMARY = "episodes.csv", "summary.json"
+EPISODES, CONTROLS, SUMMARY = "episodes.csv", "controls.csv", "summary.json"
 SWEEP_MARKER = "sweep.json"
-_TAKEN = (EPISODES, SUMMARY, SWEEP_MARKER, "config.yaml", "report.html", "report.md", "tables", "figures")
+_TAKEN = (
+    EPISODES,
+    CONTROLS,
+    SUMMARY,
+    SWEEP_MARKER,
+    "config.yaml",
+    "report.html",
+    "report.md",
+    "tables",
+    "figures",
+)
 """Recorded actions alone are what an interrupted evaluation leaves, and the same command may start again."""
 MAX_SUMMARY_BYTES = 200_000_000
 
@@ -70,6 +80,8 @@ def write_summary(evaluation: Evaluation, folder: Path, statistics: Mapping[str,
         notes=list(evaluation.notes),
         baseline=evaluation.baseline,
     )
+    if any(run.controls for run in stored.runs):
+        write_controls(folder / CONTROLS, stored.runs)
     document = {"format": FORMAT, "tidqn": __version__, **statistics, **stored.model_dump(mode="json")}
     with atomic_write(folder / SUMMARY) as file:
         file.write(json.dumps(document, indent=1, allow_nan=False).encode() + b"\n")

@@ -19,7 +19,7 @@ from tidqn.evaluation.protocol import Protocol
 from tidqn.evaluation.results import Conditions
 from tidqn.runs import preflight
 from tidqn.runs.folder import Run
-from tidqn.runs.player import Actor
+from tidqn.runs.player import Actor, RandomActor
 from tidqn.settings.schema import Settings
 from tidqn.teaching import registry
 
@@ -57,7 +57,8 @@ def play_all(
     """Every entrant plays every game. Yields the entrant's index with each outcome, in any order."""
     if workers == 1:
         for index, entrant in enumerate(entrants):
-            for outcome in _play(entrant.config.source, entrant.snapshot, conditions, games):
+            who = entrant.snapshot, entrant.at_random, entrant.config.source
+            for outcome in _play(*who, conditions, games):
                 yield index, outcome
         return
 
@@ -81,21 +82,23 @@ def play_all(
             yield from done
 
 
-def _play(factory: Any, snapshot: Path, conditions: Conditions, games: GameKeys) -> Iterator[Outcome]:
-    actor = Actor(Run(snapshot, factory), BATCH)
+def _play(
+    snapshot: Path, at_random: bool, factory: Any, conditions: Conditions, games: GameKeys
+) -> Iterator[Outcome]:
+    actor = (RandomActor if at_random else Actor)(Run(snapshot, factory), BATCH)
     own = actor.pipeline.config.settings.model_dump(mode="json")["env_options"]
     changed = {key: value for key, value in conditions.env_options.items() if (key, value) not in own.items()}
     return play(actor, conditions.protocol, games, changed)
 
 
-def _from_python(entrant: Entrant) -> tuple[Path, Any, list[Any]]:
+def _from_python(entrant: Entrant) -> tuple[Path, bool, Any, list[Any]]:
     config = entrant.config
     classes = [config.plugins[registry.plugin_name(n)] for n in config.settings.plugins if n.startswith("<")]
     for given in (config.source, *classes):
         module = sys.modules.get(getattr(given, "__module__", None) or "")
         if module is not None and not _is_on_the_path(module):
             cloudpickle.register_pickle_by_value(module)
-    return entrant.snapshot, config.source, classes
+    return entrant.snapshot, entrant.at_random, config.source, classes
 
 
 def _is_on_the_path(module: ModuleType) -> bool:
@@ -110,6 +113,7 @@ def _is_on_the_path(module: ModuleType) -> bool:
 def _play_share(
     index: int,
     snapshot: Path,
+    at_random: bool,
     factory: Any,
     classes: list[Any],
     registered: Any,
@@ -121,4 +125,4 @@ def _play_share(
         gymnasium.registry.setdefault(registered.id, registered)
     for plugin in classes:
         registry.offer(plugin)
-    return [(index, outcome) for outcome in _play(factory, snapshot, conditions, games)]
+    return [(index, outcome) for outcome in _play(snapshot, at_random, factory, conditions, games)]

@@ -119,9 +119,10 @@ def _about_runs(variant: Variant) -> Iterator[Finding]:
         yield "The runs of ", f" differ in more than their seeds: in {', '.join(keys)}."
     if len({_schedule(one) for one in variant.played}) > 1:
         yield "The runs of ", " did not all play the same test seeds and number of episodes."
-    sources = {str(run.settings.get("init_from")) for run in variant.runs}
+    sources = {str([run.settings.get(key) for key in ("init_from", "teacher")]) for run in variant.runs}
     if len(variant.runs) > 1 and len(sources) == 1 and first.base_steps != 0:
-        yield "The runs of ", " share one base run, so the intervals leave out the luck of that run's seed."
+        shared = "teacher" if first.settings.get("teacher") else "base run"
+        yield "The runs of ", f" share one {shared}, so the intervals leave out the luck of that run's seed."
 
 
 def _about_table(evaluation: Evaluation, variants: Sequence[Variant]) -> Iterator[str]:

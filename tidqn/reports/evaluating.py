@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tidqn.errors import UserError
+from tidqn.errors import UserError, suggest
 from tidqn.evaluation import storage
 from tidqn.evaluation.entrants import Entrant, enter, shared_conditions
 from tidqn.evaluation.playing import play_and_record
@@ -25,6 +25,7 @@ from tidqn.evaluation.results import (
     without_machine_paths,
 )
 from tidqn.runs.progress import Progress
+from tidqn.settings.variants import split_names
 
 
 def evaluate(
@@ -45,12 +46,16 @@ def evaluate(
     env_options: Mapping[str, Any] | None = None,
     env: Any = None,
     plugins: Sequence[Any] = (),
+    without: str | Sequence[str] = (),
+    controls: bool = True,
 ) -> Path:
     """Play `episodes` games for each run and test seed, and return the folder of results and reports.
 
     `protocol` is `default` or `thesis`, and the four arguments after it each change one of its rules.
     `checkpoint` is `last` or `best`. `env_options` change those of training, to test what generalises.
-    `env` and `plugins` are the factory and the classes that the runs were given.
+    `env` and `plugins` are the factory and the classes that the runs were given. Runs play `without`
+    the plugins that it names. With `controls`, those that mask by their graphs also play a few games of their
+    rules alone and of their networks alone.
     """
     names = [runs] if isinstance(runs, str | Path) else list(runs)
     if not names:
@@ -66,18 +71,24 @@ def evaluate(
         random_starts=random_starts,
         max_steps=max_steps,
     )
-    display = Progress(progress)
+    display, left_out = Progress(progress), [name.casefold() for name in split_names(without)]
     with tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
         entrants, notes = _each_once(
-            [enter(name, Path(scratch, str(n)), checkpoint, env, plugins) for n, name in enumerate(names)]
+            [
+                enter(name, Path(scratch, str(number)), checkpoint, env, plugins, left_out)
+                for number, name in enumerate(names)
+            ]
         )
+        _check_left_out(left_out, entrants)
         conditions = shared_conditions([(e.record.source, e.config) for e in entrants], rules, env_options)
         records = name_variants([entrant.record for entrant in entrants])
         refuse_repeated_seeds(records)
         records = without_machine_paths(records)
         check_baseline(baseline, [record.variant for record in records])
         folder = storage.new_folder(out, conditions.game or conditions.env)
-        played = play_and_record(entrants, records, conditions, seeds, episodes, folder, workers, display)
+        played = play_and_record(
+            entrants, records, conditions, seeds, episodes, folder, workers, display, controls
+        )
     evaluation = Evaluation(conditions, played, notes=notes, baseline=baseline)
     storage.save(evaluation, folder)
 
@@ -85,6 +96,15 @@ def evaluate(
 
     display.say(write_report(evaluation, folder))
     return folder
+
+
+def _check_left_out(names: Sequence[str], entrants: Sequence[Entrant]) -> None:
+    dropped = {name.casefold() for one in entrants for name in one.record.settings.get("without", ())}
+    for name in (name for name in names if name not in dropped):
+        known = sorted({plugin for one in entrants for plugin in one.config.plugins})
+        raise UserError(
+            f"--without names '{name}', a plugin that none of the runs has. {suggest(name, known)}"
+        )
 
 
 def _each_once(entrants: Sequence[Entrant]) -> tuple[list[Entrant], list[str]]:

@@ -62,7 +62,9 @@ def merge(loaded: Sequence[tuple[Path, Evaluation]]) -> Evaluation:
     for one in (one for _, evaluation in loaded for one in evaluation.played if one.games):
         key = (one.run.digest or one.run.source, one.run.label or one.run.variant, one.run.train_seed)
         by_run.setdefault(key, []).append(one)
-    runs = name_variants([parts[0].run for parts in by_run.values()])
+    runs = name_variants(
+        [max((part.run for part in parts), key=lambda run: len(run.controls)) for parts in by_run.values()]
+    )
     refuse_repeated_seeds(runs)
     played = [
         Played(run, join_games([part.games for part in parts]))

@@ -27,10 +27,17 @@ _NARROW_INCHES = 3.8
 _FILES = {"table": ("tables", ("csv", "tex")), "chart": ("figures", ("svg", "pdf"))}
 
 
-def write_pages(folder: Path, headline: Headline, sections: Sequence[Section], **heading: Any) -> None:
+def write_pages(
+    folder: Path,
+    headline: Headline,
+    sections: Sequence[Section],
+    controls: Table | None = None,
+    **heading: Any,
+) -> None:
     before = _files_of(folder)
     taken: set[str] = set()
     effects = _save(headline.chart(), folder, taken) | headline.plot() if headline.comparisons else None
+    heading["controls"] = controls and _save(controls, folder, taken)
     shown = [
         {"title": section.title, "parts": [_save(part, folder, taken) for part in section.parts]}
         for section in sections

@@ -14,6 +14,7 @@ from tidqn.reports import charts, formats, sections
 from tidqn.reports.cautions import cautions, repeated_games
 from tidqn.reports.comparisons import Comparison, compare, estimate, pair_up
 from tidqn.reports.contributors import Contributors
+from tidqn.reports.controls import Controls
 from tidqn.reports.headline import Headline
 from tidqn.reports.learning import learning
 from tidqn.reports.pages import write_pages
@@ -29,7 +30,8 @@ def write_report(evaluation: Evaluation, folder: Path) -> str:
     judged = [name for name, metric in results.metrics.items() if metric.better]
     estimates = {name: {one.name: estimate(one, name) for one in results.variants} for name in judged}
     comparisons = [comparison for name in judged for comparison in compare(results, pairs, name)]
-    warnings = cautions(evaluation, results, pairs) + plugins.notes
+    controls = Controls(results, pairs)
+    warnings = cautions(evaluation, results, pairs) + controls.warnings + plugins.notes
     on_score = [one for one in comparisons if one.metric == "score"]
     headline = Headline(results, estimates.get("score", {}), on_score, evaluation.baseline)
     storage.write_summary(evaluation, folder, _statistics(results, estimates, comparisons, warnings))
@@ -51,6 +53,7 @@ def write_report(evaluation: Evaluation, folder: Path) -> str:
             folder,
             headline,
             body,
+            controls.table,
             title=f"Evaluation on {evaluation.conditions.env}" if evaluation.conditions else "Evaluation",
             scope=f"{sum(one.games for one in results.variants):,} test episodes of {results.conditions}.",
             missing=evaluation.missing,
@@ -58,6 +61,7 @@ def write_report(evaluation: Evaluation, folder: Path) -> str:
         )
     lines = [f"{variant}: {verdict}. {sentence}" for variant, verdict, sentence in headline.sentences]
     lines += filter(None, [f"{headline.answer} {headline.seeds}" * bool(on_score), headline.reference])
+    lines += controls.lines
     lines += [f"Missing: {line}" for line in evaluation.missing] + [f"Warning: {line}" for line in warnings]
     table = [formats.as_plain(overview)] if results.variants else []
     return "\n".join([*table, *map(formats.one_line, lines), f"Report: {folder / 'report.html'}"])

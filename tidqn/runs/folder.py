@@ -12,10 +12,11 @@ import filelock
 
 from tidqn.envs import factories
 from tidqn.errors import UserError, suggest
-from tidqn.files import atomic_write
+from tidqn.files import archive, atomic_write
 from tidqn.runs.checkpoints import Checkpoints
 from tidqn.teaching import registry
 from tidqn.teaching.config import FORMAT, Config, read_stored
+from tidqn.teaching.registry import shipped_agents as shipped_agents
 
 _LOCK = ".lock"
 
@@ -88,6 +89,12 @@ class Run:
             file.write(config.to_yaml().encode())
         self.config = config
 
+    def write_for_play(self, config: Config, state: Mapping[str, Any]) -> None:
+        """Make this folder a run that has one checkpoint."""
+        self.checkpoints.folder.mkdir(parents=True, exist_ok=True)
+        self.write_config(config)
+        archive.save(self.checkpoints.folder / "state-0.npz", state)
+
     def write_summary(self, summary: Mapping[str, Any]) -> None:
         with atomic_write(self.summary_file) as file:
             file.write(json.dumps({"format": FORMAT, **summary}, indent=2).encode() + b"\n")
@@ -115,10 +122,6 @@ class Run:
             yield
         finally:
             lock.release()
-
-
-def shipped_agents() -> dict[str, Path]:
-    return {name: path for plugin in registry.installed().values() for name, path in plugin.agents.items()}
 
 
 def default_folder(config: Config) -> Path:

@@ -20,6 +20,7 @@ from tidqn.runs.folder import Run, default_folder, shipped_agents
 from tidqn.runs.practice import practice_environments
 from tidqn.runs.progress import Progress, shown_number
 from tidqn.runs.stopping import StopRequest
+from tidqn.runs.teacher import Teacher, open_teacher
 from tidqn.runs.testing import TestCurve
 from tidqn.runs.transfer import Source, open_source, transfer
 from tidqn.teaching.config import Config
@@ -98,6 +99,7 @@ def _train(
     new: bool = False,
 ) -> None:
     config, settings = pipeline.config, pipeline.config.settings
+    teacher = open_teacher(pipeline, run, started=state is not None)
     with contextlib.ExitStack() as stack:
         stack.callback(display.close)
         if state is not None:
@@ -108,7 +110,10 @@ def _train(
         stack.callback(envs.close)
         if state is not None and hasattr(envs, "members"):
             statistics.restore(envs.members[0], state.get("environment", {}).get("statistics"), frozen=False)
-        agent = _agent(pipeline, replay, envs, state)
+        if teacher is not None:  # It knows observations only as they were normalised for it.
+            for member in getattr(envs, "members", ()):
+                statistics.restore(member, teacher.statistics, frozen=True)
+        agent = _agent(pipeline, replay, envs, state, teacher)
         if source is not None:
             weights, account = transfer(source, agent.network.get_weights())
             agent.network.set_weights(weights)
@@ -121,6 +126,8 @@ def _train(
         stop = stack.enter_context(StopRequest())
         try:
             run.write_config(config)
+            if teacher is not None and state is None:
+                teacher.keep_in(run)
             _fit(agent, envs, run, pipeline, display, stop, state)
         except OSError as error:
             saved = max(run.checkpoints.states(), default=0)
@@ -130,12 +137,23 @@ def _train(
             raise UserError(f"Training stopped: {error}. Once that is mended, {mend}.") from error
 
 
-def _agent(pipeline: Pipeline, replay: Replay, envs: Environments, state: dict[str, Any] | None) -> Any:
+def _agent(
+    pipeline: Pipeline,
+    replay: Replay,
+    envs: Environments,
+    state: dict[str, Any] | None,
+    teacher: Teacher | None = None,
+) -> Any:
     from tidqn.agents.configured import ConfiguredAgent
+    from tidqn.agents.student import Student
 
     # New for each resume, so that a run does not play its first episodes again.
     random = np.random.default_rng([pipeline.config.settings.seed, state["steps"] if state else 0, 1])
-    agent = ConfiguredAgent(pipeline, replay, envs.reset(random.integers(2**31 - 1, size=envs.size).tolist()))
+    initial = envs.reset(random.integers(2**31 - 1, size=envs.size).tolist())
+    if teacher is None:
+        agent = ConfiguredAgent(pipeline, replay, initial)
+    else:
+        agent = Student(pipeline, replay, initial, teacher.advise, teacher.state["budget"])
     if state is not None:
         agent.set_state(state)
     return agent

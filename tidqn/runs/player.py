@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.dqn.exploration import choose, epsilon_greedy
+from tidqn.dqn.exploration import choose, epsilon_greedy, explore
 from tidqn.envs import statistics
 from tidqn.envs.actions import MASK_KEY, to_env
 from tidqn.envs.adapted import mask_method, with_mask
@@ -53,9 +53,10 @@ class Actor:
         jit = architecture(run.config.settings.network).jit
         q_values = compile_function(self.network.__call__, jit=jit)
         self._q_values = lambda inputs: to_numpy(q_values(inputs))
+        self.supervisor: QNetwork | None = None
         if state["supervisor"] is not None:
-            self._supervisor = QNetwork(build_supervisor(self.pipeline, state["inputs"]))
-            logits = compile_function(self._supervisor.model.__call__, jit=jit)
+            self.supervisor = QNetwork(build_supervisor(self.pipeline, state["inputs"]))
+            logits = compile_function(self.supervisor.model.__call__, jit=jit)
             self.pipeline.supervisor = lambda inputs: to_numpy(logits(inputs)).argmax(axis=1)
         self.load(state)
 
@@ -63,8 +64,8 @@ class Actor:
         """Take the weights of another checkpoint of the run."""
         self.trained_steps: int = state["steps"]
         self.network.set_weights(state["weights"])
-        if state["supervisor"] is not None:
-            self._supervisor.set_weights(state["supervisor"]["weights"])
+        if self.supervisor is not None:
+            self.supervisor.set_weights(state["supervisor"]["weights"])
         environment = state.get("environment") or {}
         self.statistics = environment.get("statistics")
         self.pipeline.legal.seen = environment.get("masked", False)
@@ -83,6 +84,14 @@ class Actor:
         policy = functools.partial(epsilon_greedy, epsilon=epsilon, draws=draws)
         action = choose(q_values, percept.mask, percept.allowed, policy)
         return Decision(percept, q_values, action)
+
+
+class RandomActor(Actor):
+    """Plays at random among the actions that the run's masks allow."""
+
+    def decide(self, step: Step, last_action: np.ndarray, epsilon: float, draws: np.ndarray) -> Decision:
+        percept = self.pipeline.process(step, last_action)
+        return Decision(percept, np.zeros(percept.mask.shape), explore(last_action, percept.mask, 1.0, draws))
 
 
 class Player:

@@ -9,9 +9,11 @@ import numpy as np
 from tidqn.envs import factories
 from tidqn.errors import UserError
 from tidqn.runs.folder import Run
+from tidqn.settings.schema import NETWORK_SETTINGS
 from tidqn.teaching.config import Config
 
-MUST_MATCH = ("observe", "text", "frame_stack", "network", "hidden", "layer_norm", "dueling", "mirror")
+MUST_MATCH = NETWORK_SETTINGS
+_LONGEST_ANCESTRY = 20
 
 Weights = Mapping[str, np.ndarray]
 
@@ -26,11 +28,8 @@ class Source:
         return UserError(f"--init-from {self.name} does not fit: {reason}")
 
 
-def open_source(config: Config, heads: Sequence[str]) -> Source:
-    """Read the source, and refuse it for any reason that shows before a network is built."""
-    name = str(config.settings.init_from)
-    run = Run.find(name)
-    source = Source(name, **run.checkpoints.read_newest(["weights", "heads"]))
+def other_spaces(run: Run, config: Config) -> str | None:
+    """A sentence, if the run was trained on other actions or observations than the config has."""
     theirs, ours = run.config.settings.env, config.env
     if factories.is_factory_name(theirs):
         fits = factories.have_same_spaces(theirs, ours.id)
@@ -39,8 +38,35 @@ def open_source(config: Config, heads: Sequence[str]) -> Source:
             ours.action_names,
             ours.observation_space,
         )
-    if not fits:
-        raise source.refuse(f"{theirs} has other actions or observations than {ours.id}.")
+    return None if fits else f"{theirs} has other actions or observations than {ours.id}."
+
+
+def steps_behind(config: Config, run: Run) -> int | None:
+    """The training of a run's teacher, and of those that it was transferred from. None if one is lost."""
+    total = 0
+    try:
+        for _ in range(_LONGEST_ANCESTRY):
+            if config.settings.teacher is not None:
+                if (taught := run.checkpoints.read_newest(["teacher_steps"])["teacher_steps"]) is None:
+                    break
+                total += taught
+            if config.settings.init_from is None:
+                return total
+            run = Run.find(config.settings.init_from)
+            total += run.checkpoints.read_newest(["steps"])["steps"]
+            config = run.config
+    except (UserError, OSError):
+        pass
+    return None
+
+
+def open_source(config: Config, heads: Sequence[str]) -> Source:
+    """Read the source, and refuse it for any reason that shows before a network is built."""
+    name = str(config.settings.init_from)
+    run = Run.find(name)
+    source = Source(name, **run.checkpoints.read_newest(["weights", "heads"]))
+    if misfit := other_spaces(run, config):
+        raise source.refuse(misfit)
     for key in MUST_MATCH:
         old, new = getattr(run.config.settings, key), getattr(config.settings, key)
         if old != new:

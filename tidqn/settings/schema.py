@@ -130,6 +130,15 @@ class Settings(BaseModel):
     epsilon_steps: Count | None = None
     """Steps from the one to the other; by default the whole run."""
 
+    teacher: str | None = None
+    """The run that this one learns from, as `tidqn distil` sets it."""
+    teacher_checkpoint: Literal["last", "best"] = "last"
+    """Which of its checkpoints teaches."""
+    extra_targets: Annotated[float, Field(ge=0)] = 0.0
+    """The weight of a student's guesses at its teacher's objects and facts."""
+    imitation_steps: Count | None = None
+    """Steps after which a student learns from reward too, and its teacher fades out by decay_steps."""
+
     eval_every: Count | None = None
     """Steps between tests during training. The checkpoint that does best is kept."""
     eval_episodes: Annotated[int, Field(ge=1, le=1024)] = 10
@@ -148,6 +157,9 @@ class Settings(BaseModel):
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+STUDENT_SETTINGS = ("teacher_checkpoint", "extra_targets", "imitation_steps")
+"""Those that mean something only with a teacher."""
+
 LATER_SETTINGS = (
     "wrappers",
     "text",
@@ -161,8 +173,13 @@ LATER_SETTINGS = (
     "clipped_double",
     "cut_returns",
     "numba_update",
+    "teacher",
+    *STUDENT_SETTINGS,
 )
 """Those that the first stored runs lack. At their defaults they tell no run from another."""
+
+NETWORK_SETTINGS = ("observe", "text", "frame_stack", "network", "hidden", "layer_norm", "dueling", "mirror")
+"""Runs with the same values can share their weights."""
 
 TRANSFER_EPSILON = 0.1
 """Where epsilon starts under `init_from`: random play would wash out what was carried over."""
@@ -219,6 +236,26 @@ FAST_SMALL_INPUTS: dict[str, Any] = {
 }
 """For vectors and grids outside Atari, whose rewards may be rare. Far from one, the best action is worth only
 1% more than the next: Munchausen targets widen that gap, and clipped double ones keep noise out of it."""
+
+STUDENT: dict[str, Any] = {
+    "hidden": (256, 256),
+    "learning_rate": 1e-3,
+    "final_learning_rate": 3e-5,
+    "batch_size": 128,
+    "update_every": 16,
+    "warmup": 500,
+    "epsilon_start": 0.01,
+    "epsilon_end": 0.01,
+    "munchausen": 0.9,
+    "numba_update": False,
+    "extra_targets": 1.0,
+}
+"""Over the `fast` preset, for a run with a teacher."""
+
+STUDENT_BY_INPUT: dict[str, dict[str, Any]] = {
+    "objects": {"hidden": (512, 512), "batch_size": 256},
+    "pixels": {"learning_rate": 5e-4},
+}
 
 _THESIS: dict[str, Any] = {
     "steps": 5_000_000,

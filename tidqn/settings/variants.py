@@ -45,7 +45,7 @@ def read_config_file(path: Path) -> dict[str, Any]:
     def beside(name: Any) -> Any:
         return str(path.parent / name) if isinstance(name, str) and (path.parent / name).exists() else name
 
-    for key in values.keys() & {"graph", "init_from"}:
+    for key in values.keys() & {"graph", "init_from", "teacher"}:
         values[key] = beside(values[key])
     if "plugins" in values:
         values["plugins"] = [beside(n) if is_plugin_file(n) else n for n in split_names(values["plugins"])]

@@ -5,12 +5,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tidqn.evaluation import controls
 from tidqn.evaluation.workers import WORKER_BYTES, step_seconds
 from tidqn.reports.formats import as_plain
 from tidqn.runs import preflight
 from tidqn.settings.schema import Settings
 from tidqn.sweeps.jobs import Job
 from tidqn.teaching.config import Config
+from tidqn.teaching.leaving_out import graph_maskers
 from tidqn.teaching.report_parts import Cell, Table
 
 # Seconds on one core of an AMD EPYC with AVX2. benchmarks/sweep.py sets the estimates beside real runs.
@@ -71,7 +73,9 @@ def _weights(config: Config, step_bytes: int) -> int:
 def _cost(job: Job, step_bytes: int) -> Cost:
     config, settings, test = job.config, job.config.settings, job.test
     game = min(_GAME_STEPS[config.env.game is not None], test.conditions.protocol.max_steps or math.inf)
-    seconds = _START_UP + len(test.seeds) * test.episodes * game * _play_seconds(config)
+    games = len(test.seeds) * test.episodes
+    games += 2 * min(games, controls.GAMES) if test.controls and graph_maskers(config) else 0
+    seconds = _START_UP + games * game * _play_seconds(config)
     seconds += max(0, settings.steps - job.saved_steps) * training_step_seconds(config, step_bytes)
     replay = min(settings.steps, settings.replay_size) * step_bytes
     checkpoint = _weights(config, step_bytes) * _CHECKPOINT_BYTES_A_WEIGHT

@@ -20,11 +20,13 @@ class Test(Stored):
     conditions: Conditions
     seeds: list[int]
     episodes: int
+    controls: bool = True
 
     @property
     def folder_name(self) -> str:
         """Each way to evaluate has its own folder in a run, so changing it overwrites nothing."""
-        text = json.dumps([self.conditions.protocol.model_dump(), sorted(self.seeds), self.episodes])
+        rules = [self.conditions.protocol.model_dump(), sorted(self.seeds), self.episodes]
+        text = json.dumps(rules if self.controls else [*rules, "no controls"])
         return f"evaluation-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
 

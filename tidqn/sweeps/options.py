@@ -33,6 +33,7 @@ class Options(BaseModel):
     random_starts: int | None = None
     max_steps: int | None = None
     baseline: str | None = None
+    controls: bool = True
 
     workers: Count | None = None
     cpus: Annotated[int, Field(ge=1, le=1024)] | None = None

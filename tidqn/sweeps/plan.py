@@ -28,7 +28,7 @@ from tidqn.teaching.pipeline import Pipeline
 BASE, BASE_SEED = "base", 0
 MAX_JOBS = 10_000
 
-_FREE_TO_CHANGE = ("threads", "checkpoint_seconds", "graph", "init_from", "plugins")
+_FREE_TO_CHANGE = ("threads", "checkpoint_seconds", "graph", "init_from", "teacher", "plugins")
 """Between sittings: they are paths, or do not bear on what is learned."""
 
 
@@ -82,7 +82,9 @@ def _plan(
     for config in every:
         _check(config, None if config is base else base)
 
-    test = Test(conditions=conditions, seeds=list(test_seeds), episodes=options.episodes)
+    test = Test(
+        conditions=conditions, seeds=list(test_seeds), episodes=options.episodes, controls=options.controls
+    )
     first = None if base is None else Job(base, run_folder(out, BASE, BASE_SEED), test)
     jobs = [] if first is None else [first]
     for seed, config in itertools.product(seeds, configs):

@@ -11,11 +11,13 @@ import filelock
 
 from tidqn.errors import UserError
 from tidqn.evaluation import recordings, storage
-from tidqn.evaluation.entrants import settings_of, steps_behind
+from tidqn.evaluation.entrants import settings_of
 from tidqn.evaluation.results import Evaluation, Played, without_machine_paths
 from tidqn.files import atomic_write
 from tidqn.runs import preflight
+from tidqn.runs.folder import Run
 from tidqn.runs.progress import Progress
+from tidqn.runs.transfer import steps_behind
 from tidqn.settings.schema import Settings
 from tidqn.sweeps.cluster import RayPool
 from tidqn.sweeps.costs import Cost, account, costs_of, fitting_workers
@@ -174,7 +176,7 @@ def _collect(jobs: Sequence[Job], failures: Mapping[Job, str], out: Path, baseli
         here = {
             "source": job.folder.relative_to(out).as_posix(),
             "settings": settings,
-            "base_steps": steps_behind(job.config),
+            "base_steps": steps_behind(job.config, Run(job.folder)),
         }
         runs.append(found.run.model_copy(update=here))
         games.append(found.games)

@@ -46,7 +46,15 @@ def carry_out(order: Order) -> None:
         folder = run.folder / test.folder_name
         folder.mkdir(exist_ok=True)
         played = play_and_record(
-            [entrant], [entrant.record], test.conditions, test.seeds, test.episodes, folder, 1, Progress(True)
+            [entrant],
+            [entrant.record],
+            test.conditions,
+            test.seeds,
+            test.episodes,
+            folder,
+            1,
+            Progress(True),
+            test.controls,
         )
         storage.save(Evaluation(test.conditions, played), folder)
 

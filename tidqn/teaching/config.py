@@ -19,7 +19,7 @@ from tidqn.graph.linking import link
 from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.syntax import parse_graph
 from tidqn.settings import documents, local_code
-from tidqn.settings.schema import Settings
+from tidqn.settings.schema import NETWORK_SETTINGS, STUDENT_SETTINGS, Settings
 from tidqn.settings.variants import (
     as_list,
     flatten,
@@ -169,6 +169,7 @@ def resolve(
     text = values.pop("graph_text", None)
     source = None if isinstance(values.get("env", ""), str | int | None) else values.pop("env")
     core, sections = split_sections(values)
+    core = _network_of_student(core.get("init_from")) | core
     asked = validate(Settings, core, "")
     # What comes from a stored file was vetted as it was read, so the user has named all the rest.
     local_code.trust_if_possible(local_code.code_named(asked.env, names + optional, asked.wrappers))
@@ -183,6 +184,8 @@ def resolve(
         else describe(asked.env, asked.env_options, asked.wrappers, source)
     )
     for_game = registry.for_environment(env.id) if inference.shows_the_usual_screen(env, asked) else []
+    if asked.teacher is not None and asked.observe != "objects":
+        for_game = []
     known = {name: registry.find(name) for name in names + for_game}
     graph = asked.graph
     if text is None:
@@ -242,6 +245,17 @@ def _from_first_runs(asked: Settings) -> bool:
     """Whether it starts from the weights of a run that had the first defaults, and so must have them too."""
     path = Path(asked.init_from or "", "config.yaml")
     return asked.init_from is not None and path.is_file() and "\nenv_mask:" not in documents.read_text(path)
+
+
+def _network_of_student(source: Any) -> dict[str, Any]:
+    """A student's sizes are no preset's, so a run that starts from its weights takes them over."""
+    path = Path(str(source), "config.yaml")
+    if not path.is_file() and (shipped := registry.shipped_agents().get(str(source))):
+        path = shipped / "config.yaml"
+    stored = documents.load(documents.read_text(path), str(path)) if source and path.is_file() else None
+    if not isinstance(stored, dict) or stored.get("teacher") is None:
+        return {}
+    return {key: stored[key] for key in NETWORK_SETTINGS if key in stored}
 
 
 def _layered(*layers: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
@@ -331,6 +345,9 @@ def _check(config: Config) -> None:
         raise UserError("observe=facts needs a graph with facts or conditions. Give --graph.")
     if settings.stop_at_score is not None and settings.eval_every is None:
         raise UserError("stop_at_score needs tests during training. Set eval_every too.")
+    for key in STUDENT_SETTINGS if settings.teacher is None else ():
+        if getattr(settings, key) != Settings.model_fields[key].default:
+            raise UserError(f"{key} is for a student. `tidqn distil RUN` trains one.")
     if (settings.max_pool or settings.noop_max) and config.env.game is None:
         raise UserError("max_pool and noop_max are for Atari games with no wrappers.")
     if settings.max_pool and settings.env_options.get("obs_type") == "ram":

@@ -53,6 +53,8 @@ class Batch:
     next_head: np.ndarray
     mask: np.ndarray | None = None
     """The actions that were allowed at the start. None allows all."""
+    advice: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """For a student, what its teacher made of the first states."""
 
 
 class Network(Protocol):
@@ -98,3 +100,5 @@ class AgentDesign:
     """The share of each batch that is drawn from the steps before those of `mark_events`."""
     event_reach: float = 1.0
     """How many steps before, on average."""
+    mask_margin: float = 0.0
+    """Above 0, a loss pushes the value of each masked action this far below the best allowed one."""

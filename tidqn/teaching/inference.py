@@ -9,7 +9,14 @@ from tidqn.envs.atari_options import FRAME_SKIP, STICKINESS, options_of_id, read
 from tidqn.envs.interface import EnvSpec
 from tidqn.envs.steps import is_text
 from tidqn.errors import UserError
-from tidqn.settings.schema import FAST_SMALL_INPUTS, TRANSFER_EPSILON, Settings, preset_values
+from tidqn.settings.schema import (
+    FAST_SMALL_INPUTS,
+    STUDENT,
+    STUDENT_BY_INPUT,
+    TRANSFER_EPSILON,
+    Settings,
+    preset_values,
+)
 from tidqn.teaching import images
 from tidqn.teaching.observations import holds_numbers, is_a_point, main_part, parts_of
 
@@ -78,6 +85,9 @@ def defaults_for(env: EnvSpec, asked: Settings, has_objects: bool, infer: bool) 
         defaults["text"] = any(is_text(part) for _, part in parts_of(space))
         if observe == "pixels" and image and images.is_stack(image[1]):
             defaults["frame_stack"] = 1
+    if asked.teacher is not None and asked.preset == "fast":
+        defaults |= STUDENT | STUDENT_BY_INPUT.get(observe, {})
+        defaults["differences"] = observe == "pixels" and env.game is not None
     return defaults
 
 

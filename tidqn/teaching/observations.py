@@ -41,7 +41,7 @@ def is_grid(space: Any) -> bool:
 def is_a_point(space: Any) -> bool:
     """A few numbers, each within bounds."""
     boxes = [part for _, part in parts_of(space)]
-    if not all(isinstance(box, spaces.Box) and not _is_code(box) for box in boxes):
+    if not all(isinstance(box, spaces.Box) and not is_code(box) for box in boxes):
         return False
     narrow = all((box.high.astype(float) - box.low <= WIDEST_BOUND).all() for box in boxes)
     return narrow and sum(box.low.size for box in boxes) <= MOST_COORDINATES
@@ -57,8 +57,8 @@ def main_part(space: spaces.Space, observe: str) -> Part | None:
     return next((part for test in tests for part in parts_of(space) if test(part[1])), None)
 
 
-def make_encoder(env: EnvSpec, observe: str, text: bool = False) -> Encoder:
-    """`observation` holds the image, the grid or the vector. Beside the first two, the rest is `vector`."""
+def seen_parts(env: EnvSpec, observe: str, text: bool) -> tuple[Part | None, list[Part]]:
+    """The part for the convolutions, if any, and those that make the vector."""
     parts = [
         part
         for part in parts_of(env.observation_space)
@@ -72,11 +72,17 @@ def make_encoder(env: EnvSpec, observe: str, text: bool = False) -> Encoder:
         raise UserError(f"observe={observe} needs {needs}, and {env.id} gives none. Use observe=vector.")
     rest = [part for part in parts if main is None or part[0] != main[0]]
     width = sum(
-        spaces.flatdim(space) * (8 if _is_code(space) else 1) for _, space in rest if not is_text(space)
+        spaces.flatdim(space) * (8 if is_code(space) else 1) for _, space in rest if not is_text(space)
     )
     if width > MAX_VECTOR:
         mend = " Use observe=pixels." if main is None and has_picture(env.observation_space) else ""
         raise UserError(f"{env.id} would need {width:,} inputs, past the limit of {MAX_VECTOR:,}.{mend}")
+    return main, rest
+
+
+def make_encoder(env: EnvSpec, observe: str, text: bool = False) -> Encoder:
+    """`observation` holds the image, the grid or the vector. Beside the first two, the rest is `vector`."""
+    main, rest = seen_parts(env, observe, text)
     vectors = [(path, _vectoriser(space)) for path, space in rest]
 
     def encode(observation: Any) -> dict[str, np.ndarray]:
@@ -109,7 +115,7 @@ def _pick(observation: Any, path: tuple[Any, ...]) -> np.ndarray:
     return np.asarray(observation)
 
 
-def _is_code(space: Any) -> bool:
+def is_code(space: Any) -> bool:
     return isinstance(space, spaces.Box) and space.dtype == np.uint8 and space.high.min() == 255
 
 
@@ -149,17 +155,22 @@ def _vectoriser(space: Any) -> Callable[[np.ndarray], np.ndarray]:
             return codes
 
         return one_hot
-    if _is_code(space):
+    if is_code(space):
         # Grids of small codes would all look alike if they were divided by 255.
         return lambda values: np.unpackbits(values.reshape(len(values), -1).astype(np.uint8), axis=1)
     if isinstance(space, spaces.MultiBinary):
         return lambda values: values.reshape(len(values), -1)
+    centre, radius = scaling(space)
+    return lambda values: (values.reshape(len(values), -1) - centre) / radius
+
+
+def scaling(space: Any) -> tuple[np.ndarray, np.ndarray]:
+    """What is taken from each number of a Box, and what it is then divided by."""
     low, high = (np.clip(bound.ravel().astype(np.float64), -1e30, 1e30) for bound in (space.low, space.high))
     bounded = (high - low <= WIDEST_BOUND) & (high > low)
     # A range of 0 to 1 is left alone, so that one-hot and sparse vectors stay sparse.
     bounded &= (low != 0) | (high != 1)
-    centre, radius = np.where(bounded, (low + high) / 2, 0), np.where(bounded, (high - low) / 2, 1)
-    return lambda values: (values.reshape(len(values), -1) - centre) / radius
+    return np.where(bounded, (low + high) / 2, 0), np.where(bounded, (high - low) / 2, 1)
 
 
 class FrameStack:

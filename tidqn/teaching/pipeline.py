@@ -223,9 +223,12 @@ def _observer(config: Config, chain: PluginChain) -> Callable[[Step, Facts], Inp
 
 
 def _facts(names: list[str], step: Step, values: Facts) -> Inputs:
-    """On a signed logarithmic scale, since a fact has no bounds to scale it by."""
-    table = np.array([values[name] for name in names], np.float64).T
-    return {"observation": (np.sign(table) * np.log1p(np.abs(table))).astype(np.float32)}
+    return {"observation": signed_log(np.array([values[name] for name in names], np.float64).T)}
+
+
+def signed_log(facts: np.ndarray) -> np.ndarray:
+    """The scale on which a network gets facts, which have no bounds to scale them by."""
+    return (np.sign(facts) * np.log1p(np.abs(facts))).astype(np.float32)
 
 
 def objects_of(chain: PluginChain, step: Step, values: Facts) -> Inputs:

@@ -41,6 +41,10 @@ def installed() -> Classes:
     return discover()[0]
 
 
+def shipped_agents() -> dict[str, Path]:
+    return {name: path for plugin in installed().values() for name, path in plugin.agents.items()}
+
+
 def check(name: str, plugin: Any) -> type[Plugin]:
     """Refuse a class whose hooks would be passed over in silence or called wrongly."""
     if not (inspect.isclass(plugin) and issubclass(plugin, Plugin)):

@@ -1,4 +1,5 @@
 import functools
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -7,6 +8,7 @@ from hypothesis import given, settings, strategies as st
 
 import tidqn
 from tidqn.backend import FusedAdam, default_keras_settings, keras
+from tidqn.dqn.imitation import Imitation
 from tidqn.dqn.learner import Learner, LearnerProvider
 from tidqn.dqn.network import QNetwork, _build
 from tidqn.files import archive
@@ -17,7 +19,9 @@ from tidqn.teaching.design import Batch, SideInput
 ACTIONS = 3
 
 
-def pair(shape=(4, 84, 84, 1), heads=1, join=None, double=False, munchausen=0.0, cores=2, **network):
+def pair(
+    shape=(4, 84, 84, 1), heads=1, join=None, double=False, munchausen=0.0, cores=2, student=False, **network
+):
     """Keras's learner and ours, on equal networks whose target weights differ from the online ones."""
     run = tidqn.configure(preset="thesis", **{"hidden": (24,), **network}).settings
     shapes = {"observation": (shape, "uint8")} | ({"side": ((1, 5), "float32")} if join else {})
@@ -28,7 +32,8 @@ def pair(shape=(4, 84, 84, 1), heads=1, join=None, double=False, munchausen=0.0,
         net, random = QNetwork(_build(run, shapes, sides, ACTIONS, heads)), np.random.default_rng(0)
         # A large epsilon keeps Adam from magnifying the rounding in gradients that are nearly 0.
         adam = FusedAdam(1e-3, epsilon=1e-3)
-        learner = kind(net, adam, double=double, munchausen=munchausen, huber_delta=1.0, jit=False)
+        more = {"imitation": Imitation(net, 0.3, 2, 1.0), "margin": 0.5} if student else {}
+        learner = kind(net, adam, double=double, munchausen=munchausen, huber_delta=1.0, jit=False, **more)
         net.set_weights({k: w + random.normal(0, 0.01, w.shape) for k, w in net.get_weights().items()})
         learner.copy_to_target(0.5)
         learners.append(learner)
@@ -86,6 +91,22 @@ def test_takes_the_step_that_keras_takes(options):
         frames = pictures(random, 12, options.get("shape", (4, 84, 84, 1)), 0.002)
         batch = batch_of(random, frames[:6], frames[6:], heads, "join" in options)
         assert_same_step(dense, ours, batch, step % heads)
+
+
+def test_takes_a_students_step_too():
+    (dense, ours), random = pair(student=True, dueling=True, hidden=(24, 8)), np.random.default_rng(1)
+    for faded in (0, 0.5):
+        frames = pictures(random, 12, (4, 84, 84, 1), 0.002)
+        advice = {
+            "policy": np.tile(np.float32([0.2, 0.8, 0]), (6, 1)),
+            "allowed": np.tile([True, True, False], (6, 1)),
+            "value": random.random(6, np.float32),
+            "extras": random.random((6, 2), np.float32),
+            "faded": np.array(faded, np.float32),
+        }
+        dense.from_reward = ours.from_reward = faded > 0
+        batch = batch_of(random, frames[:6], frames[6:])
+        assert_same_step(dense, ours, replace(batch, advice=advice, mask=batch.next_mask))
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,68 @@
+"""A student's loss: the teacher's policy, under the teacher's masks, and what the teacher saw.
+
+The student's outputs stay Q-values, whose softmax at a low temperature is its policy (Rusu et al., 2016). So
+it can go on from reward, as any other run can.
+"""
+
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from tidqn.backend import default_keras_settings, keras
+from tidqn.dqn.losses import huber
+from tidqn.dqn.network import QNetwork
+from tidqn.teaching.design import Batch
+
+ops = keras.ops
+VALUE_WEIGHT = 0.01
+"""Adam fits the output for the state's value at any weight. A small one leaves the layers to the policy."""
+_NEVER = -1e9
+"""The logit of an action that is left out."""
+
+
+class Imitation:
+    @default_keras_settings()
+    def __init__(self, network: QNetwork, temperature: float, extras: int, extras_weight: float) -> None:
+        """For a new network of one head. `extras` is the number of extra targets."""
+        model, self._temperature = network.model, temperature
+        self._extras_weight = extras_weight / math.sqrt(extras or 1)
+        first = next(layer for layer in model.layers if layer.name.endswith(".relu"))
+        guess = keras.layers.Dense(extras or 1, name="extras")
+        self.model = keras.Model(model.input, [*model.outputs, guess(first.output)]) if extras else model
+        """The network, with a second output that guesses the extra targets from its first dense layer."""
+        self.own_weights = guess.weights
+        actions = model.outputs[0].shape[1]
+        self._scaled = [
+            (weight, np.array([1] * (weight.shape[-1] - actions) + [temperature] * actions, np.float32))
+            for name, weight in network.named_weights().items()
+            if name.startswith(("head0.output", "head0.values"))
+        ]
+        for weight, scales in self._scaled:
+            weight.assign(weight * scales)
+
+    @contextlib.contextmanager
+    def small_steps(self, batch: Batch) -> Iterator[None]:
+        """Around an optimizer's step. Advantages are logits times the temperature, so their weights start and
+        move that much smaller, until the teacher fades. The policy then trains as a classifier would."""
+        before = [ops.copy(weight) for weight, _ in self._scaled]
+        yield
+        for (weight, scales), old in zip(self._scaled, before, strict=True):
+            weight.assign(old + (weight - old) * ops.power(scales, 1 - batch.advice["faded"]))
+
+    def loss(self, outputs: Sequence[Any], batch: Batch, with_value: bool) -> Any:
+        q, advice = outputs[0], batch.advice
+        best = ops.max(ops.where(batch.mask, q, _NEVER), axis=1, keepdims=True)
+        logits = ops.where(batch.mask, (q - ops.stop_gradient(best)) / self._temperature, _NEVER)
+        log_policy = ops.log_softmax(logits)
+        loss = -ops.sum(advice["policy"] * log_policy, axis=1)
+        # The first term cares as much for a poor action as for a forbidden one.
+        loss -= ops.logsumexp(ops.where(advice["allowed"], log_policy, _NEVER), axis=1)
+        if with_value:
+            loss += VALUE_WEIGHT * huber(best[:, 0] - advice["value"])
+        for guess in outputs[1:]:
+            loss += self._extras_weight * ops.sum(huber(guess - advice["extras"]), axis=1)
+        # Its gradients are 1 / temperature times those of a TD error, so a fade in a line would not show.
+        return (1 - advice["faded"]) * self._temperature ** (2 * advice["faded"]) * ops.mean(loss)

@@ -1,0 +1,86 @@
+"""`tidqn.distil`: from a trained run to the settings of its student."""
+
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from tidqn.errors import UserError
+from tidqn.runs import launch
+from tidqn.runs.folder import Run
+from tidqn.settings.variants import as_list, section_of
+from tidqn.teaching import registry
+from tidqn.teaching.config import Config, from_python, resolve
+
+_INHERITED = {
+    "env_options",
+    "wrappers",
+    "env_mask",
+    "sticky_actions",
+    "max_pool",
+    "noop_max",
+    "max_episode_steps",
+    "clip_rewards",
+    "gamma",
+    "temperature",
+}
+"""The task, and the scale of the teacher's values."""
+
+
+def distil(
+    run: str | Path,
+    out: str | Path | None = None,
+    *,
+    observe: str | None = None,
+    checkpoint: str = "last",
+    progress: bool = True,
+    env: Any = None,
+    plugins: Iterable[Any] = (),
+    **settings: Any,
+) -> Path:
+    """Train a student of `run` that plays with no mask, and return its folder, which is an ordinary run's.
+
+    The student sees what `observe` names, by default what its teacher does. `settings` are as in `configure`.
+    `env` is the factory that the teacher was given. `plugins` takes its classes, and any for the student.
+    """
+    offered = [registry.offer(plugin) for plugin in as_list(plugins)]
+    teacher = Run.open(run, env)
+    own = [name for name in offered if not (name[:1] == "<" and name in teacher.config.settings.plugins)]
+    given = from_python(settings)
+    for key in sorted(given.keys() & {"teacher", "teacher_checkpoint"}):
+        raise UserError(f"distil sets '{key}' itself, from the run and the checkpoint that you name.")
+    observe = (observe or teacher.config.settings.observe).strip().lower()
+    named = {"teacher": str(run), "teacher_checkpoint": checkpoint, "observe": observe}
+    config = resolve(_inherited(teacher.config, observe, own, "graph" in given) | given | named)
+    _warn_of_lost_inputs(teacher.config, config)
+    return launch.train(config, out, progress=progress)
+
+
+def _inherited(teacher: Config, observe: str, plugins: list[str], has_graph: bool) -> dict[str, Any]:
+    settings = teacher.settings
+    values = settings.model_dump(mode="json", include=_INHERITED)
+    values |= {"env": teacher.source or settings.env, "variant": f"student of {teacher.label}"}
+    readers = ("extract_facts", "extract_objects") if observe in ("objects", "facts") else ()
+    kept = {*plugins} | {
+        name for name in settings.plugins if any(hasattr(registry.find(name), hook) for hook in readers)
+    }
+    if kept or readers:
+        values |= {} if has_graph else {"graph": settings.graph, "graph_text": teacher.graph_text}
+        for name in teacher.plugin_settings.keys() & set(map(registry.plugin_name, kept)):
+            own = teacher.plugin_settings[name].model_dump(mode="json")
+            values |= {f"{section_of(name)}.{key}": value for key, value in own.items()}
+    return values | {"plugins": sorted(kept)}
+
+
+def _warn_of_lost_inputs(teacher: Config, student: Config) -> None:
+    lost = [
+        name
+        for name, plugin in teacher.plugins.items()
+        if hasattr(plugin, "side_inputs") and name not in student.plugins
+    ]
+    if lost:
+        warnings.warn(
+            f"The teacher also sees what {' and '.join(lost)} gives. If the observation does not show that, "
+            f"the student cannot follow: keep it with --plugins {','.join(lost)}.",
+            stacklevel=3,
+        )

@@ -1,0 +1,144 @@
+"""`tidqn.export`: a run's network as a file for other programs, and a description of how to play it."""
+
+import importlib.util
+import json
+import tempfile
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tidqn.envs.actions import to_env
+from tidqn.envs.atari_options import read_options
+from tidqn.errors import UserError
+from tidqn.files import atomic_write
+from tidqn.runs import preflight
+from tidqn.runs.folder import Run
+from tidqn.runs.player import PLAYING_STATE, Actor
+from tidqn.teaching.config import Config, object_extractors
+from tidqn.teaching.pipeline import Percept
+from tidqn.version import __version__
+
+FORMAT = 1
+"""The version of the description."""
+
+
+def export(
+    run: str | Path,
+    out: str | Path,
+    *,
+    checkpoint: str = "last",
+    env: Any = None,
+    plugins: Iterable[Any] = (),
+) -> Path:
+    """Write the network to `out`, which ends in `.keras` or `.onnx`. Returns the path of its description.
+
+    It warns if the run needs plugins to play. `env` and `plugins` are the factory and classes that it had.
+    """
+    path = Path(out)
+    form, beside = path.suffix.lower(), path.with_name(f"{path.name}.json")
+    if form not in (".keras", ".onnx"):
+        raise UserError(f"--out must end in .keras or .onnx, not '{path.name}'.")
+    if form == ".onnx" and not all(map(importlib.util.find_spec, ("tf2onnx", "onnxruntime"))):
+        raise UserError("ONNX needs an extra: pip install 'tidqn[onnx]'.")
+    for taken in filter(Path.exists, (path, beside)):
+        raise UserError(f"{taken} already exists, and is never overwritten. Choose another --out.")
+    stored = Run.open(run, env, plugins)
+    config, state = stored.config, stored.checkpoints.read(checkpoint, PLAYING_STATE)
+    actor = Actor(stored, 1, state)
+
+    from tidqn.dqn.portable import Portable
+
+    supervisor = actor.supervisor and actor.supervisor.model
+    portable = Portable(config, state["inputs"], actor.network.model, supervisor)
+    needs = _needs(actor, actor.pipeline.process(preflight.first_steps(config)[0], np.zeros(1, int)))
+    description = _describe(actor, portable, needs)
+    with tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
+        made = Path(scratch, f"agent{form}")
+        if form == ".keras":
+            portable.model.save(made)
+        else:
+            from tidqn.dqn.onnx_file import write_onnx
+
+            write_onnx(portable.model, made)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = json.dumps(description, indent=1, default=lambda value: value.tolist()) + "\n"
+        for target, content in ((beside, text.encode()), (path, made.read_bytes())):
+            with atomic_write(target) as file:
+                file.write(content)
+    if needs:
+        reasons = "; ".join(f"'{name}' for {' and '.join(what)}" for name, what in needs.items())
+        warnings.warn(
+            f"{path} holds the network alone. To play as it was trained, the run also needs plugins: "
+            f"{reasons}. `tidqn distil` makes a student that needs none.",
+            stacklevel=2,
+        )
+    return beside
+
+
+def _needs(actor: Actor, opening: Percept) -> dict[str, list[str]]:
+    """What each plugin does in play."""
+    config, chain = actor.pipeline.config, actor.pipeline.chain
+    extractors = object_extractors(config.plugins) if config.settings.observe == "objects" else []
+    # A plugin that extracts objects may have a shield that this run does not use.
+    maskers = [
+        name
+        for name in chain.implementing("mask_actions")
+        if name in opening.masks or name not in object_extractors(config.plugins)
+    ]
+    jobs = {
+        "inputs": [*extractors, *chain.implementing("side_inputs")],
+        "the choice of head": [] if actor.supervisor else chain.implementing("choose_head"),
+        "action masks": maskers,
+    }
+    read = {fact for name in set().union(*jobs.values()) for fact in config.plugins[name].needs}
+    if "graph" in read or config.settings.observe == "facts":
+        read |= {fact for expression in config.graph.expressions() for fact in expression.names}
+    jobs["facts"] = [
+        name for name, one in config.plugins.items() if read & {name, *one.facts_for(config.graph)}
+    ]
+    found = {name: [job for job, names in jobs.items() if name in names] for name in config.plugins}
+    return {name: own for name, own in found.items() if own}
+
+
+def _describe(actor: Actor, portable: Any, needs: Mapping[str, list[str]]) -> dict[str, Any]:
+    config, model = actor.pipeline.config, portable.model
+    inputs = [
+        {
+            "name": one.name,
+            "shape": list(one.shape),
+            "dtype": one.dtype,
+            "meaning": portable.meanings[one.name],
+        }
+        for one in model.inputs
+    ]
+    names, under = config.env.action_names, " that the environment's mask allows" * actor.pipeline.legal.seen
+    return {
+        "format": FORMAT,
+        "tidqn": __version__,
+        "variant": config.label,
+        "steps": actor.trained_steps,
+        "environment": _environment(config, actor.statistics),
+        "inputs": inputs,
+        "output": {
+            "shape": [None, len(names)],
+            "meaning": f"A value for each of the actions. Play the action with the highest{under}.",
+        },
+        "actions": [
+            {"name": name, "value": to_env(config.env.action_space, index)}
+            for index, name in enumerate(names)
+        ],
+        "heads": actor.pipeline.design.heads,
+        "needs_plugins": needs,
+    }
+
+
+def _environment(config: Config, statistics: Any) -> dict[str, Any]:
+    settings = config.settings.model_dump(mode="json")
+    found = {"id": settings["env"], "options": settings["env_options"], "wrappers": settings["wrappers"]}
+    if config.env.game is not None:
+        found["frameskip"] = read_options(config.settings.env_options).frameskip
+        found |= {key: settings[key] for key in ("sticky_actions", "max_pool")}
+    return found | ({"normalisation": statistics} if statistics else {})
