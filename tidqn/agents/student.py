@@ -1,4 +1,4 @@
-"""A run's agent that learns from a teacher, on the states that it reaches itself (Ross et al., 2011)."""
+"""A run's agent that learns from a teacher, on the states that it reaches itself (DAgger)."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -46,7 +46,7 @@ class Student(ConfiguredAgent):
         return super()._act(np.where(leads[:, None], self._advice["policy"], q_values), percept)
 
     def _update(self, batch: Batch, step: int) -> list[float]:
-        """Once it learns from reward, the teacher fades out, as in QDagger (Agarwal et al., 2022)."""
+        """Once it learns from reward, the teacher fades out, as in QDagger."""
         start, end = self.settings.imitation_steps or step, self.settings.decay_steps or 0
         self._learner.from_reward = step > start
         faded = linear(0.0, 1.0, step - start, end - start) if step > start else 0.0

@@ -1,7 +1,7 @@
 """A student's loss: the teacher's policy, under the teacher's masks, and what the teacher saw.
 
-The student's outputs stay Q-values, whose softmax at a low temperature is its policy (Rusu et al., 2016). So
-it can go on from reward, as any other run can.
+The student's outputs stay Q-values, whose softmax at a low temperature is its policy. So it can go on from
+reward, as any other run can.
 """
 
 import contextlib

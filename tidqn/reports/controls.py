@@ -36,9 +36,7 @@ class Controls:
             for one in self._variants
         ]
         header = ["Variant", "Together", "Rules alone", "Network alone", "Its baseline", "Episodes a control"]
-        note = " ".join(
-            [_MEANING, *(f"{one.name}: {text}" for one in self._variants if (text := self._gain(one)))]
-        )
+        note = " ".join(filter(None, [_MEANING, *map(self._gain, self._variants)]))
         return Table("controls", "Controls: the rules or the network?", header, rows, note) if rows else None
 
     @property
@@ -75,7 +73,10 @@ class Controls:
         rules, network = ((_mean(variant, name) - baseline) / gain for name in (RULES_ALONE, NETWORK_ALONE))
         if np.isnan(rules + network):
             return ""
-        return f"Of its gain, the rules alone give {_share(rules)}, and the network alone {_share(network)}."
+        return (
+            f"Of the gain of '{variant.name}' over its baseline, the rules alone give {_share(rules)}, and "
+            f"the network alone {_share(network)}."
+        )
 
 
 def _scores(variant: Variant, name: str) -> list[float]:

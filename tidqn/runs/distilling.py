@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tidqn.errors import UserError
 from tidqn.runs import launch
 from tidqn.runs.folder import Run
-from tidqn.settings.variants import as_list, section_of
+from tidqn.settings.variants import as_list, flatten, section_of
 from tidqn.teaching import registry
 from tidqn.teaching.config import Config, from_python, resolve
 
@@ -16,7 +17,6 @@ _INHERITED = {
     "env_options",
     "wrappers",
     "env_mask",
-    "sticky_actions",
     "max_pool",
     "noop_max",
     "max_episode_steps",
@@ -52,13 +52,21 @@ def distil(
     observe = (observe or teacher.config.settings.observe).strip().lower()
     named = {"teacher": str(run), "teacher_checkpoint": checkpoint, "observe": observe}
     config = resolve(_inherited(teacher.config, observe, own, "graph" in given) | given | named)
+    # The first stored runs did not read the options that an Atari id implies.
+    options = {
+        key: value
+        for key, value in config.settings.env_options.items()
+        if key in teacher.config.settings.env_options or f"env_options.{key}" in given
+    }
+    config = replace(config, settings=config.settings.model_copy(update={"env_options": options}))
     _warn_of_lost_inputs(teacher.config, config)
     return launch.train(config, out, progress=progress)
 
 
 def _inherited(teacher: Config, observe: str, plugins: list[str], has_graph: bool) -> dict[str, Any]:
     settings = teacher.settings
-    values = settings.model_dump(mode="json", include=_INHERITED)
+    keys = _INHERITED if teacher.env.game is None else {*_INHERITED, "sticky_actions"}
+    values = flatten(settings.model_dump(mode="json", include=keys), "the teacher's settings")
     values |= {"env": teacher.source or settings.env, "variant": f"student of {teacher.label}"}
     readers = ("extract_facts", "extract_objects") if observe in ("objects", "facts") else ()
     kept = {*plugins} | {

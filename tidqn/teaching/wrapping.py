@@ -60,8 +60,13 @@ class _Teacher:
         self._pipeline = pipeline = Pipeline(config, size, training=True, observes=False)
         self._seen, self._space, self._size = seen, space, size
         for_learner = pipeline.chain.implementing(*_LEARNER_HOOKS)
-        if for_learner or pipeline.design.losses or pipeline.design.mask_by_product:
-            what = f"Plugin '{for_learner[0]}'" if for_learner else "An added loss, or masking.form=product,"
+        design = pipeline.design
+        if for_learner or design.losses or design.mask_margin or design.mask_by_product:
+            what = (
+                f"Plugin '{for_learner[0]}'"
+                if for_learner
+                else "An added loss or margin, or masking.form=product,"
+            )
             raise UserError(f"{what} works inside tidqn's own learner, which a wrapper cannot reach.")
         if starting := pipeline.chain.implementing(*START_HOOKS):
             if isinstance(env, VectorEnv):

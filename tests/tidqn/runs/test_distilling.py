@@ -108,6 +108,20 @@ def test_a_student_of_the_shipped_agent_is_measured_as_the_game_is(observe, plug
     assert "max_divers" in (games / "episodes.csv").read_text()
 
 
+def test_it_plays_its_teachers_task_with_its_statistics(tiny, tmp_path):
+    task = {"env_options": {"sutton_barto_reward": True}, "max_episode_steps": 7}
+    config = tiny("CartPole-v1", wrappers=["gymnasium.wrappers.NormalizeObservation"], steps=40, **task)
+    taught = Run(tidqn.train(config, tmp_path / "teacher", progress=False))
+    more = {"env_options": {"render_mode": "rgb_array"}, "steps": 40}
+    run = Run(tidqn.distil(taught.folder, tmp_path / "student", **QUICK, **more))
+    assert run.config.settings.env_options == {"sutton_barto_reward": True, "render_mode": "rgb_array"}
+    assert run.config.settings.max_episode_steps == 7
+    [ours], [theirs] = (
+        one.checkpoints.read_newest(["environment"])["environment"]["statistics"] for one in (run, taught)
+    )
+    np.testing.assert_array_equal(ours["mean"], theirs["mean"])
+
+
 def test_it_says_when_the_student_sees_less(tiny, tmp_path):
     graph = "conditions: {glad: info.mood == 1}\ntasks: {play: {}}"
     run = tidqn.train(

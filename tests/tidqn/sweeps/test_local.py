@@ -94,6 +94,18 @@ def test_a_job_equals_train_and_evaluate_and_frees_its_replay(tmp_path):
     assert sum(1 for _ in video.replay(game)) - 1 == game.score
 
 
+def test_a_sweep_has_controls_unless_they_are_skipped(tmp_path):
+    settings = {"env": "Corridor-v0", "graph": {"tasks": {"walk": {"forbid": [0]}}}, "steps": 50}
+    for controls in (False, True):
+        asked = {"variants": "taught", "seeds": 1, "test_seeds": "1,2", "episodes": 1, "controls": controls}
+        [job] = plan(*read_request(None, settings, asked), tmp_path)
+        job.prepare()
+        worker.carry_out(Order(folder=job.folder, init_from=None, threads=1, test=job.test))
+        swept = tidqn.sweep(_as_sweep(tmp_path), settings=settings, progress=False, **asked)
+        assert (swept / "controls.csv").exists() == controls
+    assert column(swept / "controls.csv", "control") == 2 * ["rules alone"] + 2 * ["network alone"]
+
+
 def _as_sweep(folder):
     (folder / "sweep.json").write_text('{"format": 1}')
     return folder

@@ -121,6 +121,7 @@ def test_a_game_brings_its_graph_by_name():
         ("Pendulum-v1", {"plugins": "masking"}, "needs discrete actions"),
         ("Corridor-v0", {"plugins": "options"}, "'options' works inside tidqn's own learner"),
         ("Corridor-v0", {"masking": {"form": "product"}}, "own learner"),
+        ("Corridor-v0", {"masking": {"margin": 1}}, "margin, or masking.form=product, works inside"),
         ("Corridor-v0", {"learning_rate": 1}, "wrap does not take it"),
     ],
 )
