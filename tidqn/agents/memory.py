@@ -99,7 +99,8 @@ class MemoryReplay:
         ]
         if self._open:
             cells, rewards = zip(*self._open, strict=True)
-            columns = vars(recent.transitions(np.array(cells))).values()
+            batch = recent.transitions(np.array(cells))
+            columns = [column for name, column in vars(batch).items() if name != "advice"]
             rows = zip(*(c["state"][:, 0] if isinstance(c, dict) else c for c in columns), strict=True)
             for reward, transition in zip(rewards, rows, strict=True):
                 reward.transition = transition

@@ -72,6 +72,12 @@ def save(evaluation: Evaluation, folder: Path) -> None:
     write_summary(evaluation, folder, {})
 
 
+def save_controls(evaluation: Evaluation, folder: Path) -> None:
+    """For readers. The summary has them too, and only that is read back."""
+    if runs := [played.run for played in evaluation.played if played.run.controls]:
+        write_controls(folder / CONTROLS, runs)
+
+
 def write_summary(evaluation: Evaluation, folder: Path, statistics: Mapping[str, Any]) -> None:
     stored = _Summary(
         conditions=evaluation.conditions,
@@ -80,8 +86,6 @@ def write_summary(evaluation: Evaluation, folder: Path, statistics: Mapping[str,
         notes=list(evaluation.notes),
         baseline=evaluation.baseline,
     )
-    if any(run.controls for run in stored.runs):
-        write_controls(folder / CONTROLS, stored.runs)
     document = {"format": FORMAT, "tidqn": __version__, **statistics, **stored.model_dump(mode="json")}
     with atomic_write(folder / SUMMARY) as file:
         file.write(json.dumps(document, indent=1, allow_nan=False).encode() + b"\n")

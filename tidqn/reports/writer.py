@@ -34,6 +34,7 @@ def write_report(evaluation: Evaluation, folder: Path) -> str:
     warnings = cautions(evaluation, results, pairs) + controls.warnings + plugins.notes
     on_score = [one for one in comparisons if one.metric == "score"]
     headline = Headline(results, estimates.get("score", {}), on_score, evaluation.baseline)
+    storage.save_controls(evaluation, folder)
     storage.write_summary(evaluation, folder, _statistics(results, estimates, comparisons, warnings))
 
     overview = sections.overview(results)
