@@ -46,7 +46,7 @@ class Imitation:
     @contextlib.contextmanager
     def small_steps(self, batch: Batch) -> Iterator[None]:
         """Around an optimizer's step. Advantages are logits times the temperature, so their weights start and
-        move that much smaller, until the teacher fades. The policy then trains as a classifier would."""
+        move that much smaller, and the policy trains as a classifier would. It fades with the teacher."""
         before = [ops.copy(weight) for weight, _ in self._scaled]
         yield
         for (weight, scales), old in zip(self._scaled, before, strict=True):

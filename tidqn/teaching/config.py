@@ -249,10 +249,12 @@ def _from_first_runs(asked: Settings) -> bool:
 
 def _network_of_student(source: Any) -> dict[str, Any]:
     """A student's sizes are no preset's, so a run that starts from its weights takes them over."""
+    if not source:
+        return {}
     path = Path(str(source), "config.yaml")
     if not path.is_file() and (shipped := registry.shipped_agents().get(str(source))):
         path = shipped / "config.yaml"
-    stored = documents.load(documents.read_text(path), str(path)) if source and path.is_file() else None
+    stored = documents.load(documents.read_text(path), str(path)) if path.is_file() else None
     if not isinstance(stored, dict) or stored.get("teacher") is None:
         return {}
     return {key: stored[key] for key in NETWORK_SETTINGS if key in stored}
