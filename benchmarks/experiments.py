@@ -1,4 +1,4 @@
-"""The Atari experiments of docs/results.md and docs/objects.md, on the seeds of the thesis's table B.1.
+"""The Atari experiments of the docs, on the seeds of the thesis's table B.1.
 
 A run's games go under results/EXPERIMENT/runs as it finishes, and a run whose games are there is skipped. So
 the work can be spread over days and machines, and processes with other `--seeds` can run side by side.
@@ -6,6 +6,7 @@ the work can be spread over days and machines, and processes with other `--seeds
 
 import argparse
 import itertools
+import json
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -31,14 +32,16 @@ NINE = (
     "heads-augmentation",
     "heads-action-shaping",
 )
+CONTROLS: dict[str, dict[str, Any]] = {"random": {"epsilon": 1.0}, "unmasked": {"without": "masking"}}
+"""Changes to the default protocol."""
 
 
 @dataclass(frozen=True)
 class Agent:
     settings: Mapping[str, Any]
-    """The arguments of `tidqn.configure`."""
+    """The arguments of `tidqn.configure`, or with `run` those of `tidqn.distil`."""
     games: Mapping[str, int]
-    """For each test seed, by protocol. `random` is the default one with an epsilon of 1."""
+    """For each test seed, by protocol or by a name in `CONTROLS`."""
     seeds: int = 3
     """How many of the table's training seeds it takes."""
     max_steps: int | None = None
@@ -109,7 +112,36 @@ OBJECTS = [
     )
     for graph, (game, _) in GAMES.items()
 ]
-EXPERIMENTS = {one.name: [one] for one in (HEADLINE, VARIANTS, *OBJECTS)} | {"objects": OBJECTS}
+STUDENTS = Experiment(
+    "students",
+    1_000_000,
+    {
+        "margin": Agent(
+            {"variant": "taught", "masking": {"margin": 0.5}, "steps": 500_000},
+            {"unmasked": 10, "default": 2},
+            1,
+        ),
+        "objects": Agent({"run": "seaquest-taught"}, {"default": 10}, 1),
+        "pixels": Agent(
+            {"run": "seaquest-taught", "observe": "pixels", "steps": 500_000},
+            {"default": 10, "thesis": 10},
+            1,
+        ),
+        "untaught-pixels": Agent(
+            {"variant": "baseline", "observe": "pixels", "network": "fovea", "hidden": (256, 256)},
+            {"default": 10, "thesis": 10},
+            1,
+        ),
+    },
+    {
+        "margin": Report(("margin",)),
+        "margin-unmasked": Report(("margin",), "unmasked"),
+        "objects": Report(("objects",)),
+        "pixels": Report(("untaught-pixels", "pixels")),
+        "pixels-thesis": Report(("untaught-pixels", "pixels"), "thesis"),
+    },
+)
+EXPERIMENTS = {one.name: [one] for one in (HEADLINE, VARIANTS, STUDENTS, *OBJECTS)} | {"objects": OBJECTS}
 
 
 def carry_out(experiment: Experiment, name: str, seed: int, runs: Path, threads: int) -> None:
@@ -123,12 +155,13 @@ def carry_out(experiment: Experiment, name: str, seed: int, runs: Path, threads:
     elif kept.exists():
         raise SystemExit(f"{kept} is unfinished, and its agent is not in {run}. Delete it to start again.")
     else:
-        tidqn.train(
-            tidqn.configure(**agent.settings, seed=seed, steps=experiment.steps, threads=threads), run
-        )
+        settings = {"steps": experiment.steps, **agent.settings, "seed": seed, "threads": threads}
+        if "run" in settings:
+            tidqn.distil(out=run, **settings)
+        else:
+            tidqn.train(tidqn.configure(**settings), run)
     for protocol in protocols:
         with tempfile.TemporaryDirectory() as scratch:
-            rules: dict[str, Any] = {"epsilon": 1.0} if protocol == "random" else {"protocol": protocol}
             games = tidqn.evaluate(
                 run,
                 scratch,
@@ -136,12 +169,13 @@ def carry_out(experiment: Experiment, name: str, seed: int, runs: Path, threads:
                 max_steps=agent.max_steps,
                 controls=False,
                 workers=threads or None,
-                **rules,
+                **CONTROLS.get(protocol, {"protocol": protocol}),
             )
             (kept / protocol).mkdir(parents=True, exist_ok=True)
             config = (run / "config.yaml").read_text(encoding="utf-8")
             (kept / "config.yaml").write_text(config.replace(f"{RESULTS}/", "../../../"), encoding="utf-8")
             (kept / "hardware.txt").write_text(hardware() + "\n")
+            shutil.copy(run / "summary.json", kept / "training.json")
             for file in ("episodes.csv", "summary.json"):
                 shutil.copy(games / file, kept / protocol)
 
@@ -158,7 +192,8 @@ def write_reports(experiment: Experiment) -> None:
         finished = [games for row in rows if all((g / "summary.json").exists() for g in row) for games in row]
         if finished:
             with tempfile.TemporaryDirectory() as scratch:
-                folder = tidqn.report(finished, scratch, baseline=report.agents[0])
+                [first] = json.loads((finished[0] / "summary.json").read_text())["variants"]
+                folder = tidqn.report(finished, scratch, baseline=first)
                 shutil.copytree(folder, RESULTS / experiment.name / name, dirs_exist_ok=True)
 
 

@@ -13,7 +13,7 @@ from gymnasium import spaces
 from pydantic import Field
 
 from tidqn import Context, Moment, Plugin, PluginSettings, Step, UserError, hookimpl
-from tidqn.plugins.objects.scene import GRAPH_KEYS, LARGEST, TASK_KEYS, check_regions, read_scene
+from tidqn.plugins.objects.scene import GRAPH_KEYS, LARGEST, PLAYER, TASK_KEYS, check_regions, read_scene
 
 if TYPE_CHECKING:
     from tidqn.plugins.objects.motion import MotionLearner
@@ -94,6 +94,11 @@ class Objects(Plugin):
     def extract_objects(self, facts: Mapping[str, np.ndarray]) -> np.ndarray:
         last_action = facts["action"][:, None] == np.arange(self._actions)  # It may stick.
         return np.concatenate([*self._reader.encode(), last_action], axis=1, dtype=np.float32)
+
+    @hookimpl
+    def locate_player(self, facts: Mapping[str, np.ndarray]) -> np.ndarray:
+        centre = np.column_stack([facts[f"{PLAYER}.x"], facts[f"{PLAYER}.y"]]) / self._shape[1::-1]
+        return np.where(facts[f"{PLAYER}.count"][:, None], centre, np.nan)
 
     @hookimpl(tryfirst=True)  # So where the graph's rules forbid all that is safe, they give way.
     def mask_actions(self, moment: Moment) -> np.ndarray | None:

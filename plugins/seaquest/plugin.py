@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 import numpy as np
 
 from tidqn import AgentDesign, Context, GameTrace, Plugin, Section, Step, UserError, hookimpl
+from tidqn.plugins.seaquest import geometry as g
 from tidqn.plugins.seaquest.columns import FACTS, INPUTS
 from tidqn.plugins.seaquest.metrics import measure
 from tidqn.plugins.seaquest.mirror import mirror
@@ -67,6 +68,11 @@ class Seaquest(Plugin):
                 "extract_objects encodes the step that extract_facts has read: call that first."
             )
         return self._reader.encode()
+
+    @hookimpl
+    def locate_player(self, facts: Mapping[str, np.ndarray]) -> np.ndarray:
+        x, y = facts["submarine_x"] + g.SUBMARINE_WIDTH / 2, facts["submarine_y"] + g.SUBMARINE_HEIGHT / 2
+        return np.where(facts["dying"][:, None], np.nan, np.column_stack([x, y]) / g.SCREEN_SHAPE[1::-1])
 
     @hookimpl
     def measure_game(self, trace: GameTrace) -> Mapping[str, float] | None:

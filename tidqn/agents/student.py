@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.agents.configured import ConfiguredAgent
+from tidqn.agents.configured import ConfiguredAgent, shares_network
 from tidqn.dqn.exploration import linear
 from tidqn.dqn.imitation import Imitation
 from tidqn.dqn.learner import Learner
@@ -20,7 +20,7 @@ LEAD = 0.2
 """The share of the imitation over which the teacher's part of the moves falls from all to none."""
 
 Adviser = Callable[[Percept], dict[str, np.ndarray]]
-"""Is shown each step. Gives the teacher's `policy`, `allowed` and `value`, and any `extras`."""
+"""Is shown each step. Gives the teacher's `policy`, `allowed` and `value`, and any `player` and `extras`."""
 
 
 class Student(ConfiguredAgent):
@@ -29,6 +29,7 @@ class Student(ConfiguredAgent):
     ) -> None:
         self._advise, self._teacher_steps = advise, teacher_steps
         super().__init__(pipeline, replay, initial)
+        replay.gives_next = self.settings.imitation_steps is not None or shares_network(pipeline)
 
     def _new_learner(self, network: QNetwork, **options: Any) -> Learner:
         self._advice = self._advise(self._initial)

@@ -19,6 +19,8 @@ from tidqn.teaching.design import Batch
 ops = keras.ops
 VALUE_WEIGHT = 0.01
 """Adam fits the output for the state's value at any weight. A small one leaves the layers to the policy."""
+RULES_WEIGHT = 6.0
+"""Of choosing any allowed action. To the teacher's policy, a forbidden one is no worse than a poor one."""
 _NEVER = -1e9
 """The logit of an action that is left out."""
 
@@ -34,6 +36,7 @@ class Imitation:
         self.model = keras.Model(model.input, [*model.outputs, guess(first.output)]) if extras else model
         """The network, with a second output that guesses the extra targets from its first dense layer."""
         self.own_weights = guess.weights
+        self._gazing = [layer for layer in model.layers if hasattr(layer, "gaze_loss")]
         actions = model.outputs[0].shape[1]
         self._scaled = [
             (weight, np.array([1] * (weight.shape[-1] - actions) + [temperature] * actions, np.float32))
@@ -58,11 +61,12 @@ class Imitation:
         logits = ops.where(batch.mask, (q - ops.stop_gradient(best)) / self._temperature, _NEVER)
         log_policy = ops.log_softmax(logits)
         loss = -ops.sum(advice["policy"] * log_policy, axis=1)
-        # The first term cares as much for a poor action as for a forbidden one.
-        loss -= ops.logsumexp(ops.where(advice["allowed"], log_policy, _NEVER), axis=1)
+        loss -= RULES_WEIGHT * ops.logsumexp(ops.where(advice["allowed"], log_policy, _NEVER), axis=1)
         if with_value:
             loss += VALUE_WEIGHT * huber(best[:, 0] - advice["value"])
         for guess in outputs[1:]:
             loss += self._extras_weight * ops.sum(huber(guess - advice["extras"]), axis=1)
+        for layer in self._gazing if "player" in advice else ():
+            loss += layer.gaze_loss(batch.inputs["observation"], advice["player"])
         # Its gradients are 1 / temperature times those of a TD error, so a fade in a line would not show.
         return (1 - advice["faded"]) * self._temperature ** (2 * advice["faded"]) * ops.mean(loss)

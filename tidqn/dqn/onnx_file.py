@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
+from onnxruntime.capi.onnxruntime_pybind11_state import InvalidGraph
 
 from tidqn.backend import keras
 from tidqn.errors import UserError
@@ -24,7 +25,10 @@ def write_onnx(model: Any, path: Path) -> None:
         for one in model.inputs
     }
     right = model(keras.tree.map_structure(lambda spec: inputs[spec.name], specs)).numpy()
-    [found] = onnxruntime.InferenceSession(path).run(None, inputs)
+    try:
+        [found] = onnxruntime.InferenceSession(path).run(None, inputs)
+    except InvalidGraph as error:
+        raise UserError(f"ONNX cannot hold this network. Export it as .keras instead. {error}") from error
     if not np.allclose(found, right, atol=1e-3 * np.abs(right).max()):
         raise UserError(
             "As ONNX, this network gives other values than in Keras. Export it as .keras instead."

@@ -26,6 +26,15 @@ _TEXT = (
 )
 
 
+def mark_best(values: Any) -> Any:
+    """The one-hot argmax of each row. Keras's own argmax has an operation that ONNX lacks."""
+    places = np.arange(values.shape[1], dtype=np.float32)
+    worse = ops.cast(ops.less(values, ops.max(values, axis=1, keepdims=True)), "float32")
+    return ops.cast(
+        ops.equal(ops.min(worse * len(places) + places, axis=1, keepdims=True), places), "float32"
+    )
+
+
 class Portable:
     @default_keras_settings()
     def __init__(self, config: Config, shapes: InputShapes, network: Any, supervisor: Any = None) -> None:
@@ -41,10 +50,10 @@ class Portable:
         if len(values) > 1:
             if supervisor is None:
                 head = self._input("head", (), "int64", "The number of the option head in charge.")
+                chosen = ops.one_hot(ops.cast(head, "int32"), len(values))
             else:
-                head = ops.argmax(_plain(supervisor, "supervisor")(seen), axis=1)
-            chosen = ops.expand_dims(ops.one_hot(ops.cast(head, "int32"), len(values)), 2)
-            values = [ops.sum(ops.stack(values, axis=1) * chosen, axis=1)]
+                chosen = mark_best(_plain(supervisor, "supervisor")(seen))
+            values = [ops.sum(ops.stack(values, axis=1) * ops.expand_dims(chosen, 2), axis=1)]
         inputs = self._inputs if len(self._inputs) > 1 else next(iter(self._inputs.values()))
         self.model = keras.Model(inputs, keras.layers.Identity(name=OUTPUT)(values[0]), name="agent")
 

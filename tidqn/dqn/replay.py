@@ -40,6 +40,8 @@ class Replay:
         """Rows that are kept."""
         self.rows = 0
         """Rows that have ever been added."""
+        self.gives_next = True
+        """Whether a batch has its `next_inputs`, which take as long to gather as its `inputs`."""
         self._stack = frame_stack
         self._ahead = np.arange(1, n_step + 1)
         self._discounts = gamma ** np.arange(n_step + 1)
@@ -156,7 +158,7 @@ class Replay:
             action=self._read("action", at[:, 0]),
             reward=((self._read("reward", at) * taken) @ self._discounts[:-1]).astype(np.float32),
             discount=(self._discounts[count] * ~self._read("terminal", landing)).astype(np.float32),
-            next_inputs=self._stacks(landing),
+            next_inputs=self._stacks(landing) if self.gives_next else {},
             next_mask=self._read("mask", landing),
             head=self._read("head", start).astype(np.int32),
             next_head=self._read("head", landing).astype(np.int32),

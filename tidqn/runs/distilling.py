@@ -51,7 +51,11 @@ def distil(
         raise UserError(f"distil sets '{key}' itself, from the run and the checkpoint that you name.")
     observe = (observe or teacher.config.settings.observe).strip().lower()
     named = {"teacher": str(run), "teacher_checkpoint": checkpoint, "observe": observe}
-    config = resolve(_inherited(teacher.config, observe, own, "graph" in given) | given | named)
+    inherited = _inherited(teacher.config, observe, own, "graph" in given)
+    shows_player = any(hasattr(plugin, "locate_player") for plugin in teacher.config.plugins.values())
+    if observe == "pixels" and shows_player and not given.keys() & {"init_from", "preset"}:
+        inherited["network"] = "fovea"
+    config = resolve(inherited | given | named)
     # The first stored runs did not read the options that an Atari id implies.
     options = {
         key: value

@@ -47,6 +47,11 @@ class Teacher:
         best = values.max(axis=1)
         odds = np.exp((values - best[:, None]) / self.student.temperature)
         advice = {"policy": odds / odds.sum(axis=1, keepdims=True), "allowed": allowed, "value": best}
+        if self.student.observe == "pixels":
+            chain = self._actor.pipeline.chain
+            for name, place in chain.results("locate_player", facts=percept.moment.facts):
+                place = chain.rows(name, "the player's place", place, 2)
+                advice["player"] = np.nan_to_num(place, nan=-1).astype(np.float32)
         extras = self._extras(percept) if self.student.extra_targets else []
         return advice | ({"extras": np.column_stack(extras).astype(np.float32)} if extras else {})
 

@@ -69,7 +69,7 @@ class Settings(BaseModel):
     """Bootstrap nothing past the fact `death`, or with no such fact past a fall in lives."""
 
     network: str = "mlp"
-    """mlp, fourier, nature, grid, or an installed architecture."""
+    """mlp, fourier, nature, fovea, grid, or an installed architecture."""
     hidden: Annotated[
         tuple[Annotated[int, Field(ge=1, le=16_384)], ...], Field(min_length=1, max_length=32)
     ] = (
@@ -248,14 +248,10 @@ STUDENT: dict[str, Any] = {
     "epsilon_end": 0.01,
     "munchausen": 0.9,
     "numba_update": False,
-    "extra_targets": 1.0,
 }
 """Over the `fast` preset, for a run with a teacher."""
 
-STUDENT_BY_INPUT: dict[str, dict[str, Any]] = {
-    "objects": {"hidden": (512, 512), "batch_size": 256},
-    "pixels": {"learning_rate": 5e-4},
-}
+STUDENT_ON_OBJECTS: dict[str, Any] = {"hidden": (512, 512), "batch_size": 256, "learning_rate": 2e-3}
 
 _THESIS: dict[str, Any] = {
     "steps": 5_000_000,

@@ -357,8 +357,10 @@ def _check(config: Config) -> None:
     _check_network(settings)
     if settings.network == "grid" and settings.observe != "grid":
         raise UserError("network=grid reads grids of symbols. Set observe=grid, or choose another network.")
-    if settings.network == "nature" and settings.observe != "pixels":
-        raise UserError("network=nature reads pictures. Set observe=pixels, or choose another network.")
+    if settings.network in ("nature", "fovea") and settings.observe != "pixels":
+        raise UserError(
+            f"network={settings.network} reads pictures. Set observe=pixels, or choose another network."
+        )
     least = settings.envs * (settings.frame_stack + settings.n_step + 1)
     if settings.replay_size < least:
         raise UserError(f"replay_size must be at least {least} for {settings.envs} environments.")

@@ -213,6 +213,11 @@ class Hooks:
         """
 
     @hookspec
+    def locate_player(self, facts: Facts) -> np.ndarray | None:
+        """Where a student on pixels should look: [N, 2], the x and y of the player's centre as shares of the
+        image's width and height, or NaN where it is not seen."""
+
+    @hookspec
     def end_episodes(self, moment: Moment) -> np.ndarray | None:
         """True where a training episode must end now, as a real ending."""
 

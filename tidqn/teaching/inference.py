@@ -12,7 +12,7 @@ from tidqn.errors import UserError
 from tidqn.settings.schema import (
     FAST_SMALL_INPUTS,
     STUDENT,
-    STUDENT_BY_INPUT,
+    STUDENT_ON_OBJECTS,
     TRANSFER_EPSILON,
     Settings,
     preset_values,
@@ -86,8 +86,9 @@ def defaults_for(env: EnvSpec, asked: Settings, has_objects: bool, infer: bool) 
         if observe == "pixels" and image and images.is_stack(image[1]):
             defaults["frame_stack"] = 1
     if asked.teacher is not None and asked.preset == "fast":
-        defaults |= STUDENT | STUDENT_BY_INPUT.get(observe, {})
-        defaults["differences"] = observe == "pixels" and env.game is not None
+        defaults |= STUDENT | (STUDENT_ON_OBJECTS if observe == "objects" else {})
+        if observe == "pixels" and asked.network != "fovea":
+            defaults |= {"learning_rate": 5e-4, "differences": env.game is not None}
     return defaults
 
 

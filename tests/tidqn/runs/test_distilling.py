@@ -11,7 +11,10 @@ import pytest
 
 import tidqn
 from tidqn import UserError
+from tidqn.files import archive
 from tidqn.runs.folder import Run
+from tidqn.runs.preflight import first_steps
+from tidqn.teaching.pipeline import Pipeline
 
 QUICK = {"hidden": (32,), "envs": 4, "batch_size": 32, "update_every": 4, "warmup": 100, "progress": False}
 BALANCE = {
@@ -29,7 +32,8 @@ def teacher(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def student(teacher, tmp_path_factory):
-    return tidqn.distil(teacher, tmp_path_factory.mktemp("student"), steps=4000, learning_rate=0.01, **QUICK)
+    options = {"steps": 4000, "learning_rate": 0.01, "extra_targets": 1}
+    return tidqn.distil(teacher, tmp_path_factory.mktemp("student"), **options, **QUICK)
 
 
 def scores(run, out, **options):
@@ -106,6 +110,31 @@ def test_a_student_of_the_shipped_agent_is_measured_as_the_game_is(observe, plug
         run.folder, tmp_path / "games", test_seeds=1, episodes=1, max_steps=30, progress=False
     )
     assert "max_divers" in (games / "episodes.csv").read_text()
+
+
+def test_a_pixel_student_learns_where_to_look_and_resumes_after_losing_sight(tmp_path):
+    options = QUICK | {"envs": 2, "steps": 900, "replay_size": 1000, "batch_size": 16, "learning_rate": 0.02}
+    options |= {"epsilon_start": 1, "epsilon_end": 1, "final_learning_rate": 0.02}
+    run = Run(tidqn.distil("seaquest-taught", tmp_path / "run", observe="pixels", **options))
+    seen = archive.load(max(run.checkpoints.folder.glob("replay-*"), key=lambda path: path.stat().st_size))
+    places = seen["advice.player"].reshape(-1, 2)
+    shown = places[:, 0] > 0
+    assert 0 < shown.mean() < 1
+    frames = seen["input.observation"].reshape(-1, 1, 84, 84, 1)[shown]
+    gaze = tidqn.load_player(run.folder)._actor.network.model.get_layer("retina").gaze(frames)
+    assert np.median(np.abs(gaze - 84 * places[shown, ::-1]).max(axis=1)) < 2
+    tidqn.resume(run.folder, 920, progress=False)
+    assert json.loads(run.summary_file.read_text())["replay"] > 850
+
+
+@pytest.mark.parametrize(("graph", "game"), [("seaquest", "Seaquest"), ("asterix", "Asterix")])
+def test_a_plugin_locates_the_centre_of_its_players_box(graph, game):
+    config = tidqn.configure(env=f"ALE/{game}-v5", graph=graph)
+    pipeline, step = Pipeline(config, 1, training=False), first_steps(config)[1]
+    [place] = pipeline.chain.call("locate_player", facts=pipeline.chain.extract_facts(step)).values()
+    [boxes] = pipeline.chain.call("locate_objects", frame=step.observation[0]).values()
+    [(x, y, width, height)] = boxes.get("player") or boxes["submarine"]
+    np.testing.assert_allclose(place[0] * [160, 210], [x + width / 2, y + height / 2], atol=0.5)
 
 
 def test_it_plays_its_teachers_task_with_its_statistics(tiny, tmp_path):

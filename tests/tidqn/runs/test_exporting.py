@@ -114,7 +114,7 @@ def test_it_takes_each_part_as_the_environment_gives_it(name, tiny, tmp_path):
         seen, before = env.step(0)[0], parts
 
 
-@pytest.mark.parametrize(("supervisor", "name"), [("graph", "agent.onnx"), ("learned", "agent.keras")])
+@pytest.mark.parametrize(("supervisor", "name"), [("graph", "agent.keras"), ("learned", "agent.onnx")])
 def test_it_says_which_plugins_a_run_needs(supervisor, name, tiny, tmp_path):
     plugins = "options,completion,masking,shaping"
     config = tiny("Moods-v0", MOODS, plugins=plugins, options={"supervisor": supervisor}, steps=40)
