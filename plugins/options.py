@@ -1,16 +1,23 @@
 """Option heads, chosen by the task graph."""
 
-from typing import Literal
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import networkx as nx
 import numpy as np
+from pydantic import Field
 
-from tidqn import AgentDesign, Context, Moment, Plugin, PluginSettings, UserError, hookimpl
+from tidqn import AgentDesign, Context, Moment, Plugin, PluginSettings, Table, UserError, hookimpl
+from tidqn.plugins.supervision import BayesianSupervisor
 
 
 class OptionsSettings(PluginSettings):
-    supervisor: Literal["graph", "learned"] = "graph"
-    """learned: a classifier learns the graph's choice of head during training, and chooses in tests."""
+    supervisor: Literal["graph", "learned", "bayesian"] = "graph"
+    """learned: a classifier learns the graph's choice of head during training, and chooses in tests.
+    bayesian: so does a Bayesian network, from the completion vector and `facts`."""
+    facts: tuple[str, ...] = Field(default=(), exclude_if=operator.not_)
+    """More variables for the Bayesian network: facts, conditions, or how much of a task is done."""
 
 
 class Options(Plugin):
@@ -34,6 +41,11 @@ class Options(Plugin):
 
         self._order = np.array(sorted(range(len(tasks)), key=rank))
         self._heads = np.array([self._names.index(tasks[index].head) for index in self._order])
+        self._training, self._bayesian = context.training, None
+        if self.settings.supervisor == "bayesian":
+            self._bayesian = BayesianSupervisor(context, self.settings.facts)
+        elif self.settings.facts:
+            raise UserError("options.facts is for options.supervisor=bayesian.")
 
     @hookimpl
     def design_agent(self, design: AgentDesign) -> None:
@@ -44,7 +56,25 @@ class Options(Plugin):
 
     @hookimpl
     def choose_head(self, moment: Moment) -> np.ndarray:
+        if self._bayesian and not self._training and (chosen := self._bayesian.choose(moment)) is not None:
+            return chosen
         eligible = moment.graph.eligible[:, self._order]
         # With no eligible task, the lowest in rank acts.
         eligible[:, -1] = True
-        return self._heads[eligible.argmax(axis=1)]
+        heads = self._heads[eligible.argmax(axis=1)]
+        if self._bayesian and self._training:
+            self._bayesian.watch(moment, heads)
+        return heads
+
+    @hookimpl
+    def get_state(self) -> Mapping[str, Any] | None:
+        return self._bayesian.get_state() if self._bayesian else None
+
+    @hookimpl
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        if self._bayesian:
+            self._bayesian.set_state(state)
+
+    @hookimpl
+    def explain_tables(self) -> Sequence[Table] | None:
+        return list(self._bayesian.tables()) if self._bayesian else None

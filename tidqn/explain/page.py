@@ -75,6 +75,7 @@ def render_page(
         "groups": groups,
         "most_listed": max(MOST_LISTED // max(len(groups), 1), 1),
         "maps": maps,
+        "tables": actor.pipeline.chain.call("explain_tables"),
         "drawing": Markup(to_svg(graph)) if graph.tasks else None,
         "dropped": graph.dropped,
         "data": _as_text(zlib.compress(json.dumps(data, separators=(",", ":"), allow_nan=False).encode())),

@@ -18,7 +18,7 @@ from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.tracker import GraphState
 from tidqn.settings.schema import Settings
 from tidqn.teaching.design import AgentDesign, Network
-from tidqn.teaching.report_parts import Metric, Section
+from tidqn.teaching.report_parts import Metric, Section, Table
 
 hookimpl = pluggy.HookimplMarker("tidqn")
 hookspec = pluggy.HookspecMarker("tidqn")
@@ -298,6 +298,10 @@ class Hooks:
     @hookspec
     def explain_mask(self, moment: Moment) -> Mapping[str, Sequence[int]] | None:
         """For `tidqn explain`: the actions that its last mask took from row 0, under words for each cause."""
+
+    @hookspec
+    def explain_tables(self) -> Sequence[Table] | None:
+        """For `tidqn explain`: tables of what the plugin has learned."""
 
     @hookspec
     def map_states(self, play: Play) -> StateMaps | None:
