@@ -28,15 +28,29 @@ def distance_loss(activations: Any, targets: Any) -> Any:
     return ops.mean(ops.sum(ops.square(activations - goals), axis=1))
 
 
+class Schedule:
+    """The weight of either loss."""
+
+    def __init__(self, settings: Any) -> None:
+        self._settings, self.applications = settings, 0
+        self.training: Training | None = None
+
+    def next_weight(self) -> np.ndarray:
+        settings, episodes = self._settings, self.training.episodes if self.training else 0
+        stopped = settings.stop_episode is not None and episodes >= settings.stop_episode
+        weight = 0 if stopped else settings.weight * settings.decay**self.applications
+        self.applications += not stopped
+        return np.array(weight, np.float32)
+
+
 class BisimulationLoss:
     """`distance_loss` on a hidden layer, as a term of the agent's loss. `start` hands it the states."""
 
-    def __init__(self, settings: Any, seed: int) -> None:
-        self._settings, self._seed = settings, seed
-        self.applications = 0
+    def __init__(self, settings: Any, schedule: Schedule, seed: int) -> None:
+        self._settings, self._schedule, self._seed = settings, schedule, seed
 
     def start(self, training: Training, inputs: Mapping[str, np.ndarray], distances: np.ndarray) -> None:
-        self._training, self._inputs = training, inputs
+        self._inputs = inputs
         layers = training.network.activations(inputs)
         self._layer = list(layers)[-2]
         farthest = self._settings.d_e_max or np.sqrt(128 * layers[self._layer].shape[1])
@@ -44,16 +58,12 @@ class BisimulationLoss:
 
     def prepare(self, batch: Any) -> Mapping[str, np.ndarray]:
         settings, states = self._settings, np.arange(len(self._targets))
-        stopped = settings.stop_episode is not None and self._training.episodes >= settings.stop_episode
-        weight = 0 if stopped else settings.weight * settings.decay**self.applications
         if len(states) > settings.sample:
-            states = np.random.default_rng([self._seed, self.applications]).permutation(states)[
-                : settings.sample
-            ]
-        self.applications += not stopped
+            random = np.random.default_rng([self._seed, self._schedule.applications])
+            states = random.permutation(states)[: settings.sample]
         chosen = {f"input.{name}": values[states] for name, values in self._inputs.items()}
         return {
-            "weight": np.array(weight, np.float32),
+            "weight": self._schedule.next_weight(),
             "targets": self._targets[np.ix_(states, states)],
             **chosen,
         }

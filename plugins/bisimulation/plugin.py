@@ -1,5 +1,6 @@
 """The training plugin. Importing this module registers the built-in domains with Gymnasium."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -8,7 +9,8 @@ from pydantic import Field
 
 from tidqn import AgentDesign, Context, Play, Plugin, PluginSettings, StateMaps, Training, UserError, hookimpl
 from tidqn.plugins.bisimulation import records
-from tidqn.plugins.bisimulation.auxiliary import BisimulationLoss
+from tidqn.plugins.bisimulation.auxiliary import BisimulationLoss, Schedule
+from tidqn.plugins.bisimulation.mico import MicoLoss
 from tidqn.plugins.bisimulation.registry import register_environments
 
 register_environments()
@@ -33,8 +35,11 @@ class Bisimulation(Plugin):
         """The episode at which the auxiliary loss ends; null for never."""
         d_e_max: float | None = Field(default=None, gt=0)
         """The distance between activations for a measure of 1. By default sqrt(128 x the layer's width)."""
-        measure: Literal["d_fix", "neural", "d_tv", "t_tv"] = "d_fix"
-        """What the last hidden layer is pulled towards."""
+        measure: Literal["d_fix", "neural", "d_tv", "t_tv", "mico"] = "d_fix"
+        """What the last hidden layer is pulled towards. mico needs no model, and stands in for d_fix where
+        there is none."""
+        beta: float = Field(default=1.0, gt=0, exclude_if=lambda beta: beta == 1)
+        """For mico, the distance that an angle of one radian between activations stands for."""
         sample: int = Field(default=256, ge=2)
         """States in the auxiliary loss. Where there are more, each update draws this many."""
 
@@ -44,49 +49,57 @@ class Bisimulation(Plugin):
 
     @hookimpl
     def setup(self, context: Context) -> None:
-        from tidqn.plugins.bisimulation.envs import HallwayEnv
-        from tidqn.plugins.bisimulation.sources import domain_of, make_env
-
-        name, self._gamma = context.env.id, context.settings.gamma
-        if context.env.game:
-            raise UserError(
-                f"bisimulation needs a known model, unlike {name}. Try --env tidqn/Gridworld3x3-v0."
-            )
-        with make_env(name, context.settings.env_options) as env:
-            if isinstance(env.unwrapped, HallwayEnv):
-                raise UserError(
-                    f"bisimulation needs to see the state, unlike {name}. Use tidqn/HallwayBelief-v0."
+        settings, self._gamma = self.settings, context.settings.gamma
+        self._schedule, self._is_sampled = Schedule(settings), settings.measure == "mico"
+        self._exact_loss = BisimulationLoss(settings, self._schedule, context.settings.seed)
+        self._has_model = True
+        try:
+            self._domain = _known_domain(context)
+        except UserError as lack:
+            if not settings.weight or settings.measure not in ("d_fix", "mico"):
+                raise UserError(f"{lack} With a bisimulation.weight, the MICo loss needs no model.") from None
+            if context.training and not context.restored and not self._is_sampled:
+                warnings.warn(
+                    f"bisimulation has no model of {context.env.id}, so it trains with the MICo loss and "
+                    "keeps no records. bisimulation.measure=mico asks for that outright.",
+                    stacklevel=1,
                 )
-            self._domain = domain_of(env)
-        self._domain.mdp.discount(self._gamma)
-        if self._domain.mdp.states > MAX_STATES:
+            self._has_model, self._is_sampled = False, True
+        if self._gamma >= 1:
+            raise UserError(f"bisimulation needs a gamma below 1, not {self._gamma:g}.")
+        if self._is_sampled and settings.d_e_max:
             raise UserError(
-                f"{name} has {self._domain.mdp.states:,} states. bisimulation records at most {MAX_STATES:,}."
+                "bisimulation.d_e_max is not for the MICo loss, whose scale is bisimulation.beta."
             )
-        if self.settings.weight and self.settings.measure == "neural" and not self.settings.neural_updates:
+        if settings.weight and settings.measure == "neural" and not settings.neural_updates:
             raise UserError("bisimulation.measure=neural needs bisimulation.neural_updates above 0.")
-        self._loss = BisimulationLoss(self.settings, context.settings.seed)
 
     @hookimpl
     def design_agent(self, design: AgentDesign) -> None:
-        if self.settings.weight:
-            design.losses.append(self._loss)
+        if self.settings.weight and self._is_sampled:
+            design.losses.append(MicoLoss(self.settings, self._schedule, self._gamma))
+        elif self.settings.weight:
+            design.losses.append(self._exact_loss)
 
     @hookimpl
     def start_training(self, training: Training) -> None:
         from tidqn.plugins.bisimulation.correlation import COEFFICIENTS, Correlator
         from tidqn.plugins.bisimulation.measures import optimal_q
 
+        self._schedule.training = training
+        if not self._has_model:
+            return
         self._inputs = training.encode(self._domain.features)
         # The network never learns about other states, so its values there would only blur each record.
         self._scored = self._domain.acted_in()
         self._optimal = optimal_q(self._domain.mdp, self._gamma)[self._scored]
         measures = [COEFFICIENTS[name] for name in records.COEFFICIENTS]
-        distances = {measure: self._distances(measure) for measure in {*measures, self.settings.measure}}
+        followed = [self.settings.measure] * (not self._is_sampled)
+        distances = {measure: self._distances(measure) for measure in {*measures, *followed}}
         pairs = np.ix_(self._scored, self._scored)
         self._correlate = Correlator({measure: distances[measure][pairs] for measure in measures})
-        if self.settings.weight:
-            self._loss.start(training, self._inputs, distances[self.settings.measure])
+        if self.settings.weight and followed:
+            self._exact_loss.start(training, self._inputs, distances[self.settings.measure])
         self._layers = list(training.network.activations(self._inputs))
         # Rows from after the checkpoint are dropped, since training takes those steps again.
         records.write_table(training.folder, self._layers, self._records)
@@ -94,22 +107,25 @@ class Bisimulation(Plugin):
 
     @hookimpl
     def after_episodes(self, training: Training) -> None:
+        if not self._has_model:
+            return
         last, every = self._records[-1][0, 1], self.settings.every
         if training.episodes // every > last // every if every else training.episodes > last * (1 + _GROWTH):
             self._record(training)
 
     @hookimpl
     def finish_training(self, training: Training) -> None:
-        self._record(training)
-        records.draw_records(training.folder, self._layers, self._records)
+        if self._has_model:
+            self._record(training)
+            records.draw_records(training.folder, self._layers, self._records)
 
     @hookimpl
     def get_state(self) -> Mapping[str, Any]:
-        return {"records": np.array(self._records), "applications": self._loss.applications}
+        return {"records": np.array(self._records), "applications": self._schedule.applications}
 
     @hookimpl
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self._records, self._loss.applications = list(state["records"]), int(state["applications"])
+        self._records, self._schedule.applications = list(state["records"]), int(state["applications"])
 
     @hookimpl
     def map_states(self, play: Play) -> StateMaps:
@@ -157,3 +173,23 @@ class Bisimulation(Plugin):
         )
         self._records.append(record)
         records.append_record(training.folder, self._layers, record)
+
+
+def _known_domain(context: Context) -> Any:
+    from tidqn.plugins.bisimulation.envs import HallwayEnv
+    from tidqn.plugins.bisimulation.sources import domain_of, make_env
+
+    name = context.env.id
+    if context.env.game:
+        raise UserError(f"bisimulation needs a known model, unlike {name}. Try --env tidqn/Gridworld3x3-v0.")
+    with make_env(name, context.settings.env_options) as env:
+        if isinstance(env.unwrapped, HallwayEnv):
+            raise UserError(
+                f"bisimulation needs to see the state, unlike {name}. Use tidqn/HallwayBelief-v0."
+            )
+        domain = domain_of(env)
+    if domain.mdp.states > MAX_STATES:
+        raise UserError(
+            f"{name} has {domain.mdp.states:,} states. bisimulation records at most {MAX_STATES:,}."
+        )
+    return domain

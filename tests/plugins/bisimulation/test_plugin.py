@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 import tidqn
 from tidqn.backend import keras, value_and_gradients
 from tidqn.plugins.bisimulation import bisimulation_metric, load_mdp, optimal_q
-from tidqn.plugins.bisimulation.auxiliary import BisimulationLoss, distance_loss
+from tidqn.plugins.bisimulation.auxiliary import BisimulationLoss, Schedule, distance_loss
 from tidqn.plugins.bisimulation.plugin import Bisimulation
 
 COEFFICIENTS = ["c_K(d_fix)", "c_Rew", "c_TV", "c_d'fix", "c_E", "c_Q*", "c_K"]
@@ -112,8 +112,10 @@ def test_the_loss_follows_equation_4_2_and_stays_finite_where_activations_coinci
 
 
 def test_the_weight_decays_with_each_update_and_ends_at_the_stop_episode():
-    loss = BisimulationLoss(Bisimulation.Settings(weight=2, decay=0.5, stop_episode=7, d_e_max=3), 0)
-    training = SimpleNamespace(
+    settings = Bisimulation.Settings(weight=2, decay=0.5, stop_episode=7, d_e_max=3)
+    schedule = Schedule(settings)
+    loss = BisimulationLoss(settings, schedule, 0)
+    schedule.training = training = SimpleNamespace(
         episodes=0, network=SimpleNamespace(activations=lambda _: {"h": None, "q": None})
     )
     loss.start(training, {"observation": np.eye(2)}, 1 - np.eye(2))
