@@ -66,7 +66,11 @@ def metric(
 @app.command()
 def study(
     name: Annotated[
-        str, typer.Argument(help="phases, capacity, auxiliary-loss, transfer, robustness or hallway.")
+        str,
+        typer.Argument(
+            help="phases, capacity, auxiliary-loss, auxiliary-sweep, transfer, robustness, hallway or "
+            "sensitivity."
+        ),
     ],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: bisim-NAME]")] = None,
     seeds: Annotated[int, typer.Option(help="How many. Up to 16 train in one batch.")] = 16,

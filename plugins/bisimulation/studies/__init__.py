@@ -9,7 +9,16 @@ from tidqn import UserError, suggest
 
 __all__ = ["STUDIES", "run_study"]
 
-STUDIES = ("phases", "capacity", "auxiliary-loss", "transfer", "robustness", "hallway")
+STUDIES = (
+    "phases",
+    "capacity",
+    "auxiliary-loss",
+    "transfer",
+    "robustness",
+    "hallway",
+    "auxiliary-sweep",
+    "sensitivity",
+)
 
 
 def run_study(

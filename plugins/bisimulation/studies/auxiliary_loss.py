@@ -3,12 +3,11 @@
 import numpy as np
 
 from tidqn.plugins.bisimulation.studies.evidence import Claim, Curves, Report
-from tidqn.plugins.bisimulation.studies.lab import Lab, Trial
+from tidqn.plugins.bisimulation.studies.lab import CONVERGED, Lab, Trial
 from tidqn.plugins.bisimulation.studies.recipes import Auxiliary, Recipe, thesis_auxiliary
 
 SETTINGS = Recipe
 WIDTHS = (20, 50)
-CONVERGED = 0.02
 _LAKE, _GRID = "frozenlake-4x4", "gridworld-3x3"
 _LOSS = Auxiliary(weight=0.2, spread=256, stop_episode=2000)
 _PLAIN, _EXACT = "no auxiliary loss", "d_fix"
@@ -50,6 +49,8 @@ def study(lab: Lab) -> Report:
                 f"Speed-up, {where}",
                 _speed_up(plain, pulled),
                 1.5,
+                differs="This is the setting of figure 4.4, whose convergence the thesis reads from plots"
+                " of 5 seeds, with no threshold. The study auxiliary-sweep tries others.",
             ),
             Claim(
                 "A.2.2.1",
@@ -57,6 +58,8 @@ def study(lab: Lab) -> Report:
                 f"Last L1 error, without less with, {where}",
                 plain.error[:, -1] - pulled.error[:, -1],
                 0,
+                differs="The thesis finds this where its plain DQN fails to converge. Ours, with the "
+                "settings of table D.1, converges at each period.",
             ),
         ]
     plain, pulled = measures[_PLAIN], measures[_EXACT]
@@ -134,16 +137,12 @@ def study(lab: Lab) -> Report:
             "The early gain is the mean L1 error while the loss is on, without it less with it.",
             "On FrozenLake 4x4 (OH) the loss has weight 0.2 and stops at episode 2,000, with d_E max = "
             "sqrt(256 x width); 128 for T_TV, and 32 for narrower layers. Gridworld 3x3 follows table A.1.",
-            "The thesis sweeps more weights, durations and values of d_E max, and reports the best.",
         ],
     )
 
 
 def _speed_up(slow: Trial, fast: Trial) -> np.ndarray:
-    slow_end, fast_end = (
-        np.where(t.error < CONVERGED, t.episodes, t.episodes[-1]).min(axis=1) for t in (slow, fast)
-    )
-    return slow_end / fast_end
+    return slow.converged_at() / fast.converged_at()
 
 
 def _early_gain(trials: dict[str, Trial], label: str) -> np.ndarray:

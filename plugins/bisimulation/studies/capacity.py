@@ -109,11 +109,6 @@ def _width_and_depth(shallow: list[Trial], deep: list[Trial], narrowest: Trial) 
             _markov(right) - _markov(deep_right),
         ),
         (
-            "At large widths, 4 layers get closer than 2.",
-            f"Peak c_K(d_fix), 4 layers less 2, width {wide.recipe.width}",
-            _markov(deep[-1]) - _markov(wide),
-        ),
-        (
             "More layers make the first one vary more between seeds.",
             "Absolute deviation of that peak, 4 layers less 2",
             scatter[0] - scatter[1],
@@ -124,7 +119,17 @@ def _width_and_depth(shallow: list[Trial], deep: list[Trial], narrowest: Trial) 
             _by_reward(narrowest) - _by_value(narrowest),
         ),
     ]
-    return [Claim("3.2.2.3", *test, above=0) for test in tests]
+    deeper = Claim(
+        "3.2.2.3",
+        "At large widths, 4 layers get closer than 2.",
+        f"Peak c_K(d_fix), 4 layers less 2, width {wide.recipe.width}",
+        _markov(deep[-1]) - _markov(wide),
+        0,
+        differs="The thesis shows whole curves at width 47, and does not say at which episode it compares"
+        " them. We compare peaks.",
+    )
+    claims = [Claim("3.2.2.3", *test, above=0) for test in tests]
+    return [*claims[:3], deeper, *claims[3:]]
 
 
 def _encodings(sweeps: dict[str, list[Trial]]) -> list[Claim]:
@@ -152,6 +157,8 @@ def _encodings(sweeps: dict[str, list[Trial]]) -> list[Claim]:
             "Last c_E (F)",
             _by_input(wide["F"]),
             0.9,
+            differs="The thesis says 'close to 1', and notes that unscaled features lower it. The bound "
+            "of 0.9 is our reading.",
         ),
         Claim(
             "3.2.2.3",
@@ -166,6 +173,8 @@ def _encodings(sweeps: dict[str, list[Trial]]) -> list[Claim]:
             f"{found} {features.recipe.width} (F)",
             _solved(features),
             below=0.2,
+            differs="We ask for an optimal policy at the last snapshot, and the thesis for convergence to"
+            " one. It does not say how it numbers orientations, which shapes this input.",
         ),
     ]
 

@@ -39,6 +39,8 @@ class Claim:
     values: np.ndarray
     above: float = -np.inf
     below: float = np.inf
+    differs: str = ""
+    """How the thesis's set-up or reading differs from ours, to be shown if the claim fails."""
 
     @property
     def verdict(self) -> Verdict:
@@ -91,3 +93,21 @@ class Report:
     figures: list[Curves | Maps]
     departures: list[str] = field(default_factory=list)
     """Where the study is smaller than the thesis's, or had to choose what the thesis leaves open."""
+
+    @property
+    def outcomes(self) -> dict[str, list[str]]:
+        """The texts of the claims that held in every test, that failed in every one, and the rest."""
+        verdicts: dict[str, set[str]] = {}
+        for claim in self.claims:
+            verdicts.setdefault(claim.text, set()).add(claim.verdict)
+        groups: dict[str, list[str]] = {"Held": [], "Failed": [], "Mixed or unclear": []}
+        for text, found in verdicts.items():
+            groups[
+                "Held" if found == {"holds"} else "Failed" if found == {"fails"} else "Mixed or unclear"
+            ].append(text)
+        return groups
+
+    @property
+    def differences(self) -> list[tuple[str, str]]:
+        failed = (claim for claim in self.claims if claim.differs and claim.verdict == "fails")
+        return list(dict.fromkeys((claim.text, claim.differs) for claim in failed))

@@ -18,6 +18,8 @@ from tidqn.plugins.bisimulation.studies.dqn import Runs, TransferMode, train
 from tidqn.plugins.bisimulation.studies.recipes import Auxiliary, Learning, Recipe, thesis_recipe
 
 MAX_SEEDS = 256
+CONVERGED = 0.02
+"""The L1 error below which Q has converged."""
 EXACT_COEFFICIENTS = ("c_K(d_fix)", "c_Rew", "c_TV", "c_E", "c_Q*")
 Settings = TypeVar("Settings", bound=Learning)
 
@@ -60,6 +62,10 @@ class Trial:
     def at(self, episode: float) -> int:
         """The snapshot nearest to an episode."""
         return int(np.abs(self.episodes - episode).argmin())
+
+    def converged_at(self, error: float = CONVERGED) -> np.ndarray:
+        """Each seed's first episode with a lower error, or its last."""
+        return np.where(self.error < error, self.episodes, self.episodes[-1]).min(axis=1)
 
     def mean_error(self, until: float = np.inf) -> np.ndarray:
         """Each seed's error, averaged over the episodes up to `until`."""
@@ -117,6 +123,7 @@ class Lab:
         auxiliary: Auxiliary | None = None,
         transfer: tuple[Trial, TransferMode] | None = None,
         replay_of: Trial | None = None,
+        seeds: Sequence[int] | None = None,
         share: float = 1,
         snapshots: int = 60,
         also_at: Sequence[int] = (),
@@ -127,12 +134,14 @@ class Lab:
         recipe = recipe.model_copy(update={"episodes": max(1, round(share * recipe.episodes))})
         entry: dict[str, Any] = {"domain": name, "encoding": encoding, **recipe.model_dump()}
         entry |= {"auxiliary": auxiliary and auxiliary.model_dump(), "transfer": transfer and transfer[1]}
-        self.log.append(entry | {"fixed_replay": replay_of is not None})
+        self.log.append(
+            entry | {"fixed_replay": replay_of is not None} | ({"seeds": [*seeds]} if seeds else {})
+        )
         self.progress(f"Run {len(self.log)}: {name} ({encoding}), {recipe.depth} x {recipe.width} units")
         runs = train(
             domain,
             recipe,
-            self.seeds,
+            seeds or self.seeds,
             schedule(recipe.episodes, snapshots, also_at),
             auxiliary=(auxiliary, _followed(auxiliary, domain, recipe.gamma)) if auxiliary else None,
             transfer=(transfer[0].runs, transfer[1]) if transfer else None,

@@ -6,12 +6,13 @@ from tidqn.plugins.bisimulation.partition import bisimulation_partition
 from tidqn.plugins.bisimulation.sampled import tsne_map
 from tidqn.plugins.bisimulation.studies.evidence import Claim, Curves, Maps, Report, peak
 from tidqn.plugins.bisimulation.studies.lab import Lab, Trial
-from tidqn.plugins.bisimulation.studies.recipes import Recipe
+from tidqn.plugins.bisimulation.studies.recipes import Recipe, thesis_recipe
 
 SETTINGS = Recipe
 WIDTHS = (8, 50)
 _LAYERS = {"hidden": 0, "output": -1}
 _SHOWN = ("c_Rew", "c_K(d_fix)", "c_TV", "c_Q*")
+_NEAR_ONE = "The thesis says 'near 1' of one run, in figure 3.8. The bound of 0.9 is our reading."
 
 
 def study(lab: Lab) -> Report:
@@ -22,7 +23,8 @@ def study(lab: Lab) -> Report:
         "FrozenLake 4x4": lab.train("frozenlake-4x4", "OH-FOH", width=widest, snapshots=40),
         "Gridworld 5x5": lab.train("gridworld-5x5", "OH-FOH", width=widest, snapshots=30),
     }
-    augmented = lab.train("gridworld-3x3-aug", "OH", width=widest, snapshots=30)
+    third = 3 * lab.adjust(thesis_recipe("gridworld-3x3-aug", "OH")).target_update
+    augmented = lab.train("gridworld-3x3-aug", "OH", width=widest, snapshots=30, also_at=[third])
     claims = _three_phases(grids[-1]) + _hidden_leads(grids[0])
     for title, trial in others.items():
         curve = trial.curve("c_K(d_fix)")
@@ -35,8 +37,8 @@ def study(lab: Lab) -> Report:
         Claim(
             "A.1.1.2",
             "Where equal Q-values do not imply bisimilarity, states first group by bisimilarity.",
-            "Rise of c_K(d_fix) less rise of c_Q* in the first tenth of training, hidden, Aug",
-            lead[:, augmented.at(augmented.recipe.episodes / 10)] - lead[:, 0],
+            "Rise of c_K(d_fix) less rise of c_Q* by the third target copy, hidden, Aug",
+            lead[:, augmented.at(third)] - lead[:, 0],
             0,
         )
     )
@@ -108,7 +110,8 @@ def _three_phases(trial: Trial) -> list[Claim]:
             ),
         ]
         claims += [
-            Claim(at, text, f"{what}, {name}", values, least) for at, text, what, values, least in tests
+            Claim(at, text, f"{what}, {name}", values, least, differs=_NEAR_ONE * (what == "Last c_Q*"))
+            for at, text, what, values, least in tests
         ]
     return sorted(claims, key=lambda claim: claim.section)
 
@@ -121,6 +124,8 @@ def _hidden_leads(trial: Trial) -> list[Claim]:
             f"Its peak less the higher of theirs, width {trial.recipe.width}",
             peak(trial.curve(name)) - np.maximum(peak(trial.curve(name, -1)), trial.of_input(name)),
             0,
+            differs="We found no difference from the set-up of figure 3.9. It has 5 seeds, and the thesis"
+            " says that this is typical, not constant.",
         )
         for name in ("c_K(d_fix)", "c_TV")
     ]

@@ -162,6 +162,8 @@ def _claims(errors: dict[_Case, np.ndarray], widths: list[int]) -> list[Claim]:
             f"Error on T less the larger on R and RT, {top}",
             plain[:, wide] - others[:, wide],
             0,
+            differs="The thesis gives the changes of R and T only in a figure that we did not have, so "
+            "both domains are ours.",
         ),
     ]
     gains = {

@@ -10,6 +10,7 @@ from tidqn.plugins.bisimulation.domains import make_domain
 from tidqn.plugins.bisimulation.hallway import belief_domain, hallway
 from tidqn.plugins.bisimulation.studies import (
     STUDIES,
+    auxiliary_sweep,
     hallway as hallway_study,
     lab as labs,
     pages,
@@ -17,7 +18,7 @@ from tidqn.plugins.bisimulation.studies import (
     run_study,
 )
 from tidqn.plugins.bisimulation.studies.dqn import Runs
-from tidqn.plugins.bisimulation.studies.evidence import Claim, Curves, interval
+from tidqn.plugins.bisimulation.studies.evidence import Claim, Curves, Report, interval
 from tidqn.plugins.bisimulation.studies.recipes import Recipe
 
 TINY = {"episodes": 2, "batch_size": 4, "max_steps": 10, "target_update": 1}
@@ -34,6 +35,8 @@ def test_a_study_writes_its_claims_figures_and_data(name, tmp_path, monkeypatch)
     monkeypatch.setattr(hallway_study, "HISTORIES", 30)
     monkeypatch.setattr(robustness, "SAMPLES", 5)
     monkeypatch.setattr("tidqn.plugins.bisimulation.studies.phases.tsne_map", lambda layer: layer[:, :2])
+    for grid in ("WEIGHTS", "SPREADS", "DURATIONS"):
+        monkeypatch.setattr(auxiliary_sweep, grid, getattr(auxiliary_sweep, grid)[:2])
     drawn = pages.draw
     monkeypatch.setattr(
         pages,
@@ -43,7 +46,7 @@ def test_a_study_writes_its_claims_figures_and_data(name, tmp_path, monkeypatch)
     summary = run_study(name, tmp_path, seeds=2, widths=[3], overrides=TINY)
     assert json.loads((tmp_path / "summary.json").read_text()) == summary
     assert all(run["width"] == 3 and run["batch_size"] == 4 for run in summary["runs"])
-    assert len(summary["claims"]) >= 10 and all(len(claim["values"]) == 2 for claim in summary["claims"])
+    assert len(summary["claims"]) >= 5 and all(len(claim["values"]) == 2 for claim in summary["claims"])
     page = (tmp_path / "report.html").read_text()
     assert "episodes = 2" in page and page.count('<td class="tight">') == 2 * len(summary["claims"])
     links = re.findall(r'(?:src|href)="([^"]+)"', page)
@@ -107,3 +110,14 @@ def test_crowded_ticks_are_thinned():
     series = {"a": (np.array([0, 68, 188, 368, 3000]), np.ones((2, 5)) * [[1], [2]])}
     axes = pages.draw(Curves("name", "", "x", "y", {"panel": series}, log_x=False)).axes[0]
     assert list(axes.get_xticks()) == [0, 368, 3000]
+
+
+def test_a_claim_held_only_if_each_of_its_tests_did():
+    def claim(text, level):
+        return Claim("1", text, "", np.array([level, level + 0.01]), 0, differs=f"Not {text}")
+
+    report = Report(
+        "", "", [claim("a", 1), claim("b", 1), claim("b", -1), claim("c", -1), claim("c", -2)], []
+    )
+    assert report.outcomes == {"Held": ["a"], "Failed": ["c"], "Mixed or unclear": ["b"]}
+    assert report.differences == [("b", "Not b"), ("c", "Not c")]
