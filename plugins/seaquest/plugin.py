@@ -27,7 +27,7 @@ class Seaquest(Plugin):
         name: Path(__file__).with_name(f"{name}.yaml") for name in ("seaquest", "seaquest-thesis")
     }
     agents: ClassVar[Mapping[str, Path]] = {
-        "seaquest-taught": Path(__file__).parent / "agents" / "seaquest-taught"
+        name: Path(__file__).parent / "agents" / name for name in ("seaquest-taught", "seaquest-pixels")
     }
     tallies: ClassVar[Mapping[str, tuple[Literal["sum", "max"], str]]] = {
         "max_divers": ("max", "divers"),

@@ -44,11 +44,12 @@ print(json.dumps(actions))
     [
         {"env": "CartPole-v1"},
         {"env": "ALE/Seaquest-v5", "observe": "pixels", "steps": 108, "replay_size": 500},
+        {"env": "ALE/Seaquest-v5", "shipped": "seaquest-pixels"},
     ],
-    ids=["vector", "pixels"],
+    ids=["vector", "pixels", "fovea"],
 )
 def test_onnxruntime_plays_the_same_actions_with_no_tidqn(settings, tiny, tmp_path, command):
-    run = tidqn.train(tiny(**settings), tmp_path / "run", progress=False)
+    run = settings.get("shipped") or tidqn.train(tiny(**settings), tmp_path / "run", progress=False)
     done = command("export", run, "--out", tmp_path / "agent.onnx")
     assert (done.returncode, "plugins" in done.stderr) == (0, False), done.stderr
     played = subprocess.run(
