@@ -14,6 +14,7 @@ from tidqn.models.compiling import cached_njit
 from tidqn.models.differences.simd import fma, get, if_positive, put, sqrt, zero
 
 _MATRIX = types.float32[:, :, :]
+_STRETCH = 32
 
 
 @cached_njit()
@@ -41,22 +42,26 @@ def transposed(matrix: np.ndarray) -> np.ndarray:
 def matmul(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """out = a @ b for every seed, over the rows and columns of `out` and the columns of `a`.
 
-    It works in blocks of 4 by 2, which stay in registers. A block at an edge repeats its last row or column.
+    It works in blocks of 2 by 2, which stay in registers even where a vector takes two of 16, as with AVX2. A
+    block at an edge repeats its last row or column. A long sum goes in stretches that stay in the cache.
     """
     rows, columns, _ = out.shape
-    for i in range(0, rows, 4):
-        i1, i2, i3 = min(i + 1, rows - 1), min(i + 2, rows - 1), min(i + 3, rows - 1)
-        for j in range(0, columns, 2):
-            j1 = min(j + 1, columns - 1)
-            s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = zero()
-            for k in range(a.shape[1]):
-                a0, a1, a2, a3 = get(a, i, k), get(a, i1, k), get(a, i2, k), get(a, i3, k)
-                s, t = get(b, k, j), get(b, k, j1)
-                s0, s1, s2, s3 = fma(a0, s, s0), fma(a1, s, s1), fma(a2, s, s2), fma(a3, s, s3)
-                t0, t1, t2, t3 = fma(a0, t, t0), fma(a1, t, t1), fma(a2, t, t2), fma(a3, t, t3)
-            for row, s, t in ((i, s0, t0), (i1, s1, t1), (i2, s2, t2), (i3, s3, t3)):
-                put(out, row, j, s)
-                put(out, row, j1, t)
+    for begin in range(0, a.shape[1], _STRETCH):
+        end = min(begin + _STRETCH, a.shape[1])
+        for i in range(0, rows, 2):
+            i1 = min(i + 1, rows - 1)
+            for j in range(0, columns, 2):
+                j1 = min(j + 1, columns - 1)
+                s0 = s1 = t0 = t1 = zero()
+                if begin:
+                    s0, s1, t0, t1 = get(out, i, j), get(out, i1, j), get(out, i, j1), get(out, i1, j1)
+                for k in range(begin, end):
+                    a0, a1, s, t = get(a, i, k), get(a, i1, k), get(b, k, j), get(b, k, j1)
+                    s0, s1, t0, t1 = fma(a0, s, s0), fma(a1, s, s1), fma(a0, t, t0), fma(a1, t, t1)
+                put(out, i, j, s0)
+                put(out, i1, j, s1)
+                put(out, i, j1, t0)
+                put(out, i1, j1, t1)
 
 
 @cached_njit(types.void(_MATRIX, _MATRIX))

@@ -31,7 +31,7 @@ class Pass(NamedTuple):
     embedded: np.ndarray
     """The first layer's output for each observation and a 1, [O, H + 1]."""
     folded: np.ndarray
-    """From an observation and the last output to the gates, [O + H, 4H]."""
+    """From an observation and the last output to the gates, [O + H, 4H] and a spare column."""
     joined: np.ndarray
     """Each step's observation and last output, [T + 1, N, O + H]."""
     present: np.ndarray
@@ -67,12 +67,13 @@ def as_weights(flat: np.ndarray, shapes: np.ndarray) -> Weights:
 
 def build_pass(shapes: np.ndarray, steps: int, size: int) -> Pass:
     kinds, width, actions = shapes[0, 0] - 1, shapes[0, 1], shapes[3, 1]
+    padded = 4 * width + 1  # Rows that lie a power of two apart would evict each other from the cache.
     work = Pass(
         embedded=zeros(kinds, width + 1),
-        folded=zeros(kinds + width, 4 * width),
+        folded=zeros(kinds + width, padded),
         joined=zeros(steps + 1, size, kinds + width),
         present=zeros(steps, size),
-        gates=zeros(steps, size, 4 * width),
+        gates=zeros(steps, size, padded),
         cells=zeros(steps + 1, size, width),
         features=zeros(size, width + 1),
         q=zeros(size, actions),
@@ -94,7 +95,7 @@ def fold(weights: Weights, work: Pass) -> None:
         for unit in range(width):
             total = get(weights.first, kind, unit) + get(weights.first, kinds, unit)
             put(work.embedded, kind, unit, if_positive(total, total, 0))
-    matmul(work.embedded, weights.inputs, work.folded[:kinds])
+    matmul(work.embedded, weights.inputs, work.folded[:kinds, :-1])
     for unit in range(width):
         for column in range(4 * width):
             put(work.folded, kinds + unit, column, get(weights.recurrent, unit, column))
@@ -118,7 +119,7 @@ def forward(weights: Weights, work: Pass, histories: np.ndarray, skip: int) -> N
             for lane in range(len(histories)):
                 seen = histories[lane, n, skip + t]
                 work.present[t, n, lane] = joined[n, max(seen, 0), lane] = seen != BLANK
-        matmul(joined, work.folded, gates)
+        matmul(joined, work.folded, gates[:, :-1])
         for n in range(size):
             for unit in range(width):
                 # A shut input gate keeps the state of a padded step at 0, and its gradients too.
@@ -161,9 +162,9 @@ def backward(weights: Weights, work: Pass, gradients: Weights) -> None:
                 put(gates, n, 2 * width + unit, cell * enter * (1 - candidate * candidate))
                 put(gates, n, 3 * width + unit, error * squashed * show * (1 - show))
         if t:
-            matmul(gates, transposed(weights.recurrent), work.output_errors)
+            matmul(gates[:, :-1], transposed(weights.recurrent), work.output_errors)
     seen = work.joined[:steps].reshape((steps * size, kinds + width, LANES))
-    matmul(transposed(seen), work.gates.reshape((steps * size, 4 * width, LANES)), work.folded_errors)
+    matmul(transposed(seen), work.gates.reshape((steps * size, -1, LANES)), work.folded_errors)
     for unit in range(width):
         for column in range(4 * width):
             put(gradients.recurrent, unit, column, get(work.folded_errors, kinds + unit, column))
