@@ -42,8 +42,9 @@ class BayesianSupervisor:
 
     def watch(self, moment: Moment, heads: np.ndarray) -> None:
         kept = self._random.random(len(heads)) * self._strides[heads] < 1
+        values = self._read(moment)
         for head in np.unique(heads[kept]):
-            rows = np.concatenate([self._rows[head], self._read(moment)[kept & (heads == head)]])
+            rows = np.concatenate([self._rows[head], values[kept & (heads == head)]])
             if len(rows) > KEPT:
                 rows = rows[self._random.random(len(rows)) < 0.5]
                 self._strides[head] *= 2

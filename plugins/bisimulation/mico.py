@@ -18,22 +18,22 @@ from tidqn.plugins.bisimulation.auxiliary import Schedule
 _TINY = 1e-6
 
 
-def _ops() -> Any:
+def _keras() -> Any:
     """A refused run does not wait for TensorFlow."""
     from tidqn.backend import keras
 
-    return keras.ops
+    return keras
 
 
 def with_ending(features: Any) -> Any:
     """One more row, for the absorbing state that follows an ending. It has a direction, and no length."""
-    ops = _ops()
+    ops = _keras().ops
     return ops.concatenate([features, ops.full((1, features.shape[1]), _TINY**0.5)])
 
 
 def mico_distances(features: Any, beta: float) -> Any:
     """U [N, N] as activations [N, H] give it: the mean of their squares, plus `beta` times their angle."""
-    ops = _ops()
+    ops = _keras().ops
     squares = ops.mean(ops.square(features), axis=1)
     unit = features * ops.rsqrt(squares * features.shape[1] + _TINY**2)[:, None]
     cosines = ops.matmul(unit, ops.transpose(unit))
@@ -43,15 +43,14 @@ def mico_distances(features: Any, beta: float) -> Any:
 
 def mico_loss(now: Any, later: Any, rewards: Any, discounts: Any, beta: float) -> Any:
     """From the activations before and after each transition. `rewards` are already scaled."""
-    ops = _ops()
-    ending, discounts = with_ending(later)[-1:], ops.pad(discounts, [(0, 1)])
-    later, rewards = ops.where(discounts[:, None] > 0, with_ending(later), ending), ops.pad(rewards, [(0, 1)])
+    ops = _keras().ops
+    later, discounts, rewards = with_ending(later), ops.pad(discounts, [(0, 1)]), ops.pad(rewards, [(0, 1)])
+    later = ops.where(discounts[:, None] > 0, later, later[-1:])
     ahead = ops.maximum(discounts[:, None], discounts) * mico_distances(later, beta)
-    errors = mico_distances(with_ending(now), beta) - ops.stop_gradient(
-        ops.abs(rewards[:, None] - rewards) + ahead
-    )
-    sizes = ops.abs(errors) * (1 - ops.eye(errors.shape[0]))  # A transition is not independent of itself.
-    return ops.mean(ops.where(sizes < 1, ops.square(sizes) / 2, sizes - 0.5))
+    targets = ops.stop_gradient(ops.abs(rewards[:, None] - rewards) + ahead)
+    others = 1 - ops.eye(targets.shape[0])  # A transition is not independent of itself.
+    errors = (mico_distances(with_ending(now), beta) - targets) * others
+    return ops.mean(_keras().losses.huber(0.0, errors))
 
 
 class MicoLoss:

@@ -51,8 +51,7 @@ class Bisimulation(Plugin):
     def setup(self, context: Context) -> None:
         settings, self._gamma = self.settings, context.settings.gamma
         self._schedule, self._is_sampled = Schedule(settings), settings.measure == "mico"
-        self._exact_loss = BisimulationLoss(settings, self._schedule, context.settings.seed)
-        self._has_model = True
+        self._seed = context.settings.seed
         try:
             self._domain = _known_domain(context)
         except UserError as lack:
@@ -64,7 +63,7 @@ class Bisimulation(Plugin):
                     "keeps no records. bisimulation.measure=mico asks for that outright.",
                     stacklevel=1,
                 )
-            self._has_model, self._is_sampled = False, True
+            self._domain, self._is_sampled = None, True
         if self._gamma >= 1:
             raise UserError(f"bisimulation needs a gamma below 1, not {self._gamma:g}.")
         if self._is_sampled and settings.d_e_max:
@@ -79,6 +78,7 @@ class Bisimulation(Plugin):
         if self.settings.weight and self._is_sampled:
             design.losses.append(MicoLoss(self.settings, self._schedule, self._gamma))
         elif self.settings.weight:
+            self._exact_loss = BisimulationLoss(self.settings, self._schedule, self._seed)
             design.losses.append(self._exact_loss)
 
     @hookimpl
@@ -87,7 +87,7 @@ class Bisimulation(Plugin):
         from tidqn.plugins.bisimulation.measures import optimal_q
 
         self._schedule.training = training
-        if not self._has_model:
+        if self._domain is None:
             return
         self._inputs = training.encode(self._domain.features)
         # The network never learns about other states, so its values there would only blur each record.
@@ -107,7 +107,7 @@ class Bisimulation(Plugin):
 
     @hookimpl
     def after_episodes(self, training: Training) -> None:
-        if not self._has_model:
+        if self._domain is None:
             return
         last, every = self._records[-1][0, 1], self.settings.every
         if training.episodes // every > last // every if every else training.episodes > last * (1 + _GROWTH):
@@ -115,7 +115,7 @@ class Bisimulation(Plugin):
 
     @hookimpl
     def finish_training(self, training: Training) -> None:
-        if self._has_model:
+        if self._domain is not None:
             self._record(training)
             records.draw_records(training.folder, self._layers, self._records)
 
