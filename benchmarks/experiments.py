@@ -82,6 +82,22 @@ HEADLINE = Experiment(
         "shaping": Report(("baseline", "locator+shaping")),
     },
 )
+RECHECK = Experiment(
+    "recheck",
+    HEADLINE.steps,
+    {
+        "taught": Agent({"variant": "taught"}, {"default": 1}),
+        "locator+shaping": HEADLINE.agents["locator+shaping"],
+    },
+    {"report": Report(("locator+shaping", "taught"))},
+)
+"""The headline's taught agents again, with the graph as it is shipped."""
+TEN_SEEDS = Experiment(
+    "nine",
+    300_000,
+    {name: Agent({"variant": name}, {"default": 2}, 10) for name in NINE},
+    {"report": Report(NINE)},
+)
 VARIANTS = Experiment(
     "variants",
     300_000,
@@ -141,7 +157,8 @@ STUDENTS = Experiment(
         "pixels-thesis": Report(("untaught-pixels", "pixels"), "thesis"),
     },
 )
-EXPERIMENTS = {one.name: [one] for one in (HEADLINE, VARIANTS, STUDENTS, *OBJECTS)} | {"objects": OBJECTS}
+EXPERIMENTS = {one.name: [one] for one in (HEADLINE, RECHECK, TEN_SEEDS, VARIANTS, STUDENTS, *OBJECTS)}
+EXPERIMENTS["objects"] = OBJECTS
 
 
 def carry_out(experiment: Experiment, name: str, seed: int, runs: Path, threads: int) -> None:
