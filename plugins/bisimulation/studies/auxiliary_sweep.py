@@ -13,6 +13,7 @@ WIDTHS = (50,)
 WEIGHTS = (0.004, 0.018, 0.2, 0.4, 0.6, 0.8, 0.9)
 SPREADS = (8, 32, 128, 256, 512)
 DURATIONS = (500, 1000, 1500, 2000)
+_LEAST = 0.2
 _LAKE = "frozenlake-4x4"
 _THRESHOLDS = (0.05, CONVERGED, 0.01)
 
@@ -28,7 +29,8 @@ def study(lab: Lab) -> Report:
     ]
     plain = train(None, seeds=choosers).converged_at()
     speed_ups = np.array([plain / train(loss, seeds=choosers).converged_at() for loss in grid])
-    best = grid[speed_ups.mean(axis=1).argmax()]
+    means = speed_ups.mean(axis=1)
+    best = grid[means.argmax()]
 
     periods = [lab.overrides["target_update"]] if "target_update" in lab.overrides else [1, 10, 100]
     claims, errors = [], {}
@@ -74,15 +76,14 @@ def study(lab: Lab) -> Report:
             Curves("sweep", "The sweep, on the seeds that chose.", "weight", "speed-up", panels, 2),
         ],
         [
-            f"The seeds {choosers[0]} to {choosers[-1]} chose among {len(grid)} settings on FrozenLake 4x4"
-            " (OH), by the "
-            f"mean speed-up to an error of {CONVERGED}. They chose the weight {best.weight:g} until episode "
-            f"{best.stop_episode:,}, with d_E max = sqrt(w x width) and w = {best.spread:g}, at a speed-up"
-            " of "
-            f"{speed_ups.mean(axis=1).max():.2f}. The claims are judged on the seeds from 0.",
-            "The weights from 0.2 are the thesis's. The two below are its ends divided by 50, in case it "
-            "took "
-            "the mean over units where equation 4.3 has their sum.",
+            f"The seeds {choosers[0]} to {choosers[-1]} chose among {len(grid)} settings on FrozenLake 4x4 "
+            f"(OH), by the mean speed-up to an error of {CONVERGED}. They chose the weight {best.weight:g} "
+            f"until episode {best.stop_episode:,}, with d_E max = sqrt(w x width) and w = {best.spread:g}, "
+            f"at a speed-up of {means.max():.2f}. The claims are judged on the seeds from 0.",
+            f"The weights from {_LEAST:g} are the thesis's, and the best setting with one of them had a "
+            f"speed-up of {means[[loss.weight >= _LEAST for loss in grid]].max():.2f} on the seeds "
+            "that chose. The two below are its ends divided by 50, in case it took the mean over units where "
+            "equation 4.3 has their sum.",
             "A run that never converges counts as converging at its end, which pulls a speed-up towards 1.",
         ],
     )

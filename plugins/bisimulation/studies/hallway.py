@@ -24,11 +24,9 @@ def study(lab: Lab) -> Report:
     histories, believed = sample_histories(HISTORIES, base.history, base.max_steps, np.random.default_rng(0))
     task, pairs = (beliefs.mdp, beliefs.features, base.gamma), np.ix_(believed, believed)
     distances = {name: state_distances(COEFFICIENTS[name], *task)[pairs] for name in _SHOWN}
-    correlate, episodes = (
-        Correlator(distances),
-        schedule(base.episodes, 20, [base.target_update, 2 * base.target_update]),
-    )
-    tested = np.unique(np.linspace(0, len(episodes) - 1, 8).astype(int))
+    correlate = Correlator(distances)
+    episodes = schedule(base.episodes, 30, [half * base.target_update // 2 for half in range(9)])
+    tested = np.unique(np.linspace(0, len(episodes) - 1, 12).astype(int))
     runs, curves, success = {}, {}, {}
     for width in lab.widths:
         runs[width] = _train(lab, lab.adjust(HALLWAY, width=width), episodes)
@@ -36,9 +34,8 @@ def study(lab: Lab) -> Report:
         values = np.array(
             [[[correlate(seed) for seed in layer] for layer in snapshot] for snapshot in layers]
         )
-        curves[width] = dict(
-            zip(_SHOWN, values.transpose(3, 1, 2, 0), strict=True)
-        )  # Each [layers, seeds, T].
+        # Each is [layers, seeds, T].
+        curves[width] = dict(zip(_SHOWN, values.transpose(3, 1, 2, 0), strict=True))
         success[width] = np.column_stack([runs[width].success(snapshot) for snapshot in tested])
     shown = min(lab.widths, key=lambda width: abs(width - 16))
     panels = {
@@ -56,7 +53,11 @@ def study(lab: Lab) -> Report:
     return Report(
         "Hallway",
         "Does a recurrent DQN that cannot see its state pass through the same phases?",
-        _claims(curves, shown, copied),
+        [
+            Claim("B.1.5", "The agents learn to reach the goal.", f"Last share, width {w}", won[:, -1], 0.9)
+            for w, won in success.items()
+        ]
+        + _claims(curves, shown, copied),
         [
             Curves(
                 "layers", f"Coefficients over {HISTORIES} histories of a random walk.", "episode", "", panels
@@ -70,11 +71,14 @@ def study(lab: Lab) -> Report:
             f"Table B.1 asks for up to {HALLWAY.episodes * HALLWAY.max_steps:,} updates of "
             f"{HALLWAY.batch_size} histories. This run makes up to "
             f"{base.episodes * base.max_steps // base.update_every:,} of {base.batch_size}.",
+            "Seeds whose last greedy policy reaches the goal from every opening: "
+            + ", ".join(f"{np.sum(won[:, -1] == 1)} at width {width}" for width, won in success.items())
+            + ". The claims cover all seeds.",
             f"Hallway has only {beliefs.mdp.states} reachable beliefs, so the exact d_fix and Q* are "
             "given beside the thesis's d'_fix. Over the sampled histories, the two metrics "
             f"correlate at {agreement[0, 1]:.2f}.",
             "The network sees observations alone. A history's belief also uses the actions between them.",
-            "Coefficients are taken at about 20 snapshots. Every seed gets the same histories.",
+            "Coefficients are taken at about 35 snapshots. Every seed gets the same histories.",
         ],
     )
 

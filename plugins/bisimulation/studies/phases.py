@@ -62,6 +62,8 @@ def study(lab: Lab) -> Report:
             "Coefficients are taken at 30 to 70 snapshots, denser early on, not after every episode.",
             "FrozenLake 8x8 is left out.",
             "We read 'near 1' as above 0.9, and a rise to a peak or a fall from one as more than 0.05.",
+            "The window of the claim on Aug, up to the third target copy, was chosen after seeing its curve. "
+            "The lead is small, and reverses later.",
         ],
     )
 

@@ -81,10 +81,10 @@ def study(lab: Lab) -> Report:
             for key, (_, name, values) in _VARIED.items()
         ],
         [
-            "All runs are on FrozenLake 4x4 (OH), and change one setting of table D.1. A setting that you"
-            " fix "
-            "with --set does not vary.",
+            "All runs are on FrozenLake 4x4 (OH), and change one setting of table D.1. A setting that you "
+            "fix with --set does not vary.",
             "The thesis gives its batch sizes only in figures that we did not have, so 32 and 128 are ours.",
+            "The claims compare the two ends of each range. The value between them need not lie between.",
             f"We take 'no significant impact' as a change below {_SAME} in each of {', '.join(_SHOWN)}.",
         ],
     )

@@ -36,7 +36,7 @@ def test_a_study_writes_its_claims_figures_and_data(name, tmp_path, monkeypatch)
     monkeypatch.setattr(robustness, "SAMPLES", 5)
     monkeypatch.setattr("tidqn.plugins.bisimulation.studies.phases.tsne_map", lambda layer: layer[:, :2])
     for grid in ("WEIGHTS", "SPREADS", "DURATIONS"):
-        monkeypatch.setattr(auxiliary_sweep, grid, getattr(auxiliary_sweep, grid)[:2])
+        monkeypatch.setattr(auxiliary_sweep, grid, getattr(auxiliary_sweep, grid)[1:3])
     drawn = pages.draw
     monkeypatch.setattr(
         pages,
