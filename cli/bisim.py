@@ -83,8 +83,9 @@ def study(
 ) -> None:
     """Repeat a study of Albers (2020), and set its claims beside the result.
 
-    At the thesis's settings each takes minutes, except hallway, which takes many hours. A small hallway:
-    --widths 8,16 --episodes 3000 --set batch_size=32 --set update_every=12 --set learning_rate=0.003
+    Most take minutes. auxiliary-sweep takes half an hour, and hallway many hours at the thesis's settings.
+    Its agents learn in 20 minutes with: --widths 8,16 --set batch_size=16 --set update_every=4
+    --set learning_rate=0.001
     """
     from rich.console import Console
     from rich.text import Text
