@@ -123,53 +123,66 @@ def _train(lab: Lab, recipe: RecurrentRecipe, episodes: np.ndarray) -> Recurrent
 
 def _claims(curves: dict[int, dict[str, np.ndarray]], shown: int, copied: list[int]) -> list[Claim]:
     reward, narrow, wide = curves[shown]["c_Rew"][2], min(curves), max(curves)
-    text, what = (
-        "c_Rew rises once the target has been copied.",
-        f"c_Rew at the second copy less at the first, output, width {shown}",
-    )
-    claims = [Claim("B.2.1.1", text, what, reward[:, copied[1]] - reward[:, copied[0]], 0)]
+    claims = [
+        Claim(
+            "B.2.1.1",
+            "c_Rew rises once the target has been copied.",
+            f"c_Rew at the second copy less at the first, output, width {shown}",
+            reward[:, copied[1]] - reward[:, copied[0]],
+            0,
+            differs="The thesis does not say how often it updates. Once a step, with the settings of table "
+            "B.1 (--widths 16 --episodes 300), our output has grouped by reward before the first copy.",
+        )
+    ]
     for name in ("c_d'fix", "c_K(d_fix)"):
         curve, where = curves[shown][name], f"{name}, width {shown}"
-        rise, lead = peak(curve) - curve[..., 0], (curve[0] - curve[1:].max(axis=0)).mean(axis=1)
-        by_width = peak(curves[narrow][name][1]) - peak(curves[wide][name][1])
         claims += [
             Claim(
                 "B.2.1.2",
                 "All three layers move towards bisimilarity.",
                 f"Least rise to the peak of {where}",
-                rise.min(axis=0),
+                (peak(curve) - curve[..., 0]).min(axis=0),
                 0.05,
+                differs="The thesis gives no size for the rise. The bound of 0.05 is our reading.",
             ),
             Claim(
                 "B.2.1.2",
-                "The first layer stays closest to it.",
+                "The first layer stays closest to bisimilarity.",
                 f"Its mean lead over the better other layer in {where}",
-                lead,
+                (curve[0] - curve[1:].max(axis=0)).mean(axis=1),
                 0,
             ),
             Claim(
                 "B.2.1.2",
-                "The LSTM ends closer to it than the output.",
+                "The LSTM ends closer to bisimilarity than the output.",
                 f"LSTM less output, last {where}",
                 curve[1, :, -1] - curve[2, :, -1],
                 0,
+                differs="The thesis says that it tends to, where its output ends negatively correlated.",
             ),
             Claim(
                 "B.2.1.3",
-                "The LSTM falls back from its peak.",
+                "The LSTM falls back from its peak of bisimilarity.",
                 f"Peak less last {where}",
                 peak(curve[1]) - curve[1, :, -1],
                 0.05,
+                differs="The thesis gives no size for the fall. The bound of 0.05 is our reading.",
             ),
             Claim(
-                "B.2.1.3", "The output ends negatively correlated.", f"Last {where}", curve[2, :, -1], below=0
+                "B.2.1.3",
+                "The output ends negatively correlated with bisimilarity.",
+                f"Last {where}",
+                curve[2, :, -1],
+                below=0,
+                differs="The thesis has d'_fix alone, and its own sample of histories.",
             ),
             Claim(
                 "B.2.2",
                 "A narrower LSTM gets closer to bisimilarity.",
                 f"Peak {name}, width {narrow} less {wide}",
-                by_width,
+                peak(curves[narrow][name][1]) - peak(curves[wide][name][1]),
                 0,
+                differs="The thesis reads this from the plots of figure B.7, at widths 8, 16 and 64.",
             ),
         ]
     return sorted(claims, key=lambda claim: (claim.section, claim.text))
