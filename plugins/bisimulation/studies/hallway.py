@@ -77,7 +77,8 @@ def study(lab: Lab) -> Report:
             f"Hallway has only {beliefs.mdp.states} reachable beliefs, so the exact d_fix and Q* are "
             "given beside the thesis's d'_fix. Over the sampled histories, the two metrics "
             f"correlate at {agreement[0, 1]:.2f}.",
-            "The network sees observations alone. A history's belief also uses the actions between them.",
+            "The network sees observations alone, and a history's belief also uses the actions between them. "
+            "So c_Q* stays low however well the network learns.",
             "Coefficients are taken at about 35 snapshots. Every seed gets the same histories.",
         ],
     )
@@ -174,7 +175,8 @@ def _claims(curves: dict[int, dict[str, np.ndarray]], shown: int, copied: list[i
                 f"Last {where}",
                 curve[2, :, -1],
                 below=0,
-                differs="The thesis has d'_fix alone, and its own sample of histories.",
+                differs="The thesis's sample has a cluster of histories that end at the goal, where no "
+                "output is trained. Our random walks give almost none.",
             ),
             Claim(
                 "B.2.2",
