@@ -10,7 +10,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ NINE = (
     "heads-augmentation",
     "heads-action-shaping",
 )
+MASKED = ("action-shaping", "heads-action-shaping")
 CONTROLS: dict[str, dict[str, Any]] = {"random": {"epsilon": 1.0}, "unmasked": {"without": "masking"}}
 """Changes to the default protocol."""
 
@@ -46,6 +47,11 @@ class Agent:
     """How many of the table's training seeds it takes."""
     max_steps: int | None = None
     """Of a test episode."""
+    once: Mapping[str, int] = field(default_factory=dict)
+    """As `games`, for the first training seed alone."""
+
+    def games_of(self, seed: int) -> Mapping[str, int]:
+        return {**self.games, **self.once} if seed == THESIS_TRAIN_SEEDS[0] else self.games
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,10 @@ RECHECK = Experiment(
 TEN_SEEDS = Experiment(
     "nine",
     300_000,
-    {name: Agent({"variant": name}, {"default": 2}, 10) for name in NINE},
+    {
+        name: Agent({"variant": name}, {"default": 2}, 10, once={"random": 2} if name in MASKED else {})
+        for name in NINE
+    },
     {"report": Report(NINE)},
 )
 VARIANTS = Experiment(
@@ -164,7 +173,8 @@ EXPERIMENTS["objects"] = OBJECTS
 def carry_out(experiment: Experiment, name: str, seed: int, runs: Path, threads: int) -> None:
     agent, kept = experiment.agents[name], experiment.kept(name, seed)
     run = runs / experiment.name / kept.name
-    protocols = [protocol for protocol in agent.games if not (kept / protocol / "summary.json").exists()]
+    episodes = agent.games_of(seed)
+    protocols = [protocol for protocol in episodes if not (kept / protocol / "summary.json").exists()]
     if not protocols:
         return
     if (run / "config.yaml").exists():
@@ -182,7 +192,7 @@ def carry_out(experiment: Experiment, name: str, seed: int, runs: Path, threads:
             games = tidqn.evaluate(
                 run,
                 scratch,
-                episodes=agent.games[protocol],
+                episodes=episodes[protocol],
                 max_steps=agent.max_steps,
                 controls=False,
                 workers=threads or None,
