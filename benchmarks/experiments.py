@@ -107,16 +107,15 @@ TEN_SEEDS = Experiment(
     },
     {"report": Report(NINE)},
 )
-VARIANTS = Experiment(
-    "variants",
-    300_000,
-    {name: Agent({"variant": name}, {"default": 2}) for name in NINE}
+FAULTS = Experiment(
+    "faults",
+    TEN_SEEDS.steps,
+    {"action-shaping": Agent({"variant": "action-shaping"}, {"default": 2})}
     | {
         path.stem: Agent({"variant": path}, {"default": 2})
-        for path in sorted(RESULTS.glob("variants/faults/*.yaml"))
+        for path in sorted(RESULTS.glob("faults/variants/*.yaml"))
     },
     {
-        "nine": Report(NINE),
         "count": Report(("steady-count", "blinking-count")),
         "mask-and-locator": Report(("action-shaping", "product-mask", "poor-locator")),
     },
@@ -166,7 +165,7 @@ STUDENTS = Experiment(
         "pixels-thesis": Report(("untaught-pixels", "pixels"), "thesis"),
     },
 )
-EXPERIMENTS = {one.name: [one] for one in (HEADLINE, RECHECK, TEN_SEEDS, VARIANTS, STUDENTS, *OBJECTS)}
+EXPERIMENTS = {one.name: [one] for one in (HEADLINE, RECHECK, TEN_SEEDS, FAULTS, STUDENTS, *OBJECTS)}
 EXPERIMENTS["objects"] = OBJECTS
 
 
