@@ -105,7 +105,7 @@ TEN_SEEDS = Experiment(
         name: Agent({"variant": name}, {"default": 2}, 10, once={"random": 2} if name in MASKED else {})
         for name in NINE
     },
-    {"report": Report(NINE)},
+    {"report": Report(NINE), "against-shaping": Report(NINE[1:])},
 )
 FAULTS = Experiment(
     "faults",
