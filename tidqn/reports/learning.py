@@ -16,12 +16,17 @@ from tidqn.runs.episodes import REWARD, TASK
 from tidqn.teaching.report_parts import Chart, Section
 
 MOST_PANELS = 48
+MOST_RINGS = 200
+"""In one panel. More of them hide its lines."""
 _SPARSE = 0.5
 _HOW_TO_READ = (
     "These are training episodes, with their exploration, as the agent's own extractors counted them, and "
     "averaged over equal spans of training. Where every seed ended an episode in a span, the line is the "
     "seeds' interquartile mean, and the band runs from the lowest to the highest. Elsewhere a ring is one "
     "seed's mean, and nothing is filled in."
+)
+_PAIRED = (
+    "Many spans lacked a seed, so they are joined in pairs: a seed has the mean of its one or two values."
 )
 
 
@@ -45,9 +50,9 @@ def learning(results: Results) -> Section:
     parts: list[str | Chart] = []
     for name, title, group in (("", "", rest), ("-base", " of the base run", bases)):
         if titles := _logged_by(group, measures):
-            figure = draw(variants, group, titles, across=2)
             note = f"{_coverage(group, next(iter(titles)))} {charts.cut_note(results.variants)}"
-            parts.append(Chart(f"learning-curves{name}", f"Learning curves{title}", figure, note))
+            figure, how = draw(variants, group, titles, across=2)
+            parts.append(Chart(f"learning-curves{name}", f"Learning curves{title}", figure, note + how))
     for prefix, name, title, note in (
         ("test.", "test-curves", "Tests", "Mean scores without exploration, each in its span of training."),
         (TASK, "task-completion", "Task completion", "The share of episodes in which a task was completed."),
@@ -64,17 +69,19 @@ def learning(results: Results) -> Section:
         ):
             if len(titles) > MOST_PANELS:
                 note += f" Only the first {MOST_PANELS} of {len(titles)} are drawn."
-            figure = draw(variants, rest, dict(list(titles.items())[:MOST_PANELS]), across=4)
-            parts.append(Chart(name, f"{title} in training", figure, note))
+            figure, how = draw(variants, rest, dict(list(titles.items())[:MOST_PANELS]), across=4)
+            parts.append(Chart(name, f"{title} in training", figure, note + how))
     return Section("Learning", [_HOW_TO_READ, *parts] if parts else ["No training episodes were recorded."])
 
 
-def curve(variant: Variant, name: str) -> Curve:
+def curve(variant: Variant, name: str, paired: bool = False) -> Curve:
     """A transferred run's steps go on from its base run's."""
     measured = []
     for run in variant.runs:
         means = run.curves.get(name, []) if run.steps else []
         middles = (run.base_steps or 0) + (np.arange(len(means)) + 0.5) * (run.steps or 0) / (len(means) or 1)
+        if paired:
+            middles, means = np.array(_paired(middles.tolist())), _paired(means)
         measured.append(dict(zip(middles.tolist(), means, strict=True)))
     steps = np.array(sorted({step for seed in measured for step in seed}))
     values = np.array([[seed.get(step) for seed in measured] for step in steps], float).reshape(
@@ -88,10 +95,16 @@ def curve(variant: Variant, name: str) -> Curve:
     )
 
 
+def _paired(values: Sequence[float | None]) -> list[float | None]:
+    pairs = ([one for one in values[n : n + 2] if one is not None] for n in range(0, len(values), 2))
+    return [sum(pair) / len(pair) if pair else None for pair in pairs]
+
+
 def draw(
     variants: Sequence[Variant], shown: Sequence[Variant], titles: Mapping[str, str], across: int
-) -> Figure:
-    """A panel for each title. Each of `shown` keeps the colour of its place in `variants`."""
+) -> tuple[Figure, str]:
+    """A panel for each title, and an addition to the caption. `shown` keep the colours of `variants`."""
+    paired = any(sum(curve(one, name).strays.shape[1] for one in shown) > MOST_RINGS for name in titles)
     compact, across = across > 2, min(across, len(titles))
     down = math.ceil(len(titles) / across)
     figure = Figure(figsize=(charts.WIDTH, 0.7 + (1.1 if compact else 1.8) * down + 0.06 * len(shown)))
@@ -101,7 +114,7 @@ def draw(
         axes = figure.add_subplot(down, across, number + 1, sharex=first)
         first = first or axes
         for n, variant in enumerate(variants):
-            if variant in shown and len((found := curve(variant, name)).steps):
+            if variant in shown and len((found := curve(variant, name, paired)).steps):
                 lines[n] = _plot(axes, found, n)
         axes.set_title(heading)
         axes.xaxis.set(
@@ -115,7 +128,7 @@ def draw(
             axes.tick_params(labelleft=number % across == 0)
     moved = any(run.base_steps for variant in shown for run in variant.runs)
     charts.legend(figure, lines, variants, "Training steps" + ", with the base run's" * moved)
-    return figure
+    return figure, f" {_PAIRED}" * paired
 
 
 def _plot(axes: Any, found: Curve, number: int) -> Any:

@@ -24,6 +24,27 @@ def test_a_span_in_which_a_seed_ended_no_episode_is_not_filled_in(played):
     np.testing.assert_equal(tuple(curve(Variant("a", runs), "score")), expected)
 
 
+def test_spans_are_paired_where_rings_would_hide_the_lines(played):
+    def chart(seeds):
+        # Seed 0 ends no episode in the odd spans, which leaves 25 rings for each other seed.
+        curves = [[4, None] * 25, *[[1, 3] * 25] * (seeds - 1)]
+        runs = [played("a", n, 0, {"steps": 500, "curves": {"score": one}}) for n, one in enumerate(curves)]
+        return charts_of(runs)["learning-curves"]
+
+    clear, crowded = chart(9), chart(10)
+    assert [15, 3] in drawn(clear.figure.axes[0])
+    assert "pairs" not in clear.note
+    assert drawn(crowded.figure.axes[0]) == [[step, 2] for step in range(10, 500, 20)]
+    assert "joined in pairs" in crowded.note
+
+
+def test_a_pair_of_spans_without_an_episode_is_not_filled_in(played):
+    curves = ([2, None, None, None, 7], [1, 3, 5, 6, 9])
+    runs = [played("a", n, 0, {"steps": 500, "curves": {"score": one}}) for n, one in enumerate(curves)]
+    expected = ([100, 300, 450], [2, nan, 8], [2, nan, 7], [2, nan, 9], [[300], [5.5]])
+    np.testing.assert_equal(tuple(curve(Variant("a", runs), "score", paired=True)), expected)
+
+
 def test_a_thin_curve_is_only_its_measured_points_and_says_so(played):
     curves = ({"score": [5, None, None]}, {"score": [None, None, 9]}, {})
     chart = charts_of([played("a", n, 0, {"steps": 600, "curves": one}) for n, one in enumerate(curves)])[
