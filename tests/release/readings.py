@@ -5,6 +5,7 @@ import csv
 import json
 
 import numpy as np
+import pytest
 
 import tidqn
 
@@ -49,9 +50,9 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
-def q_values(run, observations):
+def q_values(run, observations, **options):
     """A player's Q-values along one episode."""
-    player = tidqn.load_player(run, epsilon=0)
+    player = tidqn.load_player(run, epsilon=0, **options)
     player.reset(seed=0)
     found = []
     for observation in observations:
@@ -107,3 +108,36 @@ def agent(kind, **options):
 def model_outputs(model, observations):
     states = np.asarray(observations, np.float32)[:, None]
     return np.asarray(model({"observation": states} if len(model.outputs) > 1 else states)).tolist()
+
+
+def assert_close(found, expected):
+    """Processors round differently."""
+    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
+
+
+def assert_same_games(folder, expected):
+    assert scores(folder) == expected["scores"]
+    found = statistics(folder)
+    for key, value in expected["statistics"].items():
+        assert found[key] == pytest.approx(value), key
+
+
+def assert_keeps_rows(path, stored):
+    """The table starts with the stored one's rows, and may have more columns."""
+    old = rows(stored)
+    assert [{column: row[column] for column in old[0]} for row in rows(path)[: len(old)]] == old
+
+
+def keys(value, path=""):
+    """The path of every key in a JSON document."""
+    if isinstance(value, list):
+        return {key for item in value for key in keys(item, f"{path}[]")}
+    if isinstance(value, dict):
+        return {
+            key for name, item in value.items() for key in {f"{path}/{name}", *keys(item, f"{path}/{name}")}
+        }
+    return set()
+
+
+def assert_keeps_keys(path, stored):
+    assert keys(document(stored)) - keys(document(path)) == set()

@@ -14,7 +14,7 @@ from PIL import Image
 import tidqn
 
 from . import readings
-from .readings import document, rows
+from .readings import assert_close, assert_keeps_keys, assert_keeps_rows, document, rows
 
 STORED = Path(__file__).with_name("v1")
 EXPECTED = document(STORED / "expected.json")
@@ -37,38 +37,8 @@ def succeed(command):
     return run
 
 
-def assert_close(found, expected):
-    """Processors round differently."""
-    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
-
-
 def assert_same_games(folder, name):
-    expected = EXPECTED["evaluations"][name]
-    assert readings.scores(folder) == expected["scores"]
-    found = readings.statistics(folder)
-    for key, value in expected["statistics"].items():
-        assert found[key] == pytest.approx(value), key
-
-
-def assert_keeps_rows(path, stored):
-    """The table starts with the stored one's rows, and may have more columns."""
-    old = rows(stored)
-    assert [{column: row[column] for column in old[0]} for row in rows(path)[: len(old)]] == old
-
-
-def keys(value, path=""):
-    """The path of every key in a JSON document."""
-    if isinstance(value, list):
-        return {key for item in value for key in keys(item, f"{path}[]")}
-    if isinstance(value, dict):
-        return {
-            key for name, item in value.items() for key in {f"{path}/{name}", *keys(item, f"{path}/{name}")}
-        }
-    return set()
-
-
-def assert_keeps_keys(path, stored):
-    assert keys(document(stored)) - keys(document(path)) == set()
+    readings.assert_same_games(folder, EXPECTED["evaluations"][name])
 
 
 @pytest.mark.parametrize("name", RUNS)

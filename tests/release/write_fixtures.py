@@ -1,6 +1,6 @@
-"""Writes a file of every stored format, the values that go with them, and a description of the public API.
+"""Writes a file of every stored format, and the values that go with them.
 
-Run it with the release installed, not a checkout, and name a new folder:
+Run it with commit c2fae1e installed, not a checkout, and name a new folder:
 
     python tests/release/write_fixtures.py tests/release/v1
 
@@ -8,12 +8,9 @@ A release's folder is never written again: it stands for what that release's use
 """
 
 import contextlib
-import inspect
 import json
 import os
 import pickle
-import pkgutil
-import re
 import shutil
 import subprocess
 import sys
@@ -23,9 +20,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-import program
 import readings
-import surface
 
 import tidqn
 
@@ -163,38 +158,6 @@ def write_memory():
     Path("memory.pickle").write_bytes(pickle.dumps(agent.memory))
 
 
-def commands(*path):
-    """Each command's flags, a flag that takes a value with `=` after it, and what it cannot do without."""
-    text = command(*path, "--help")
-    if "\nCommands:\n" in text:
-        names = re.findall(r"^  (\w\S*)", text.partition("\nCommands:\n")[2], re.MULTILINE)
-        return {key: value for name in names for key, value in commands(*path, name).items()}
-    flags = []
-    for entry in re.findall(r"^  (--\S+(?: \S+)*)", text.partition("\nOptions:\n")[2], re.MULTILINE):
-        names = re.findall(r"--[\w-]+", entry)
-        flags += [name + ("" if entry.endswith(names[-1]) else "=") for name in names if name != "--help"]
-    return {" ".join(path): {"flags": flags, "required": text.count("required]")}}
-
-
-def describe_api(scratch):
-    from tidqn.hooks import Hooks
-
-    with contextlib.chdir(scratch):
-        objects = program.run().objects
-    modules = [found.name for found in pkgutil.walk_packages(tidqn.__path__, "tidqn.")]
-    hooks = {name: hook for name, hook in vars(Hooks).items() if name[0] != "_"}
-    return {
-        "names": {module: surface.public_names(module) for module in surface.PUBLIC_MODULES},
-        "objects": {name: surface.members(objects[name]) for name in sorted(objects)},
-        "hooks": {name: list(inspect.signature(hook).parameters)[1:] for name, hook in hooks.items()},
-        "commands": commands(),
-        "settings": surface.settings(tidqn.configure(plugins=program.EVERY_PLUGIN)),
-        "variants": command("plugins").partition("Variants:")[2].replace(",", " ").split(),
-        "environments": sorted(name for name in gymnasium.registry if name.startswith("tidqn/")),
-        "modules": sorted(modules),
-    }
-
-
 def write_all(scratch):
     Path("graphs").mkdir()
     for name in ("taxi", "cartpole"):
@@ -210,8 +173,7 @@ def write_all(scratch):
     command(*readings.EXPLAIN, "--out", "audit")
     command(*readings.STUDY, "--out", "study")
     command("bisim", "metric", "gridworld-3x3", "--out", "metric/d.npy")
-    for name, content in {"expected.json": expected, "api.json": describe_api(scratch)}.items():
-        Path(name).write_text(json.dumps(content, indent=1) + "\n")
+    Path("expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 
 
 def refuse_local_paths(folder, places):
@@ -224,7 +186,7 @@ def refuse_local_paths(folder, places):
             sys.exit(f"{path} holds a path of this machine.")
 
 
-def main(out):
+def main(out, write=write_all):
     if out.exists():
         sys.exit(f"{out} exists.")
     with tempfile.TemporaryDirectory() as name:
@@ -232,7 +194,7 @@ def main(out):
         os.environ["XDG_STATE_HOME"] = str(scratch / "state")
         (work := scratch / "work").mkdir()
         with contextlib.chdir(work):
-            write_all(scratch)
+            write(scratch)
         shutil.copytree(work, out, ignore=shutil.ignore_patterns(*NEVER_READ, *PICTURES))
     refuse_local_paths(out, [scratch, sys.prefix, EXAMPLES.parent, Path.home()])
 
