@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
@@ -21,6 +22,7 @@ from tidqn.cli import (
     video,
 )
 from tidqn.errors import UserError
+from tidqn.version import __version__
 
 app = typer.Typer(
     help="Teach a DQN with a small task graph, and measure whether the teaching helped.",
@@ -48,6 +50,21 @@ app.command("distill", hidden=True)(distil.distil)
 app.add_typer(graph.app, name="graph")
 app.add_typer(locator.app, name="locator")
 app.add_typer(bisim.app, name="bisim")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"tidqn {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the release.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
 
 
 def _plainly(message: Warning | str, *_: object) -> None:

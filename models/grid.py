@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tidqn.backend import keras
-from tidqn.models.differences.simd import LANES
+from tidqn.models.simd import LANES
 from tidqn.models.small.learner import SmallTorso
 
 ops, layers = keras.ops, keras.layers

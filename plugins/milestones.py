@@ -20,7 +20,6 @@ class Milestones(Plugin):
     """Pays each fall in how much of the graph is left to do, so that no task pays twice."""
 
     Settings = MilestonesSettings
-    _yields_name = True
     needs = ("graph",)
 
     @classmethod

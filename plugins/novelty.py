@@ -39,7 +39,6 @@ class Novelty(Plugin):
     """Explores in bouts, towards the least tried actions within each stage, until that stage is learned."""
 
     Settings = NoveltySettings
-    _yields_name = True
 
     @hookimpl
     def setup(self, context: Context) -> None:

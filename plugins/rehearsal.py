@@ -19,7 +19,6 @@ class Rehearsal(Plugin):
     """Draws part of each batch from the steps before a task was done, as much for a rare task as for any."""
 
     Settings = RehearsalSettings
-    _yields_name = True
     needs = ("graph",)
 
     @classmethod

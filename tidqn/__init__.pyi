@@ -1,7 +1,7 @@
 from .agents.agent import DQNAgent as DQNAgent, OptionHeadsAgent as OptionHeadsAgent
 from .agents.processor import PluginProcessor as PluginProcessor
 from .envs.interface import Step as Step
-from .errors import UserError as UserError, suggest as suggest
+from .errors import UserError as UserError, suggest as suggest, unknown_format as unknown_format
 from .explain.explaining import explain_run as explain_run
 from .files import atomic_write as atomic_write
 from .files.sheets import open_sheet as open_sheet

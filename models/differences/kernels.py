@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tidqn.models.compiling import cached_njit
-from tidqn.models.differences.simd import LANES, fma, get, if_positive, put, total, zero
+from tidqn.models.simd import LANES, fma, get, if_positive, put, total, zero
 
 compiled = cached_njit(nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
 unsigned = np.uint64

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from tidqn.models.differences import kernels
-from tidqn.models.differences.simd import LANES, zeros
+from tidqn.models.simd import LANES, zeros
 
 Weights = Mapping[str, np.ndarray]
 LAYERS = (("conv1", 2, 1, 32), ("conv2", 4, 2, 64), ("conv3", 3, 1, 64))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tidqn.models.compiling import cached_njit
-from tidqn.models.differences.simd import LANES, fma, get, if_positive, put, zero
+from tidqn.models.simd import LANES, fma, get, if_positive, put, zero
 
 # Sums may be reordered, but NaN must still show.
 compiled = cached_njit(fastmath={"reassoc", "contract"}, error_model="numpy", nogil=True)

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tidqn import UserError, atomic_write
+from tidqn import UserError, atomic_write, unknown_format
 from tidqn.models import locator_layout as layout
 from tidqn.plugins.locator import sheet
 from tidqn.plugins.locator.frames import crop_water, encode_png, read_frame
@@ -103,7 +103,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     except (ValueError, TypeError, KeyError, RecursionError):
         raise UserError(f"{path} is damaged. `tidqn locator import {folder}` rescues the labels.") from None
     if newer:
-        raise UserError(f"{folder} has format {manifest['format']}, from a later release. Upgrade tidqn.")
+        raise unknown_format(folder, manifest["format"], FORMAT)
     return manifest
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tidqn import UserError
+from tidqn import UserError, unknown_format
 from tidqn.models import locator_layout as layout
 
 FORMAT = 1
@@ -45,7 +45,7 @@ class Weights:
         except (ValueError, TypeError, KeyError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error):
             raise UserError(f"{origin} is damaged, or is not a locator's weights file. {_MEND}") from None
         if version > FORMAT:
-            raise UserError(f"{origin} has format {version}, from a later release. Upgrade tidqn.")
+            raise unknown_format(origin, version, FORMAT)
         shapes = [shape for kernel in layout.KERNELS.get(classifier, []) for shape in (kernel, kernel[-1:])]
         expected = {f"array_{index}": shape for index, shape in enumerate(shapes)}
         if not expected or {name: np.shape(array) for name, array in stored.items()} != expected:

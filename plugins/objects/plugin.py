@@ -29,7 +29,6 @@ class Objects(Plugin):
     """Finds and follows the objects that a graph declares, and serves its `avoid` and `seek`."""
 
     Settings = ObjectsSettings
-    _yields_name = True
     needs = ("graph",)
     graph_keys, task_keys = GRAPH_KEYS, TASK_KEYS
     graphs: ClassVar[Mapping[str, Path]] = {

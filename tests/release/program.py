@@ -9,8 +9,6 @@ import numpy as np
 import tidqn
 
 PLUGIN = Path(__file__).with_name("paddle.py")
-EVERY_PLUGIN = ["bisimulation", "completion", "locator", "masking", "options", "practice", "shaping"]
-"""With `seaquest`, which loads by itself."""
 
 
 def run():

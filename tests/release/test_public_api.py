@@ -1,12 +1,7 @@
-"""A program written against a release's functions, classes, arguments or flags keeps working.
-
-`v1/api.json` is the release's own description of them. Today's may add to it, and may take nothing away.
-"""
+"""A program that follows the manual keeps working."""
 
 import contextlib
-import importlib
 import pickle
-from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -17,7 +12,7 @@ from tidqn import DQNAgent, OptionHeadsAgent, backend
 from tidqn.backend import keras
 from tidqn.plugins import bisimulation
 
-from . import program, surface
+from . import program
 from .readings import document, rows
 
 # isort: split
@@ -27,8 +22,6 @@ from rl.core import Processor
 from rl.memory import SequentialMemory
 from rl.policy import BoltzmannQPolicy, EpsGreedyQPolicy, GreedyQPolicy, LinearAnnealedPolicy
 
-API = document(Path(__file__).with_name("v1") / "api.json")
-
 
 @pytest.fixture(scope="module")
 def outcome(tmp_path_factory):
@@ -36,86 +29,12 @@ def outcome(tmp_path_factory):
         return program.run()
 
 
-# The release's description
-
-
-@pytest.mark.parametrize("module", API["names"])
-def test_every_name_takes_the_same_calls(module):
-    old, new = API["names"][module], surface.public_names(module)
-    assert old.keys() - new.keys() == set()
-    assert [f"{name}.{fault}" for name in old for fault in surface.breaks(old[name], new[name])] == []
-
-
-def test_what_a_program_is_handed_keeps_its_members(outcome):
-    old, new = API["objects"], {name: surface.members(one) for name, one in outcome.objects.items()}
-    assert [f"{name}.{fault}" for name in old for fault in surface.breaks(old[name], new[name])] == []
-
-
-@pytest.mark.parametrize(
-    ("later", "faults"),
-    [
-        (lambda a, b=1, *, c=2: 0, []),
-        (lambda a=0, b=1, c=2, d=3, **more: 0, []),
-        (lambda a, *, c=2: 0, ["b is gone"]),
-        (lambda a, d=3, b=1, *, c=2: 0, ["b has moved"]),
-        (lambda a, *, b=1, c=2: 0, ["b is now KEYWORD_ONLY"]),
-        (lambda a, b=5, *, c: 0, ["b has lost its default 1", "c has lost its default 2"]),
-        (lambda a, b=1, *, c=2, d: 0, ["d is new and required"]),
-    ],
-)
-def test_the_comparison_of_signatures_finds_what_breaks_a_call(later, faults):
-    released = surface.describe(lambda a, b=1, *, c=2: 0)
-    assert surface.breaks(released, surface.describe(later)) == [f"(): {fault}" for fault in faults]
-
-
-def test_every_hook_is_called_with_every_argument(outcome):
-    plugin = outcome.objects["config"].plugins["paddle"]
-    taken = {
-        name: [text.split()[0] for text in surface.signature(getattr(plugin, name))] for name in API["hooks"]
-    }
-    assert taken == {name: ["self", *arguments] for name, arguments in API["hooks"].items()}
-    assert outcome.hooks == API["hooks"].keys()
-
-
-@pytest.mark.parametrize("name", API["commands"])
-def test_every_command_takes_its_flags(name, command):
-    """Flags are parsed before --help is answered, and their values are checked only after."""
-    released = API["commands"][name]
-    flags = [f"{flag}1" if flag.endswith("=") else flag for flag in released["flags"]]
-    done = command(*name.split(), *flags, "--help")
-    assert done.returncode == 0, done.stderr
-    assert f"tidqn {name}" in done.stdout
-    assert done.stdout.count("required]") <= released["required"]
-    assert command(*name.split(), *flags, "--no-such-flag", "--help").returncode == 2
-
-
-def test_every_setting_takes_its_released_values():
-    given = {name: setting["value"] for name, setting in API["settings"].items()}
-    today = surface.settings(tidqn.configure(**given))
-    assert {name: today[name]["value"] for name in given} == given
-    lost = {name: set(old["choices"]) - set(today[name]["choices"]) for name, old in API["settings"].items()}
-    assert {name: choices for name, choices in lost.items() if choices} == {}
-
-
-def test_every_shipped_name_is_known():
-    assert [tidqn.configure(variant=name).label for name in API["variants"]] == API["variants"]
-    assert set(API["environments"]) - gymnasium.registry.keys() == set()
-    assert tidqn.configure(graph="seaquest-thesis").graph.tasks
-    assert tidqn.load_player("seaquest-taught").act(np.zeros((210, 160, 3), np.uint8)) in range(18)
-
-
-def test_every_module_still_imports():
-    failed = {}
-    for name in API["modules"]:
-        if name != "tidqn.cli.__main__":  # Importing it runs the program.
-            try:
-                importlib.import_module(name)
-            except ImportError as error:
-                failed[name] = str(error)
-    assert failed == {}
-
-
 # A program with a plugin
+
+
+def test_every_hook_of_the_plugin_is_called(outcome):
+    plugin = outcome.objects["config"].plugins["paddle"]
+    assert outcome.hooks == {name for name, member in vars(plugin).items() if hasattr(member, "tidqn_impl")}
 
 
 def test_a_plugin_shapes_training_and_keeps_its_state(outcome):

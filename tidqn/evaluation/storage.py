@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from tidqn.errors import UserError
+from tidqn.errors import UserError, unknown_format
 from tidqn.evaluation.renaming import Key, match_records
 from tidqn.evaluation.results import Conditions, Evaluation, Played, RunRecord, Stored, find_baseline
 from tidqn.evaluation.sheets import plain_name, read_games, write_controls, write_games
@@ -148,6 +148,4 @@ def _read_summary(path: Path) -> tuple[_Summary, dict[Key, float]]:
             f"{path} is damaged, or is not an evaluation's. Restore it, or move it away to report on "
             f"{EPISODES} alone."
         ) from None
-    raise UserError(
-        f"{path} has format {document['format']}, and this tidqn reads format {FORMAT}. Upgrade tidqn."
-    )
+    raise unknown_format(path, document["format"], FORMAT)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.errors import UserError
+from tidqn.errors import UserError, unknown_format
 from tidqn.files import atomic_write
 
 FORMAT = 1
@@ -55,9 +55,7 @@ def load(path: Path, keys: Collection[str] | None = None) -> dict[str, Any]:
         raise DamagedFileError(f"{path} is missing.") from None
     except (zipfile.BadZipFile, EOFError, KeyError, MemoryError, RuntimeError, TypeError, ValueError):
         raise DamagedFileError(f"{path} is damaged.") from None
-    raise UserError(
-        f"{path} has format {index['format']}, and this tidqn reads format {FORMAT}. Upgrade tidqn."
-    )
+    raise unknown_format(path, index["format"], FORMAT)
 
 
 def _fill(value: Any, arrays: Any) -> Any:

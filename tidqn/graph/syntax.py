@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import yaml
 
-from tidqn.errors import UserError, suggest
+from tidqn.errors import UserError, suggest, unknown_format
 from tidqn.graph.entries import Entry, PluginKeys
 from tidqn.graph.expressions import Expression, parse_expression
 from tidqn.graph.nodes import Condition, Constraint, Need, Rule, Task, TaskGraph
@@ -51,7 +51,7 @@ class _Parser:
     def graph(self, root: Node) -> TaskGraph:
         top = self.fields(root, "a graph", ("format", "actions", *_SECTIONS, "completion", *self.keys.graph))
         if "format" in top and self.text(top["format"]) != str(FORMAT):
-            raise self.fault(top["format"], f"this tidqn reads graph format {FORMAT}. Upgrade tidqn.")
+            raise unknown_format(f"{self.where(top['format'])}: the graph", self.text(top["format"]), FORMAT)
         if "actions" in top:
             self.name_actions(top["actions"])
         self.sections(top, parent=None)

@@ -1,5 +1,1 @@
 """Settings, presets and variants, the files that hold them, and trust in the code that they name."""
-
-from tidqn.moved import forwarder
-
-__getattr__ = forwarder(__name__)

@@ -9,7 +9,7 @@ from typing import Any
 
 import filelock
 
-from tidqn.errors import UserError
+from tidqn.errors import UserError, unknown_format
 from tidqn.evaluation import recordings, storage
 from tidqn.evaluation.entrants import settings_of
 from tidqn.evaluation.results import Evaluation, Played, without_machine_paths
@@ -133,9 +133,7 @@ def _check_folder(folder: Path) -> None:
     except (KeyError, TypeError, ValueError):
         raise UserError(f'{marker} is damaged. It should hold {{"format": {FORMAT}}}.') from None
     if version != FORMAT:
-        raise UserError(
-            f"{marker} has format {version}, and this tidqn reads format {FORMAT}. Upgrade tidqn."
-        )
+        raise unknown_format(marker, version, FORMAT)
 
 
 @contextlib.contextmanager

@@ -70,8 +70,6 @@ class Plugin:
     """Columns for the training log, each the sum or the maximum of a fact over an episode."""
     metrics: ClassVar[Mapping[str, Metric]] = {}
     """How reports show the columns of `measure_game`."""
-    _yields_name: ClassVar[bool] = False
-    """For a built-in plugin that came after the first release, whose name users' own plugins may have."""
 
     def __init__(self, settings: Any = None) -> None:
         self.settings: Any = self.Settings() if settings is None else settings

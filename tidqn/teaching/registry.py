@@ -86,10 +86,6 @@ def plugin_name(given: str) -> str:
     return Path(given).stem if is_plugin_file(given) else given.strip("<>")
 
 
-def _is_reserved(name: str) -> bool:
-    return name in installed() and not installed()[name]._yields_name  # noqa: SLF001
-
-
 def offer(plugin: Any) -> str:
     """The name under which `find` knows a plugin from now on. A class that is not installed is `<Class>`."""
     if isinstance(plugin, str | Path):
@@ -99,10 +95,6 @@ def offer(plugin: Any) -> str:
     title = getattr(plugin, "__name__", repr(plugin))
     name = next((name for name, known in installed().items() if known is plugin), f"<{title}>")
     if name not in installed():
-        if _is_reserved(title.lower()):
-            raise UserError(
-                f"An installed plugin is already called '{title.lower()}'. Rename the class {title}."
-            )
         _offered[name] = check(title, plugin)
     return name
 
@@ -119,8 +111,6 @@ def find(given: str) -> type[Plugin]:
         ]
         if len(own) != 1:
             raise UserError(f"{given} must define one subclass of tidqn.Plugin, and defines {len(own)}.")
-        if _is_reserved(plugin_name(given)):
-            raise UserError(f"An installed plugin is already called '{plugin_name(given)}'. Rename {given}.")
         return check(given, own[0])
     if given.startswith("<"):
         if given not in _offered:

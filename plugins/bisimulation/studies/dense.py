@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from tidqn.models.compiling import cached_njit
-from tidqn.models.differences.simd import LANES, fma, get, if_positive, put, sqrt, zero, zeros
+from tidqn.models.simd import LANES, fma, get, if_positive, put, sqrt, zero, zeros
 from tidqn.plugins.bisimulation.studies.lanes import gate, matmul, transposed
 
 _BLOCK = 16

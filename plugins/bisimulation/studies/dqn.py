@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tidqn.models.compiling import cached_njit
-from tidqn.models.differences.simd import LANES, zeros
+from tidqn.models.simd import LANES, zeros
 from tidqn.plugins.bisimulation.domains import Domain
 from tidqn.plugins.bisimulation.studies.dense import (
     Network,

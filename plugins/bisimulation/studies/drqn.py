@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tidqn.models.compiling import cached_njit
-from tidqn.models.differences.simd import LANES, zeros
+from tidqn.models.simd import LANES, zeros
 from tidqn.plugins.bisimulation.hallway import hallway
 from tidqn.plugins.bisimulation.studies import lstm
 from tidqn.plugins.bisimulation.studies.dqn import COUNTERS, greedy

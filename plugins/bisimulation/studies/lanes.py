@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 
 from tidqn.models.compiling import cached_njit
-from tidqn.models.differences.simd import fma, get, if_positive, put, sqrt, zero
+from tidqn.models.simd import fma, get, if_positive, put, sqrt, zero
 
 _MATRIX = types.float32[:, :, :]
 _STRETCH = 32

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tidqn.models.compiling import cached_njit
-from tidqn.models.differences.simd import LANES, fma, get, if_positive, put, zeros
+from tidqn.models.simd import LANES, fma, get, if_positive, put, zeros
 from tidqn.plugins.bisimulation.studies.lanes import gate, matmul, sigmoid, tanh, transposed
 
 BLANK = -1

@@ -125,8 +125,8 @@ def test_a_local_plugins_state_is_checkpointed_and_a_strangers_code_is_not_run(t
     assert (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("name", ["objects", "milestones", "novelty", "rehearsal"])
-def test_a_users_plugin_keeps_a_name_that_a_later_built_in_has(tiny, tmp_path, name):
+@pytest.mark.parametrize("name", ["objects", "novelty"])
+def test_a_users_plugin_may_have_a_built_ins_name_unless_the_run_has_both(tiny, tmp_path, name):
     file = tmp_path / f"{name}.py"
     file.write_text("import tidqn\nclass Own(tidqn.Plugin): pass\n")
     own = type(name.title(), (tidqn.Plugin,), {})

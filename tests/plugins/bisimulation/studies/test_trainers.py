@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tidqn.backend import keras, value_and_gradients
-from tidqn.models.differences import simd
+from tidqn.models import simd
 from tidqn.plugins.bisimulation import bisimulation_metric
 from tidqn.plugins.bisimulation.auxiliary import distance_loss
 from tidqn.plugins.bisimulation.domains import make_domain
