@@ -101,7 +101,7 @@ def test_stored_games_give_the_same_report(name, succeed):
     assert_keeps_rows(Path("again/episodes.csv"), STORED / name / "episodes.csv")
     old, new = document(STORED / name / "summary.json"), document(Path("again/summary.json"))
     assert old["conditions"].items() <= new["conditions"].items()
-    assert keys(old["runs"]) <= keys(new["runs"])
+    assert readings.keys(old["runs"]) <= readings.keys(new["runs"])
     assert [run["curves"] for run in new["runs"]] == [run["curves"] for run in old["runs"]]
 
 

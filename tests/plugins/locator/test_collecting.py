@@ -88,7 +88,7 @@ def test_an_existing_folder_is_kept(editable):
 
 def test_a_later_format_is_refused(editable):
     (editable / "dataset.json").write_text('{"format": 2}')
-    with pytest.raises(UserError, match="later release"):
+    with pytest.raises(UserError, match="Upgrade tidqn"):
         dataset.read_rows(editable)
 
 

@@ -113,7 +113,7 @@ def edited(**changes):
         pytest.param(b"", "damaged", id="empty"),
         pytest.param(edited()[:9000], "damaged", id="cut short"),
         pytest.param(edited(array_0=np.array([{}])), "damaged", id="pickle"),
-        pytest.param(edited(format=2), "later release", id="newer"),
+        pytest.param(edited(format=2), "has format 2", id="newer"),
         pytest.param(edited(array_1=np.zeros(3)), "does not fit", id="shape"),
         pytest.param(edited(array_1=np.full(16, np.nan)), "not finite", id="nan"),
     ],
