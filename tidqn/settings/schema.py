@@ -12,8 +12,12 @@ Count = Annotated[int, Field(ge=1)]
 
 
 @functools.cache
-def _default_env() -> str:
+def default_env() -> str:
     return entry_points(group="tidqn.defaults")["env"].load()
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Settings(BaseModel):
@@ -22,7 +26,7 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
 
-    env: str = Field(default_factory=_default_env)
+    env: str = Field(default_factory=default_env)
     """A Gymnasium id, or module:Env-v0."""
     env_options: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments for gymnasium.make."""
@@ -152,9 +156,7 @@ class Settings(BaseModel):
 
     @property
     def cores(self) -> int:
-        if self.threads:
-            return self.threads
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return self.threads or all_cores()
 
 
 STUDENT_SETTINGS = ("teacher_checkpoint", "extra_targets", "imitation_steps")

@@ -1,0 +1,1 @@
+"""Where a run's defaults come from: the presets as data, and the one merge of all sources of settings."""
