@@ -7,6 +7,7 @@ from .files import atomic_write as atomic_write
 from .files.sheets import open_sheet as open_sheet
 from .reports.evaluating import evaluate as evaluate
 from .reports.merging import report as report
+from .reports.pages import write_page as write_page
 from .reports.results import Results as Results, Variant as Variant
 from .runs.distilling import distil as distil
 from .runs.exporting import export as export

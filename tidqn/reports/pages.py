@@ -5,15 +5,17 @@ import io
 import itertools
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import matplotlib
 
 from tidqn.errors import UserError
 from tidqn.files import atomic_write
 from tidqn.reports import formats
+from tidqn.reports.charts import STYLE
 from tidqn.reports.headline import Headline
 from tidqn.teaching.report_parts import Chart, Section, Table
 from tidqn.version import __version__
@@ -27,18 +29,35 @@ _NARROW_INCHES = 3.8
 _FILES = {"table": ("tables", ("csv", "tex")), "chart": ("figures", ("svg", "pdf"))}
 
 
+def write_page(
+    folder: Path | str, title: str, sections: Iterable[Section], *, answer: str = "", scope: str = ""
+) -> str:
+    """Write `report.html`, which needs no other file, and `report.md`, and return the Markdown.
+
+    `scope` is a line under the title, and `answer` is set in a box below it. Each table and chart also gets
+    its own files. If `sections` is a generator, the figures that it makes get the style of tidqn's reports.
+    """
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    with matplotlib.rc_context(STYLE):
+        heading = {"title": title, "scope": scope, "answer": answer, "missing": (), "warnings": ()}
+        return write_pages(Path(folder), None, sections, None, **heading)
+
+
 def write_pages(
     folder: Path,
-    headline: Headline,
-    sections: Sequence[Section],
+    headline: Headline | None,
+    sections: Iterable[Section],
     controls: Table | None = None,
     **heading: Any,
-) -> None:
+) -> str:
+    """An evaluation's page opens with its `headline` and `controls`."""
     before = _files_of(folder)
     taken: set[str] = set()
-    effects = _save(headline.chart(), folder, taken) | headline.plot() if headline.comparisons else None
+    heading |= {"headline": headline, "effects": None, "version": __version__}
+    if headline and headline.comparisons:
+        heading["effects"] = _save(headline.chart(), folder, taken) | headline.plot()
     heading["controls"] = controls and _save(controls, folder, taken)
-    shown = [
+    heading["sections"] = [
         {"title": section.title, "parts": [_save(part, folder, taken) for part in section.parts]}
         for section in sections
     ]
@@ -50,13 +69,14 @@ def write_pages(
         lstrip_blocks=True,
     )
     templates.filters |= {"md": formats.markdown_text, "data_uri": _data_uri}
-    for name, template in (("report.html", "report.html"), ("report.md", "report.md.j2")):
-        page = templates.get_template(template).render(
-            headline=headline, effects=effects, sections=shown, version=__version__, **heading
-        )
-        _write(folder / name, page.encode(errors="replace"))
+    html, markdown = (
+        templates.get_template(name).render(heading) for name in ("report.html", "report.md.j2")
+    )
+    _write(folder / "report.html", html.encode(errors="replace"))
+    _write(folder / "report.md", markdown.encode(errors="replace"))
     for path in before - _files_of(folder):
         path.unlink(missing_ok=True)
+    return markdown
 
 
 def _files_of(folder: Path) -> set[Path]:

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 from hypothesis import given, strategies as st
 from markdown_it import MarkdownIt
+from matplotlib.figure import Figure
 
 import tidqn
 from tidqn.evaluation.results import Evaluation
@@ -101,6 +102,21 @@ def test_a_sweep_whose_jobs_all_failed_still_has_a_report(tmp_path):
     text = (tmp_path / "report.md").read_text()
     assert "There is nothing to compare." in text
     assert "- a, seed 1: failed" in text
+
+
+def test_a_plugins_own_page_is_written_like_a_report(tmp_path):
+    def sections():
+        figure = Figure()
+        figure.add_subplot(title="$x^$")  # In any other style, this is math that does not parse.
+        table = tidqn.Table("rates", "Rates", ["Name", "Rate"], [[HOSTILE[3], 0.5]])
+        yield tidqn.Section("Found", [HOSTILE[0], table, tidqn.Chart("rates-drawn", "Rates", figure)])
+
+    markdown = tidqn.write_page(tmp_path / "new", "Mine", sections(), answer="It *works*.")
+    assert markdown == (tmp_path / "new/report.md").read_text()
+    for page in (MARKDOWN.render(markdown), (tmp_path / "new/report.html").read_text()):
+        assert "<script" not in page
+        assert all(text in html.unescape(page) for text in (HOSTILE[0], HOSTILE[3], "It *works*.", "0.500"))
+    assert "$x^$" in (tmp_path / "new/figures/rates-drawn.svg").read_text()
 
 
 def test_latex_worked_by_hand():
