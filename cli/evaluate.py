@@ -1,9 +1,9 @@
 """`tidqn evaluate`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from tidqn.errors import UserError
 
@@ -30,12 +30,21 @@ MaxSteps = Annotated[
     int | None, Option(metavar="N", help="Cap on a test game: 27,000 on Atari, elsewhere as in training.")
 ]
 Baseline = Annotated[str | None, Option(metavar="VARIANT", help="What the other variants are compared with.")]
+Goal = Annotated[
+    float | None, Option(metavar="SCORE", help="Report the steps until a test during training scores this.")
+]
 NoControls = Annotated[
     bool, Option("--no-controls", help="Skip the games of a masked run's rules alone and network alone.")
 ]
 
 
+def given_flags(context: Context, *others: str) -> dict[str, Any]:
+    """The command's arguments that have a value, by their names in Python, but for `others`."""
+    return {key: value for key, value in context.params.items() if value is not None and key not in others}
+
+
 def evaluate(
+    context: Context,
     runs: Annotated[list[str], Argument(metavar="RUN...", help="Runs' folders, or shipped agents' names.")],
     test_seeds: TestSeeds = None,
     episodes: Episodes = None,
@@ -48,6 +57,7 @@ def evaluate(
     random_starts: RandomStarts = None,
     max_steps: MaxSteps = None,
     baseline: Baseline = None,
+    goal: Goal = None,
     workers: Annotated[
         int | None, Option(metavar="N", help="Processes; by default as many cores as the job is worth.")
     ] = None,
@@ -73,19 +83,8 @@ def evaluate(
     for key in (key for key in changes if not key.startswith("env_options.")):
         raise UserError(f"A test can change only env_options, as in --set env_options.size=9, not '{key}'.")
     evaluating.evaluate(
-        runs,
-        out,
-        test_seeds="thesis" if test_seeds is None else test_seeds,
-        episodes=evaluating.DEFAULT_EPISODES if episodes is None else episodes,
-        protocol=protocol or "default",
-        sticky_actions=sticky_actions,
-        epsilon=epsilon,
-        random_starts=random_starts,
-        max_steps=max_steps,
-        baseline=baseline,
-        workers=workers,
-        checkpoint=checkpoint,
         without=",".join(without or ()),
         controls=not no_controls,
         env_options={key.partition(".")[2]: value for key, value in changes.items()},
+        **given_flags(context, "assignments", "without", "no_controls"),
     )

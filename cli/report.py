@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tidqn.cli.evaluate import Baseline
+from tidqn.cli.evaluate import Baseline, Goal
 
 
 def report(
@@ -15,8 +15,9 @@ def report(
         Option(metavar="DIR", help="A new folder. By default one DIR's report is made again in place."),
     ] = None,
     baseline: Baseline = None,
+    goal: Goal = None,
 ) -> None:
     """Write a report from stored episodes, for one evaluation or for several together."""
     from tidqn.reports import merging
 
-    merging.report(folders, out, baseline=baseline)
+    merging.report(folders, out, baseline=baseline, goal=goal)

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Exit, Option
+from typer import Context, Exit, Option
 
 from tidqn.cli import evaluate as shared
 from tidqn.cli.train import parse_assignments
@@ -26,6 +26,7 @@ def _parse_grid(axes: list[str]) -> dict[str, Any]:
 
 
 def sweep(
+    context: Context,
     out: Annotated[Path, Option(metavar="DIR", help="A new folder, or a sweep's own to go on with it.")],
     variants: Annotated[list[str] | None, Option(metavar="a,b", help="Variants by name or file.")] = None,
     seeds: Annotated[
@@ -55,6 +56,7 @@ def sweep(
     random_starts: shared.RandomStarts = None,
     max_steps: shared.MaxSteps = None,
     baseline: shared.Baseline = None,
+    goal: shared.Goal = None,
     no_controls: shared.NoControls = False,
     workers: Annotated[
         int | None, Option(metavar="N", help="Jobs at a time; by default as many as cores and memory allow.")
@@ -76,34 +78,15 @@ def sweep(
     """Train variants with several seeds each, evaluate them, and report. Run it again to go on."""
     from tidqn.sweeps import sweeper
 
-    flags = {"env": env, "graph": graph, "preset": preset, "steps": steps}
-    settings = parse_assignments(assignments) | {
-        key: value for key, value in flags.items() if value is not None
-    }
+    flags = shared.given_flags(context, "assignments", "variants", "grid", "no_controls")
+    settings = {key: flags.pop(key) for key in ("env", "graph", "preset", "steps") if key in flags}
     try:
         sweeper.sweep(
-            out,
-            config=config,
-            settings=settings,
-            ray=ray,
-            dry_run=dry_run,
+            settings=parse_assignments(assignments) | settings,
             variants=",".join(variants) if variants else None,
-            seeds=seeds,
             grid=_parse_grid(grid) if grid else None,
-            base_steps=base_steps,
-            test_seeds=test_seeds,
-            episodes=episodes,
-            protocol=protocol,
-            sticky_actions=sticky_actions,
-            epsilon=epsilon,
-            random_starts=random_starts,
-            max_steps=max_steps,
-            baseline=baseline,
             controls=False if no_controls else None,
-            workers=workers,
-            cpus=cpus,
-            gpus=gpus,
-            retries=retries,
+            **flags,
         )
     except sweeper.FailedJobsError as error:
         print(f"Error: {error}", file=sys.stderr)

@@ -13,6 +13,7 @@ MISTAKES = {
     "--max-steps 0": "--max-steps cannot be 0",
     "--workers 0": "--workers must be at least 1",
     "--baseline basline": "Did you mean 'baseline'?",
+    "--goal 1": "--goal needs tests during training",
     "absent": "There is no run 'absent'",
 }
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -18,6 +18,7 @@ MAX_SEEDS = 10_000
 MAX_GAMES = 10_000_000
 
 Seeds = str | int | Iterable[int | str]
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class Protocol(BaseModel):
@@ -54,12 +55,16 @@ def choose_protocol(name: str = "default", **changes: float | None) -> Protocol:
     if name.strip().lower() not in _NAMED:
         raise UserError(f"Unknown protocol '{name}'. {suggest(name, _NAMED)}")
     given = {key: value for key, value in changes.items() if value is not None}
+    return from_flags(Protocol, _NAMED[name.strip().lower()] | given)
+
+
+def from_flags(model: type[Model], values: dict[str, Any]) -> Model:
     try:
-        return Protocol.model_validate(_NAMED[name.strip().lower()] | given)
+        return model.model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
         flag = str(fault["loc"][0]).replace("_", "-")
-        raise UserError(f"--{flag} cannot be {fault['input']}. {fault['msg']}.") from None
+        raise UserError(f"--{flag} cannot be {fault['input']!r:.80}. {fault['msg']}.") from None
 
 
 def parse_seeds(seeds: Seeds, thesis: tuple[int, ...], flag: str) -> tuple[int, ...]:

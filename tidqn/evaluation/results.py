@@ -84,6 +84,8 @@ class RunRecord(Stored):
     settings: dict[str, Any] = Field(default_factory=dict)
     curves: dict[str, list[float | None]] = Field(default_factory=dict)
     """Means of training episodes, in equal spans of its steps."""
+    tests: list[tuple[int, float]] = Field(default_factory=list, exclude_if=operator.not_)
+    """The steps and the mean score of each test during training."""
     controls: dict[str, Control] = Field(default_factory=dict, exclude_if=operator.not_)
     """By `RULES_ALONE` and `NETWORK_ALONE`, for a run that masks by its graph."""
 
@@ -114,6 +116,8 @@ class Evaluation:
     """The variant to compare the others with, if the user chose one."""
     left_out: Sequence[str] = ()
     """The table's columns of remarks. Not stored, since the table is read anew each time."""
+    goal: float | None = None
+    """The test score to count training steps to."""
 
 
 def differences(recipes: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -164,6 +168,13 @@ def find_baseline(chosen: str | None, variants: Sequence[str]) -> str | None:
 def check_baseline(baseline: str | None, variants: Sequence[str]) -> None:
     if baseline is not None and spelt_as(baseline, variants) is None:
         raise UserError(f"--baseline '{baseline}' is not one of the variants. {suggest(baseline, variants)}")
+
+
+def check_goal(goal: float | None, tested: bool) -> None:
+    if goal is not None and not np.isfinite(goal):
+        raise UserError(f"--goal is a score, and cannot be {goal}.")
+    if goal is not None and not tested:
+        raise UserError("--goal needs tests during training. Train with --set eval_every=STEPS.")
 
 
 def _fewest_keys(recipes: Sequence[Mapping[str, Any]]) -> list[str]:

@@ -1,5 +1,6 @@
 """An evaluation's folder: `episodes.csv` holds the games, and `summary.json` says who played them and how."""
 
+import contextlib
 import itertools
 import json
 import re
@@ -20,17 +21,8 @@ from tidqn.version import __version__
 FORMAT = 1
 EPISODES, CONTROLS, SUMMARY = "episodes.csv", "controls.csv", "summary.json"
 SWEEP_MARKER = "sweep.json"
-_TAKEN = (
-    EPISODES,
-    CONTROLS,
-    SUMMARY,
-    SWEEP_MARKER,
-    "config.yaml",
-    "report.html",
-    "report.md",
-    "tables",
-    "figures",
-)
+_PAGES = ("report.html", "report.md", "tables", "figures")
+_TAKEN = (EPISODES, CONTROLS, SUMMARY, SWEEP_MARKER, "config.yaml", *_PAGES)
 """Recorded actions alone are what an interrupted evaluation leaves, and the same command may start again."""
 MAX_SUMMARY_BYTES = 200_000_000
 
@@ -43,6 +35,7 @@ class _Summary(Stored):
     missing: list[str]
     notes: list[str]
     baseline: str | None = None
+    goal: float | None = None
 
 
 def new_folder(out: str | Path | None, subject: str) -> Path:
@@ -59,11 +52,9 @@ def new_folder(out: str | Path | None, subject: str) -> Path:
     Path("evaluations").mkdir(exist_ok=True)
     for number in itertools.count(1):
         folder = Path("evaluations", stem if number == 1 else f"{stem}-{number}")
-        try:
+        with contextlib.suppress(FileExistsError):
             folder.mkdir()
             break
-        except FileExistsError:
-            continue
     return folder
 
 
@@ -85,10 +76,12 @@ def write_summary(evaluation: Evaluation, folder: Path, statistics: Mapping[str,
         missing=list(evaluation.missing),
         notes=list(evaluation.notes),
         baseline=evaluation.baseline,
+        goal=evaluation.goal,
     )
     document = {"format": FORMAT, "tidqn": __version__, **statistics, **stored.model_dump(mode="json")}
+    document = json.loads(json.dumps(document), parse_constant=lambda _: None)  # JSON has null for NaN.
     with atomic_write(folder / SUMMARY) as file:
-        file.write(json.dumps(document, indent=1, allow_nan=False).encode() + b"\n")
+        file.write(json.dumps(document, indent=1).encode() + b"\n")
 
 
 def load(folder: Path) -> Evaluation:
@@ -115,7 +108,8 @@ def load(folder: Path) -> Evaluation:
     for name, seed in sorted(table.keys() - matched.keys(), key=lambda key: (key[0].casefold(), key[1])):
         played.append(Played(RunRecord(variant=name, train_seed=seed, source=str(folder)), table[name, seed]))
     baseline = _follow_baseline(summary.baseline, [name for name, _ in known], matched)
-    return Evaluation(summary.conditions, played, summary.missing, summary.notes, baseline, remarks)
+    conditions, goal = summary.conditions, summary.goal
+    return Evaluation(conditions, played, summary.missing, summary.notes, baseline, remarks, goal)
 
 
 def _follow_baseline(chosen: str | None, recorded: list[str], matched: Mapping[Key, Key]) -> str | None:

@@ -1,14 +1,14 @@
 """Each variant against its baseline, over training seeds."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from tidqn.evaluation.results import differences, family, find_baseline
 from tidqn.reports import statistics
-from tidqn.reports.results import Results, Variant
+from tidqn.reports.results import Variant
 
 HELPED, HURT, NO_DIFFERENCE, UNDECIDED = "helped", "hurt", "no difference found", "too few seeds to tell"
 FEWEST_SEEDS = 3
@@ -47,8 +47,7 @@ def seed_values(variant: Variant, metric: str) -> np.ndarray:
     return statistics.without_noise(values[~np.isnan(values)])
 
 
-def estimate(variant: Variant, metric: str) -> Estimate:
-    values = seed_values(variant, metric)
+def estimate(values: np.ndarray) -> Estimate:
     iqm = float(statistics.interquartile_mean(values)) if len(values) else math.nan
     return Estimate(len(values), iqm, *statistics.bootstrap_interval(values))
 
@@ -74,10 +73,15 @@ def pair_up(variants: Sequence[Variant], chosen: str | None) -> list[tuple[Varia
     return [(variant, nearest(variant)) for variant in variants[1:] if variant not in starts]
 
 
-def compare(results: Results, pairs: Sequence[tuple[Variant, Variant]], metric: str) -> list[Comparison]:
-    samples = {(a.name, b.name): (seed_values(a, metric), seed_values(b, metric)) for a, b in pairs}
-    samples = {names: sides for names, sides in samples.items() if all(map(len, sides))}
-    found = judge(list(samples.values()), -1 if results.metrics[metric].better == "lower" else 1)
+def compare(
+    values: Mapping[str, np.ndarray], pairs: Sequence[tuple[Variant, Variant]], metric: str, better: str
+) -> list[Comparison]:
+    """`values` has one number for each training seed, by the variant's name."""
+    known = {name for name, own in values.items() if len(own)}
+    samples = {
+        (a.name, b.name): (values[a.name], values[b.name]) for a, b in pairs if {a.name, b.name} <= known
+    }
+    found = judge(list(samples.values()), -1 if better == "lower" else 1)
     needed = statistics.seeds_needed(len(samples) or 1)
     return [
         Comparison(variant=variant, baseline=baseline, metric=metric, seeds_needed=needed, **asdict(one))

@@ -35,7 +35,7 @@ class Controls:
             ]
             for one in self._variants
         ]
-        header = ["Variant", "Together", "Rules alone", "Network alone", "Its baseline", "Episodes a control"]
+        header = ["Variant", "Together", "Rules alone", "Network alone", "Baseline", "Episodes per control"]
         note = " ".join(filter(None, [_MEANING, *map(self._gain, self._variants)]))
         return Table("controls", "Controls: the rules or the network?", header, rows, note) if rows else None
 

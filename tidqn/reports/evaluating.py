@@ -20,6 +20,7 @@ from tidqn.evaluation.protocol import (
 from tidqn.evaluation.results import (
     Evaluation,
     check_baseline,
+    check_goal,
     name_variants,
     refuse_repeated_seeds,
     without_machine_paths,
@@ -48,6 +49,7 @@ def evaluate(
     plugins: Sequence[Any] = (),
     without: str | Sequence[str] = (),
     controls: bool = True,
+    goal: float | None = None,
 ) -> Path:
     """Play `episodes` games for each run and test seed, and return the folder of results and reports.
 
@@ -55,7 +57,7 @@ def evaluate(
     `checkpoint` is `last` or `best`. `env_options` change those of training, to test what generalises.
     `env` and `plugins` are the factory and the classes that the runs were given. Runs play `without`
     the plugins that it names. With `controls`, those that mask by their graphs also play a few games of their
-    rules alone and of their networks alone.
+    rules alone and of their networks alone. With a `goal` score, the report gives the steps to reach it.
     """
     names = [runs] if isinstance(runs, str | Path) else list(runs)
     if not names:
@@ -85,11 +87,12 @@ def evaluate(
         refuse_repeated_seeds(records)
         records = without_machine_paths(records)
         check_baseline(baseline, [record.variant for record in records])
+        check_goal(goal, any(record.tests for record in records))
         folder = storage.new_folder(out, conditions.game or conditions.env)
         played = play_and_record(
             entrants, records, conditions, seeds, episodes, folder, workers, display, controls
         )
-    evaluation = Evaluation(conditions, played, notes=notes, baseline=baseline)
+    evaluation = Evaluation(conditions, played, notes=notes, baseline=baseline, goal=goal)
     storage.save(evaluation, folder)
 
     from tidqn.reports.writer import write_report

@@ -10,6 +10,7 @@ from tidqn.evaluation.results import (
     Evaluation,
     Played,
     check_baseline,
+    check_goal,
     join_games,
     name_variants,
     refuse_repeated_seeds,
@@ -22,6 +23,7 @@ def report(
     out: str | Path | None = None,
     *,
     baseline: str | None = None,
+    goal: float | None = None,
     progress: bool = True,
 ) -> Path:
     """Write the reports, and return their folder. With one folder and no `out`, that is the folder itself."""
@@ -31,7 +33,9 @@ def report(
     loaded = [(source, storage.load(source)) for source in sources]
     evaluation = loaded[0][1] if len(loaded) == 1 else merge(loaded)
     check_baseline(baseline, [one.run.variant for one in evaluation.played if one.games])
-    evaluation = replace(evaluation, baseline=baseline or evaluation.baseline)
+    check_goal(goal, any(one.run.tests for one in evaluation.played))
+    goal = evaluation.goal if goal is None else goal
+    evaluation = replace(evaluation, baseline=baseline or evaluation.baseline, goal=goal)
     if len(sources) == 1 and (out is None or Path(out).resolve() == sources[0].resolve()):
         folder = sources[0]
     else:
@@ -62,9 +66,8 @@ def merge(loaded: Sequence[tuple[Path, Evaluation]]) -> Evaluation:
     for one in (one for _, evaluation in loaded for one in evaluation.played if one.games):
         key = (one.run.digest or one.run.source, one.run.label or one.run.variant, one.run.train_seed)
         by_run.setdefault(key, []).append(one)
-    runs = name_variants(
-        [max((part.run for part in parts), key=lambda run: len(run.controls)) for parts in by_run.values()]
-    )
+    records = ([part.run for part in parts] for parts in by_run.values())
+    runs = name_variants([max(own, key=lambda run: (len(run.controls), len(run.tests))) for own in records])
     refuse_repeated_seeds(runs)
     played = [
         Played(run, join_games([part.games for part in parts]))
@@ -75,7 +78,5 @@ def merge(loaded: Sequence[tuple[Path, Evaluation]]) -> Evaluation:
         notes.append(f"{twice:,} episodes are in more than one of the folders, and count once.")
     missing = [line for _, evaluation in loaded for line in evaluation.missing]
     left_out = sorted({name for _, evaluation in loaded for name in evaluation.left_out})
-    baseline = loaded[0][1].baseline
-    return Evaluation(
-        conditions, played, [*dict.fromkeys(missing)], [*dict.fromkeys(notes)], baseline, left_out
-    )
+    missing, notes = [*dict.fromkeys(missing)], [*dict.fromkeys(notes)]
+    return replace(loaded[0][1], played=played, missing=missing, notes=notes, left_out=left_out)

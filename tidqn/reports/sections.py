@@ -35,27 +35,19 @@ def against_baseline(results: Results, estimates: Estimates, comparisons: Sequen
     parts: list[str | Table | Chart] = []
     for metric, found in estimates.items():
         title = results.metrics[metric].title
-        compared = {one.variant: one for one in comparisons if one.metric == metric}
-        parts.append(_comparison_table(metric, title, found, compared))
+        parts.append(comparison_table(metric, title, found, comparisons))
         if metric == "score":
             figure = charts.intervals(charts.charted(results.variants), found, metric, title)
-            note = (
-                "A dot is one training seed, the line is the interquartile mean, and the band its interval."
-            )
-            parts.append(
-                Chart(
-                    "score-intervals",
-                    "Score by training seed",
-                    figure,
-                    f"{note} {charts.cut_note(results.variants)}",
-                )
-            )
+            note = "A dot is one training seed, the line the interquartile mean, and the band its interval. "
+            note += charts.cut_note(results.variants)
+            parts.append(Chart("score-intervals", "Score by training seed", figure, note))
     return Section("Over training seeds", parts)
 
 
-def _comparison_table(
-    metric: str, title: str, estimates: Mapping[str, Estimate], compared: Mapping[str, Comparison]
+def comparison_table(
+    metric: str, title: str, estimates: Mapping[str, Estimate], comparisons: Sequence[Comparison]
 ) -> Table:
+    compared = {one.variant: one for one in comparisons if one.metric == metric}
     header = ["Variant", "Seeds", "IQM", "Low", "High"]
     rows: list[list[Cell]] = [[name, e.seeds, e.iqm, e.low, e.high] for name, e in estimates.items()]
     note = "IQM is the interquartile mean of the training seeds. Low and high bound a 95% bootstrap interval."
@@ -94,14 +86,8 @@ def over_cells(results: Results) -> Section:
     for name, metric in results.metrics.items():
         if metric.histogram:
             figure = charts.histogram(charts.charted(results.variants), name, metric.title)
-            parts.append(
-                Chart(
-                    f"{name}-histogram",
-                    f"{metric.title}, episode by episode",
-                    figure,
-                    charts.cut_note(results.variants),
-                )
-            )
+            note = charts.cut_note(results.variants)
+            parts.append(Chart(f"{name}-histogram", f"{metric.title}, episode by episode", figure, note))
     for title, names in groups.items():
         parts += _group_tables(results, title, names)
     return Section("Over cells", parts)
@@ -119,12 +105,8 @@ def _group_tables(results: Results, title: str, names: Sequence[str]) -> Iterato
     yield Table(title, title, ["Variant", *header], means, note, rare)
     for variant, spread, count in zip(results.variants, spreads, counts, strict=True):
         rows = [[label, *values] for label, *values in zip(_SPREAD, *spread, strict=True)]
-        yield Table(
-            f"{title}-{variant.name}",
-            f"{title}: {variant.name}",
-            ["Over cells", *header],
-            [*rows, ["Count", *count]],
-        )
+        rows.append(["Count", *count])
+        yield Table(f"{title}-{variant.name}", f"{title}: {variant.name}", ["Over cells", *header], rows)
 
 
 def seed_by_seed(results: Results) -> Section:
@@ -136,10 +118,8 @@ def seed_by_seed(results: Results) -> Section:
     if any(max(len(one.train_seeds), len(one.test_seeds)) > charts.MOST_SEEDS for one in variants):
         note += f" Only the first {charts.MOST_SEEDS} seeds of each kind are drawn."
     figure = charts.heat_maps(variants, "score", "Mean score")
-    return Section(
-        "Seed by seed",
-        [Chart("heat-map", "Score in each cell", figure, f"{note} {charts.cut_note(results.variants)}")],
-    )
+    note += f" {charts.cut_note(results.variants)}"
+    return Section("Seed by seed", [Chart("heat-map", "Score in each cell", figure, note)])
 
 
 def method(results: Results) -> Section:

@@ -1,7 +1,5 @@
 """Works out an evaluation's statistics, and writes its reports."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,9 +10,10 @@ from tidqn.evaluation import storage
 from tidqn.evaluation.results import Evaluation
 from tidqn.reports import charts, formats, sections
 from tidqn.reports.cautions import cautions, repeated_games
-from tidqn.reports.comparisons import Comparison, compare, estimate, pair_up
+from tidqn.reports.comparisons import compare, estimate, pair_up, seed_values
 from tidqn.reports.contributors import Contributors
 from tidqn.reports.controls import Controls
+from tidqn.reports.goal import METRIC, Goal
 from tidqn.reports.headline import Headline
 from tidqn.reports.learning import learning
 from tidqn.reports.pages import write_pages
@@ -27,15 +26,26 @@ def write_report(evaluation: Evaluation, folder: Path) -> str:
     plugins = Contributors(evaluation, folder)
     results = gather(evaluation, plugins.metrics)
     pairs = pair_up(results.variants, evaluation.baseline) if results.variants else []
-    judged = [name for name, metric in results.metrics.items() if metric.better]
-    estimates = {name: {one.name: estimate(one, name) for one in results.variants} for name in judged}
-    comparisons = [comparison for name in judged for comparison in compare(results, pairs, name)]
+    estimates, comparisons = {}, []
+    for name, metric in results.metrics.items():
+        if metric.better:
+            values = {one.name: seed_values(one, name) for one in results.variants}
+            estimates[name] = {variant: estimate(own) for variant, own in values.items()}
+            comparisons += compare(values, pairs, name, metric.better)
+    goal = None if evaluation.goal is None else Goal(evaluation.goal, results.variants, pairs)
     controls = Controls(results, pairs)
     warnings = cautions(evaluation, results, pairs) + controls.warnings + plugins.notes
+    found: dict[str, Any] = {
+        "variants": _statistics(results, estimates),
+        "comparisons": [*map(asdict, comparisons)],
+    }
+    if goal:
+        warnings += goal.warnings
+        found[METRIC] = {"runs": goal.runs, "comparisons": [*map(asdict, goal.comparisons)]}
     on_score = [one for one in comparisons if one.metric == "score"]
     headline = Headline(results, estimates.get("score", {}), on_score, evaluation.baseline)
     storage.save_controls(evaluation, folder)
-    storage.write_summary(evaluation, folder, _statistics(results, estimates, comparisons, warnings))
+    storage.write_summary(evaluation, folder, found | {"warnings": warnings})
 
     overview = sections.overview(results)
     with matplotlib.rc_context(charts.STYLE):
@@ -44,6 +54,7 @@ def write_report(evaluation: Evaluation, folder: Path) -> str:
             body = [
                 Section("At a glance", [overview]),
                 sections.against_baseline(results, estimates, comparisons),
+                *([goal.section()] if goal else []),
                 sections.over_cells(results),
                 sections.seed_by_seed(results),
                 learning(results),
@@ -62,15 +73,13 @@ def write_report(evaluation: Evaluation, folder: Path) -> str:
         )
     lines = [f"{variant}: {verdict}. {sentence}" for variant, verdict, sentence in headline.sentences]
     lines += filter(None, [f"{headline.answer} {headline.seeds}" * bool(on_score), headline.reference])
-    lines += controls.lines
+    lines += [*(goal.lines if goal else []), *controls.lines]
     lines += [f"Missing: {line}" for line in evaluation.missing] + [f"Warning: {line}" for line in warnings]
     table = [formats.as_plain(overview)] if results.variants else []
     return "\n".join([*table, *map(formats.one_line, lines), f"Report: {folder / 'report.html'}"])
 
 
-def _statistics(
-    results: Results, estimates: sections.Estimates, comparisons: Sequence[Comparison], warnings: list[str]
-) -> dict[str, Any]:
+def _statistics(results: Results, estimates: sections.Estimates) -> dict[str, Any]:
     variants = {}
     for variant in results.variants:
         metrics = {
@@ -85,15 +94,4 @@ def _statistics(
             "repeated_games": repeated_games(variant),
             "metrics": metrics,
         }
-    return _without_nan(
-        {"variants": variants, "comparisons": [*map(asdict, comparisons)], "warnings": warnings}
-    )
-
-
-def _without_nan(value: Any) -> Any:
-    """JSON has null for what is missing."""
-    if isinstance(value, dict):
-        return {key: _without_nan(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_without_nan(item) for item in value]
-    return None if isinstance(value, float) and math.isnan(value) else value
+    return variants

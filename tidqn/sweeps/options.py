@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from tidqn.errors import UserError, suggest
-from tidqn.evaluation.protocol import DEFAULT_EPISODES
+from tidqn.evaluation.protocol import DEFAULT_EPISODES, from_flags
 from tidqn.settings.schema import Settings
 from tidqn.settings.variants import flatten, read_config_file, shipped_variants, split_names
 from tidqn.teaching.config import from_python
@@ -33,6 +33,7 @@ class Options(BaseModel):
     random_starts: int | None = None
     max_steps: int | None = None
     baseline: str | None = None
+    goal: float | None = None
     controls: bool = True
 
     workers: Count | None = None
@@ -53,7 +54,10 @@ def read_request(
         values = _with_paths_from(Path(config).parent, values)
     values |= {key: value for key, value in given.items() if value is not None}
     values["variants"] = split_names(values.get("variants"))
-    options = _validate({key: value for key, value in values.items() if value is not None})
+    values = {key: value for key, value in values.items() if value is not None}
+    for key in values.keys() - Options.model_fields.keys():
+        raise UserError(f"Unknown sweep option '{key}'. {suggest(key, Options.model_fields)}")
+    options = from_flags(Options, values)
 
     # A file written for `tidqn train`, or a run's own config.yaml, names one run. The sweep names its own.
     for_one_run = ("format", "tidqn", "variant", "seed", "sweep")
@@ -87,17 +91,6 @@ def _with_paths_from(folder: Path, values: Mapping[str, Any]) -> dict[str, Any]:
         grid = flatten(found["grid"], "grid")
         found["grid"] = grid | {key: beside(grid[key]) for key in grid.keys() & {"graph", "init_from"}}
     return found
-
-
-def _validate(values: Mapping[str, Any]) -> Options:
-    for key in values.keys() - Options.model_fields.keys():
-        raise UserError(f"Unknown sweep option '{key}'. {suggest(key, Options.model_fields)}")
-    try:
-        return Options.model_validate(values)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        flag = str(fault["loc"][0]).replace("_", "-")
-        raise UserError(f"--{flag} cannot be {str(fault['input'])[:80]!r}. {fault['msg']}.") from None
 
 
 def _choices(key: str, choices: Any) -> list[Any]:

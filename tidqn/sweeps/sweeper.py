@@ -12,13 +12,13 @@ import filelock
 from tidqn.errors import UserError, unknown_format
 from tidqn.evaluation import recordings, storage
 from tidqn.evaluation.entrants import settings_of
-from tidqn.evaluation.results import Evaluation, Played, without_machine_paths
+from tidqn.evaluation.results import Evaluation, Played, check_goal, without_machine_paths
 from tidqn.files import atomic_write
 from tidqn.runs import preflight
 from tidqn.runs.folder import Run
 from tidqn.runs.progress import Progress
 from tidqn.runs.transfer import steps_behind
-from tidqn.settings.schema import Settings
+from tidqn.settings.schema import all_cores
 from tidqn.sweeps.cluster import RayPool
 from tidqn.sweeps.costs import Cost, account, costs_of, fitting_workers
 from tidqn.sweeps.jobs import Job
@@ -65,6 +65,7 @@ def sweep(
             raise UserError(f"--{flag} is for jobs on a Ray cluster. Give --ray too, or drop it.")
     _check_folder(folder)
     jobs = plan(asked, shared, folder)
+    check_goal(asked.goal, any(job.config.settings.eval_every for job in jobs))
     costs = costs_of(jobs)
     workers = asked.workers or fitting_workers(costs, asked.cpus)
     if dry_run:
@@ -85,7 +86,7 @@ def sweep(
                 raise
             finally:
                 pool.close()
-        evaluation = _collect(jobs, failures, folder, asked.baseline)
+        evaluation = _collect(jobs, failures, folder, asked)
         storage.save(evaluation, folder)
 
         from tidqn.reports.writer import write_report
@@ -110,7 +111,7 @@ def _open_pool(
     if ray is None:
         for job in one_of_each:
             preflight.check(job.config)
-        cores, bases = Settings().cores, {job.base for job in left}
+        cores, bases = all_cores(), {job.base for job in left}
         # Nothing else can run beside a base run.
         return LocalPool(workers, lambda job: asked.cpus or max(1, cores // (1 if job in bases else workers)))
     pool = RayPool(
@@ -149,7 +150,7 @@ def _claimed(folder: Path) -> Iterator[None]:
         yield
 
 
-def _collect(jobs: Sequence[Job], failures: Mapping[Job, str], out: Path, baseline: str | None) -> Evaluation:
+def _collect(jobs: Sequence[Job], failures: Mapping[Job, str], out: Path, asked: Options) -> Evaluation:
     runs, games, missing = [], [], []
     bases = {job.base for job in jobs}
     # A base run goes last, since the first variant is the baseline if none is called so.
@@ -179,4 +180,4 @@ def _collect(jobs: Sequence[Job], failures: Mapping[Job, str], out: Path, baseli
         runs.append(found.run.model_copy(update=here))
         games.append(found.games)
     played = list(map(Played, without_machine_paths(runs), games))
-    return Evaluation(jobs[0].test.conditions, played, missing, baseline=baseline)
+    return Evaluation(jobs[0].test.conditions, played, missing, baseline=asked.baseline, goal=asked.goal)

@@ -50,5 +50,5 @@ def test_long_names_keep_labels_of_their_own():
 
 def test_no_dot_lies_on_the_end_of_its_axis(played):
     variant = Variant("a", [played("a", seed, score) for seed, score in enumerate([10, 20, 30])])
-    [axes] = charts.intervals([variant], {"a": estimate(variant, "score")}, "score", "Score").axes
+    [axes] = charts.intervals([variant], {"a": estimate(variant.by_seed("score"))}, "score", "Score").axes
     assert axes.get_xlim() == (9, 31)

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from tidqn import Metric
 from tidqn.evaluation.results import Evaluation
 from tidqn.reports import comparisons, statistics
 from tidqn.reports.comparisons import HELPED, HURT, NO_DIFFERENCE, UNDECIDED, compare, estimate, pair_up
@@ -11,8 +10,8 @@ from tidqn.reports.results import gather
 nan = np.nan
 
 
-def results_of(runs, baseline=None, **metrics):
-    return gather(Evaluation(None, runs, baseline=baseline), metrics)
+def results_of(runs, baseline=None):
+    return gather(Evaluation(None, runs, baseline=baseline), {})
 
 
 def pairs_of(runs, baseline=None):
@@ -25,9 +24,10 @@ def judge(played):
 
     def run(better="higher", **scores):
         runs = [played(name, seed, score) for name in scores for seed, score in enumerate(scores[name])]
-        results = results_of(runs, score=Metric("Score", better=better))
-        found = compare(results, pair_up(results.variants, None), "score")
-        estimates = {one.name: estimate(one, "score") for one in results.variants}
+        results = results_of(runs)
+        values = {one.name: comparisons.seed_values(one, "score") for one in results.variants}
+        found = compare(values, pair_up(results.variants, None), "score", better)
+        estimates = {name: estimate(own) for name, own in values.items()}
         return [(one.verdict, verdict_sentence(one, estimates)) for one in found]
 
     return run
