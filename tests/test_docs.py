@@ -20,6 +20,30 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def headings(page):
+    """The anchors that GitHub gives a page's headings."""
+    titles = re.findall(r"^#+ (.*)", re.sub(r"(?s)```.*?```", "", page.read_text()), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_to_sections(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", page.read_text())
+    assert [(to, name) for to, name in links if name not in headings(page.parent / (to or page.name))] == []
+
+
+def test_the_readme_graph_passes_its_check(command, tmp_path):
+    (tmp_path / "car.yaml").write_text(first_block("../README.md", "yaml"))
+    checked = command("graph", "check", tmp_path / "car.yaml", "--env", "MountainCar-v0")
+    assert checked.returncode == 0, checked.stderr
+    assert "(tasks: 2," in checked.stdout
+    assert "Warning:" not in checked.stdout
+
+
+def test_the_objects_example_is_the_shipped_graph():
+    assert first_block("objects.md", "yaml") == (ROOT / "plugins/objects/graphs/asterix.yaml").read_text()
+
+
 def test_the_graph_example_is_valid(tiny):
     config = tiny("MountainCar-v0", first_block("graphs.md", "yaml"), plugins="shaping,masking")
     assert list(config.graph.tasks) == ["build_momentum", "reach_the_flag"]
