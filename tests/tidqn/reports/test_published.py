@@ -60,5 +60,5 @@ def test_the_layouts_of_tables_5_7_and_5_8_show_what_was_never_reached_as_missin
         ["Maximum", "150.0", ""],
         ["Count", "3", "0"],
     ]
-    assert "| baseline | *100.0* | n/a | n/a | n/a | n/a | n/a |" in tables["text"]
+    assert "| baseline | *100.0* | n/a | n/a | n/a | n/a | n/a |" in " ".join(tables["text"].split())
     assert "figures/max_divers-histogram.svg" in tables["text"]

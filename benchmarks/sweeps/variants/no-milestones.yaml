@@ -1,0 +1,5 @@
+# `guided` without the plugin `milestones`.
+plugins: [shaping, masking, completion, novelty]
+optional_plugins: [rehearsal, practice]
+shaping: {prefer: false}
+completion: {stage: true, join: layers}

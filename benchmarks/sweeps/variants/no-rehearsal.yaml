@@ -1,0 +1,5 @@
+# `guided` without the plugin `rehearsal`.
+plugins: [shaping, masking, completion, novelty]
+optional_plugins: [milestones, practice]
+shaping: {prefer: false}
+completion: {stage: true, join: layers}

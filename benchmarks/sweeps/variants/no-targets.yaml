@@ -1,0 +1,8 @@
+# `guided` without the default targets for rare rewards.
+plugins: [shaping, masking, completion, novelty]
+optional_plugins: [milestones, rehearsal, practice]
+shaping: {prefer: false}
+completion: {stage: true, join: layers}
+munchausen: 0
+clipped_double: false
+cut_returns: false

@@ -1,0 +1,2 @@
+# Shaped rewards, with the locator's bonuses, and no mask.
+plugins: [shaping, locator]
