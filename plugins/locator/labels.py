@@ -9,12 +9,7 @@ from tidqn.plugins.seaquest import geometry, ram
 LABELS = ("no_diver", "up_left", "down_left", "up_right", "down_right")
 MIRRORED = [0, 3, 4, 1, 2]
 """The order of the labels once a frame is flipped from left to right."""
-LANE_CENTRES = (
-    geometry.BOTTOM_LANE_ROW
-    - geometry.LANE_SPACING * np.arange(geometry.LANES)
-    + geometry.DIVER_TOP
-    + geometry.DIVER_HEIGHT / 2
-)
+LANE_CENTRES = np.add(geometry.LANE_ROWS, geometry.DIVER_TOP + geometry.DIVER_HEIGHT / 2)
 """The row of a diver's centre in each lane, from the bottom."""
 
 _VANISHED = 6

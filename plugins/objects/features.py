@@ -6,7 +6,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from tidqn.models.compiling import cached_njit
-from tidqn.plugins.objects.tracks import SHOWN, VELOCITY, centre, extent, gap_along
+from tidqn.plugins.objects.tracks import SHOWN, VELOCITY, centre, extent, gap_along, offset
 
 PLAYER_INPUTS, OBJECT_INPUTS = 15, 14
 _COARSE, _FINE = (80.0, 48.0), (16.0, 8.0)
@@ -25,17 +25,18 @@ def describe(
     inputs: np.ndarray,
 ) -> None:
     """Fill `facts` [K, len(scene.FACTS), N] and the first columns of `inputs`, which must hold zeros."""
-    distances, unit = np.empty(tracks.shape[2]), max(size[0], size[1]) / _SIDE
+    side = max(size[0], size[1])
+    distances, unit = np.empty(tracks.shape[2]), side / _SIDE
     for index in range(len(tracks)):
         player, column = tracks[index, 0], PLAYER_INPUTS
         _encode_player(player, size, unit, headings[index], inputs[index])
         for kind in range(tracks.shape[1]):
             own, count = tracks[index, kind], 0
             for track in range(held[index, kind]):
-                away = math.hypot(_offset(own, track, player, 0), _offset(own, track, player, 1))
+                away = math.hypot(offset(own, track, player, 0, 0), offset(own, track, player, 0, 1))
                 distances[track] = away if own[track, SHOWN] else np.inf
                 count += own[track, SHOWN] > 0
-            values = (0.0, -1.0, -1.0, 0.0, 0.0, 0.0, 0.0, math.hypot(size[0], size[1]), size.max(), 0.0, 0.0)
+            values = (0.0, -1.0, -1.0, 0.0, 0.0, 0.0, 0.0, math.hypot(size[0], size[1]), side, 0.0, 0.0)
             for rank in range(min(count, max(keep[kind], 1)) if kind else 1):
                 track = int(distances[: held[index, kind]].argmin())
                 distances[track] = np.inf
@@ -49,33 +50,13 @@ def describe(
 
 
 @register_jitable
-def _offset(own: np.ndarray, track: int, player: np.ndarray, axis: int) -> float:
-    return centre(own, track, axis) - centre(player, 0, axis)
-
-
-@register_jitable
 def _facts(own: np.ndarray, track: int, player: np.ndarray, count: int) -> tuple[float, ...]:
-    dx, dy = _offset(own, track, player, 0), _offset(own, track, player, 1)
+    x, y = centre(own, track, 0), centre(own, track, 1)
+    dx, dy = x - centre(player, 0, 0), y - centre(player, 0, 1)
+    vx, vy = own[track, VELOCITY], own[track, VELOCITY + 1]
     gap = max(gap_along(own, track, player, 0, 0), gap_along(own, track, player, 0, 1))
-    x, y, vx, vy = (
-        centre(own, track, 0),
-        centre(own, track, 1),
-        own[track, VELOCITY],
-        own[track, VELOCITY + 1],
-    )
-    return (
-        float(count),
-        x,
-        y,
-        dx,
-        dy,
-        vx,
-        vy,
-        math.hypot(dx, dy),
-        gap,
-        extent(own, track, 0),
-        extent(own, track, 1),
-    )
+    width, height = extent(own, track, 0), extent(own, track, 1)
+    return float(count), x, y, dx, dy, vx, vy, math.hypot(dx, dy), gap, width, height
 
 
 @register_jitable
@@ -106,13 +87,12 @@ def _encode(own: np.ndarray, track: int, player: np.ndarray, unit: float, out: n
     the player; and if it approaches, how soon it will draw level, and by how much it will then miss."""
     gap = -np.inf
     for axis in range(2):
-        along, aside = _offset(own, track, player, axis) / unit, _offset(own, track, player, 1 - axis) / unit
+        along = offset(own, track, player, 0, axis) / unit
+        aside = offset(own, track, player, 0, 1 - axis) / unit
         speed, drift = own[track, VELOCITY + axis] / unit, own[track, VELOCITY + 1 - axis] / unit
-        apart, beside = (
-            gap_along(own, track, player, 0, axis) / unit,
-            gap_along(own, track, player, 0, 1 - axis),
-        )
-        in_line = math.copysign(math.exp(-abs(along) / 80 - max(beside / unit + 2, 0.0) / 3), along)
+        apart = gap_along(own, track, player, 0, axis) / unit
+        beside = gap_along(own, track, player, 0, 1 - axis) / unit
+        in_line = math.copysign(math.exp(-abs(along) / 80 - max(beside + 2, 0.0) / 3), along)
         soon = miss = 0.0
         if along * speed < 0 and abs(speed) > 0.5:
             steps = max(apart, 0.0) / abs(speed)

@@ -7,7 +7,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from tidqn.models.compiling import cached_njit
-from tidqn.plugins.objects.tracks import JUMP, MISSED, SIGHTINGS, VELOCITY, centre
+from tidqn.plugins.objects.tracks import FIELDS, JUMP, MISSED, SIGHTINGS, VELOCITY, centre
 
 _LAGS = 4
 """A lag is counted in these parts of a step."""
@@ -48,15 +48,15 @@ class MotionLearner:
         shapes = (actions, 2, 3), (actions, 2, 2 * reach + 1), (2, _LAGS + 1), (2, side), (2, 2, side)
         self._counts = Counts(*(np.zeros(shape, np.int64) for shape in shapes))
         self.motion = Motion(np.zeros((actions, 2)), np.zeros(2), np.zeros((2, 2)))
-        self._before = np.zeros((size, 1, VELOCITY + 2))
+        self._before = np.zeros((size, 1, FIELDS))
         self._history = np.zeros((size, 2), np.int64)
         """Each row's last action, and the steps for which its controls still count as live."""
 
     def learn(self, players: np.ndarray, action: np.ndarray, usable: np.ndarray) -> None:
         """`players` are the tracks [N, 1, FIELDS] that `action` led to."""
-        _count(
-            players, action.astype(np.int64), usable, self._before, self._history, self.motion, self._counts
-        )
+        action = action.astype(np.int64)
+        _count(players, action, usable, self._before, self._history, self.motion, self._counts)
+        self._before[:] = players
         _summarise(self._counts, self.motion)
 
     def get_state(self) -> dict[str, Any]:
@@ -85,11 +85,8 @@ def _count(
         moved = max(abs(now[0, VELOCITY]), abs(now[0, VELOCITY + 1])) >= 1
         live = _LIVE_STEPS if moved and seen else max(history[index, 1] - 1, 0) * seen
         for axis in range(2 * (live > 0)):
-            move, last, place = (
-                int(now[0, VELOCITY + axis]),
-                int(then[0, VELOCITY + axis]),
-                centre(now, 0, axis),
-            )
+            move, last = int(now[0, VELOCITY + axis]), int(then[0, VELOCITY + axis])
+            place = centre(now, 0, axis)
             blocked = not motion.bounds[axis, 0] + 1 < place < motion.bounds[axis, 1] - 1
             if last == 0 and (move or not blocked):
                 counts.starts[action, axis, 1 + np.sign(move)] += 1
@@ -101,7 +98,6 @@ def _count(
             if earlier == last != 0 and wanted != earlier and not blocked:
                 share = min(max((move - wanted) / (earlier - wanted), 0.0), 1.0)
                 counts.lags[axis, round(share * _LAGS)] += 1
-        then[0] = now[0, : VELOCITY + 2]
         history[index, 0], history[index, 1] = action, live
 
 
@@ -114,10 +110,8 @@ def _summarise(counts: Counts, motion: Motion) -> None:
             motion.velocity[action, axis] = 0
             if abs(on - back) >= max(_FEWEST, 0.3 * (back + still + on)):
                 lengths = counts.lengths[action, axis]
-                usual = _quantile(
-                    lengths[reach + 1 :] if on > back else lengths[reach - 1 :: -1], _FULL_SPEED
-                )
-                motion.velocity[action, axis] = (1 + usual) * np.sign(on - back)
+                that_way = lengths[reach + 1 :] if on > back else lengths[reach - 1 :: -1]
+                motion.velocity[action, axis] = (1 + _quantile(that_way, _FULL_SPEED)) * np.sign(on - back)
         motion.lag[axis] = _quantile(counts.lags[axis], _COVERED) / _LAGS
         reached = np.flatnonzero(counts.places[axis] > 1)
         if len(reached):

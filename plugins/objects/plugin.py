@@ -45,28 +45,28 @@ class Objects(Plugin):
 
     @hookimpl
     def setup(self, context: Context) -> None:
-        scene, env, entries = read_scene(context.graph), context.env, context.graph.entries
+        graph, env, scene = context.graph, context.env, read_scene(context.graph)
         if scene is None:
             raise UserError(
                 "Plugin 'objects' needs a graph with 'objects'. `tidqn objects ENV` writes a first one."
             )
         if scene.game and env.game and _letters(scene.game) != _letters(env.game):
-            raise entries["game"].fault(f"this graph is for {scene.game}, not {env.id}. Give its --env.")
+            raise graph.entries["game"].fault(
+                f"this graph is for {scene.game}, not {env.id}. Give its --env."
+            )
         self._scene, self._context, self._actions = scene, context, len(env.action_names)
         self._path, self._shape = image_of(env)
-        check_regions(scene, entries, *self._shape[:2])
+        check_regions(scene, graph.entries, *self._shape[:2])
         if scene.max_pool and not context.settings.max_pool:
             warnings.warn(
                 "The graph asks for max-pooled frames. Without them it may miss objects.", stacklevel=1
             )
         self._avoid, self._seek = (
-            np.array([[kind in named.get(task, ()) for kind in scene.kinds] for task in context.graph.tasks])
+            np.array([[kind in named.get(task, ()) for kind in scene.kinds] for task in graph.tasks])
             for named in (scene.avoid, scene.seek)
         )
         self._margins = np.array([kind.margin for kind in scene.kinds.values()])
-        self._heads = np.array(
-            [context.graph.heads.index(task.head) for task in context.graph.tasks.values()]
-        )
+        self._heads = np.array([graph.heads.index(task.head) for task in graph.tasks.values()])
         self._masking, shaping = (context.plugin_settings.get(name) for name in ("masking", "shaping"))
         self._shields = bool(self._avoid.any() and self._masking and self._masking.forbid)
         self._pays = bool(self._seek.any() and shaping and shaping.progress)
@@ -139,9 +139,8 @@ class Objects(Plugin):
         """For each eligible task, the nearness of the nearest thing that it seeks."""
         distances = np.array([state.values[f"{kind}.distance"] for kind in self._scene.kinds]).T
         nearness = np.maximum(1 - distances / math.hypot(*self._shape[:2]), 0)
-        return self.settings.seek * ((nearness[:, None] * self._seek).max(axis=2) * state.eligible).sum(
-            axis=1
-        )
+        by_task = (nearness[:, None] * self._seek).max(axis=2)
+        return self.settings.seek * (by_task * state.eligible).sum(axis=1)
 
     @hookimpl
     def locate_objects(self, frame: np.ndarray) -> Mapping[str, Sequence[Sequence[float]]] | None:

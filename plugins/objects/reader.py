@@ -27,11 +27,8 @@ def _palette(scene: Scene, height: int, width: int) -> blobs.Palette:
         owners[[*owned, not part.colours]] |= 1 << number
         for start, end in part.rows or [(0, height)]:
             by_row[start:end] |= 1 << number
-        shape = (
-            (*part.gap, *part.width, *part.height)
-            if isinstance(part, Counter)
-            else (width, height, 0, width, 0, height)
-        )
+        whole = width, height, 0, width, 0, height  # All of a gauge's pixels make one box.
+        shape = (*part.gap, *part.width, *part.height) if isinstance(part, Counter) else whole
         limits.append([*(part.columns or (0, width)), *shape])
     named = np.array([bool(kind.colours) for kind in scene.kinds.values()])
     kinds = np.flatnonzero(~named), np.flatnonzero(named)

@@ -187,17 +187,14 @@ def sections(scene: Scene) -> list[tuple[str, str, Gauge]]:
 
 
 def _kinds_of_tasks(graph: Any, key: str, kinds: Mapping[str, Kind]) -> dict[str, tuple[str, ...]]:
-    found = {name: task.entries[key].read(Names) for name, task in graph.tasks.items() if key in task.entries}
+    entries = {name: task.entries[key] for name, task in graph.tasks.items() if key in task.entries}
+    found = {task: entry.read(Names) for task, entry in entries.items()}
     others = kinds.keys() - {PLAYER}
     for task, names in found.items():
         for number, name in enumerate(names):
             if name not in others:
                 what = "the player itself" if name == PLAYER else f"the unknown kind '{name}'"
-                raise (
-                    graph.tasks[task]
-                    .entries[key]
-                    .fault(f"'{key}' names {what}. {suggest(name, others)}", number)
-                )
+                raise entries[task].fault(f"'{key}' names {what}. {suggest(name, others)}", number)
     return found
 
 

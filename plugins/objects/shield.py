@@ -10,7 +10,7 @@ from numba.extending import register_jitable
 
 from tidqn.models.compiling import cached_njit
 from tidqn.plugins.objects.motion import Motion
-from tidqn.plugins.objects.tracks import SHOWN, VELOCITY, centre, extent, gap_along
+from tidqn.plugins.objects.tracks import SHOWN, VELOCITY, centre, extent, gap_along, offset
 
 HORIZON = 5
 _LOOKS = 2
@@ -41,7 +41,7 @@ def judge(
             if velocity[earlier, 0] == velocity[action, 0] and velocity[earlier, 1] == velocity[action, 1]:
                 twins[action] = earlier
     escapes, room = velocity[twins == np.arange(len(twins))], np.empty((2, 2))
-    fastest = np.abs(velocity[:, 0]).max(), np.abs(velocity[:, 1]).max()
+    fastest = max(np.abs(velocity[:, 0])), max(np.abs(velocity[:, 1]))
     causes[:] = -1
     for index in range(len(tracks)):
         player = tracks[index, 0]
@@ -57,7 +57,7 @@ def judge(
                     near, going[index], velocity[action], escapes, motion.lag, room
                 )
             risks[action], causes[index, action] = risks[twins[action]], causes[index, twins[action]]
-        least = risks.min()
+        least = min(risks)
         for action in range(len(velocity)):
             if risks[action] <= least + 1e-6:
                 causes[index, action] = -1
@@ -79,14 +79,11 @@ def _gather(
         for track in range(held[kind] * avoided[kind]):
             matters = own[track, SHOWN] > 0
             for axis in range(2):
-                speed = own[track, VELOCITY + axis]
-                matters &= gap_along(own, track, player, 0, axis) < margins[kind, axis] + HORIZON * (
-                    fastest[axis] + abs(speed)
-                )
-                hazards[count, axis] = centre(own, track, axis) - centre(player, 0, axis)
-                hazards[count, 2 + axis] = (extent(own, track, axis) + extent(player, 0, axis)) / 2 + margins[
-                    kind, axis
-                ]
+                speed, margin = own[track, VELOCITY + axis], margins[kind, axis]
+                reach = margin + HORIZON * (fastest[axis] + abs(speed))
+                matters &= gap_along(own, track, player, 0, axis) < reach
+                hazards[count, axis] = offset(own, track, player, 0, axis)
+                hazards[count, 2 + axis] = (extent(own, track, axis) + extent(player, 0, axis)) / 2 + margin
                 hazards[count, 4 + axis] = speed
             hazards[count, _NUMBER] = kind * tracks.shape[1] + track
             count += matters

@@ -16,6 +16,7 @@ LONGEST_MERGE = 8
 JUMP = 0.25
 """A longer step than this share of the image is not a move."""
 _JITTER, _SMOOTHING = 1.5, 0.35
+_NONE, _MERGED = -1, -2
 
 
 @cached_njit(nogil=True)
@@ -57,6 +58,12 @@ def extent(rows: np.ndarray, row: int, axis: int) -> float:
 
 
 @register_jitable
+def offset(rows: np.ndarray, row: int, others: np.ndarray, other: int, axis: int) -> float:
+    """Of the first box's centre from the other's."""
+    return centre(rows, row, axis) - centre(others, other, axis)
+
+
+@register_jitable
 def gap_along(rows: np.ndarray, row: int, others: np.ndarray, other: int, axis: int) -> float:
     """Between two boxes. It is negative where they overlap."""
     return max(
@@ -65,11 +72,17 @@ def gap_along(rows: np.ndarray, row: int, others: np.ndarray, other: int, axis: 
 
 
 @register_jitable
+def _put(own: np.ndarray, track: int, found: np.ndarray, box: int) -> None:
+    for edge in range(VELOCITY):  # numba takes three seconds to compile the assignment of a slice.
+        own[track, edge] = found[box, edge]
+
+
+@register_jitable
 def _follow_player(own: np.ndarray, found: np.ndarray, flicker: float, size: np.ndarray) -> None:
     """Of several boxes it is one nearby with many pixels. While it is lost, it stays where it was."""
     chosen, best = -1, 0.0
     for box in range(len(found)):
-        away = abs(centre(found, box, 0) - centre(own, 0, 0)) + abs(centre(found, box, 1) - centre(own, 0, 1))
+        away = abs(offset(found, box, own, 0, 0)) + abs(offset(found, box, own, 0, 1))
         worth = found[box, 4] / (JUMP * size[0] + away * (own[0, SIGHTINGS] > 0))
         if worth > best:
             chosen, best = box, worth
@@ -78,14 +91,11 @@ def _follow_player(own: np.ndarray, found: np.ndarray, flicker: float, size: np.
         move = 0.0
         if known:
             speed = own[0, VELOCITY + axis]
-            low, high = (
-                found[chosen, axis] - own[0, LOW + axis],
-                found[chosen, HIGH + axis] - own[0, HIGH + axis],
-            )
+            low, high = found[chosen, axis] - own[0, axis], found[chosen, HIGH + axis] - own[0, HIGH + axis]
             move = speed + _shift(low - speed, high - speed, False)
         own[0, VELOCITY + axis] = move if abs(move) <= JUMP * size[axis] else 0.0
     if chosen >= 0:
-        own[0, :VELOCITY] = found[chosen, :VELOCITY]
+        _put(own, 0, found, chosen)
     own[0, SIGHTINGS] += chosen >= 0
     own[0, MISSED] = 0 if chosen >= 0 else own[0, MISSED] + 1
     own[0, SHOWN] = own[0, SIGHTINGS] > 0 and own[0, MISSED] <= flicker
@@ -98,14 +108,6 @@ def _shift(low: float, high: float, is_new: bool) -> float:
     if abs(low - high) <= 1:
         return (low + high) / 2
     return low if (abs(low) < abs(high)) != is_new else high
-
-
-@register_jitable
-def _around(offset: float, size: float) -> float:
-    return offset - size if offset > size / 2 else offset + size if offset < -size / 2 else offset
-
-
-_NONE, _MERGED = -1, -2
 
 
 @register_jitable
@@ -158,12 +160,14 @@ def _is_part(own: np.ndarray, track: int, found: np.ndarray, box: int) -> bool:
 @register_jitable
 def _cost(own: np.ndarray, track: int, found: np.ndarray, box: int, reach: float, size: np.ndarray) -> float:
     """Within reach is also where a bounce would have taken it, and what lies round the image's edge."""
-    across = abs(_around(centre(found, box, 0) - centre(own, track, 0), size[0]))
-    down = abs(_around(centre(found, box, 1) - centre(own, track, 1), size[1]))
-    near = across <= reach + 2 * abs(own[track, VELOCITY]) and down <= reach + 2 * abs(
-        own[track, VELOCITY + 1]
-    )
-    return across + down + own[track, MISSED] if near else np.inf
+    total = 0.0
+    for axis in range(2):
+        away = abs(offset(found, box, own, track, axis))
+        away = min(away, abs(size[axis] - away))
+        if away > reach + 2 * abs(own[track, VELOCITY + axis]):
+            return np.inf
+        total += away
+    return total + own[track, MISSED]
 
 
 @register_jitable
@@ -193,7 +197,7 @@ def _renew(
     for box in range(len(found)):
         if claims[box] == _NONE:
             own[kept] = 0
-            own[kept, :VELOCITY] = found[box, :VELOCITY]
+            _put(own, kept, found, box)
             own[kept, SIGHTINGS] = own[kept, SHOWN] = 1
             kept += 1
     return kept
@@ -208,7 +212,7 @@ def _correct(own: np.ndarray, track: int, found: np.ndarray, box: int, size: np.
         velocity = own[track, VELOCITY + axis]
         was, now = max(was, abs(velocity)), max(now, abs(velocity + error))
         own[track, VELOCITY + axis] += error * (1.0 if is_new or abs(error) > _JITTER else _SMOOTHING)
-        own[track, LOW + axis], own[track, HIGH + axis] = found[box, axis], found[box, HIGH + axis]
+    _put(own, track, found, box)
     own[track, CHANGE] = 1 if now > 0.75 else -1 if was > 0.9 else 0
     own[track, SIGHTINGS], own[track, MISSED], own[track, SHOWN] = own[track, SIGHTINGS] + 1, 0, 1
 

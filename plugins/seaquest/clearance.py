@@ -38,7 +38,7 @@ def measure(scenes: np.ndarray, tracks: np.ndarray, facts: np.ndarray) -> None:
                 if best >= AMPLE:
                     break
             facts[move, index] = best
-        facts[-1, index] = facts[:-1, index].max()
+        facts[-1, index] = max(facts[:-1, index])
 
 
 @register_jitable
@@ -48,39 +48,31 @@ def _gather(scene: np.void, track: np.void, hazards: np.ndarray) -> int:
     for lane in range(g.LANES):
         bob = 0 if scene["enemy_is_submarine"][lane] else _BOB
         top, bottom = scene["enemy_top"][lane] - bob, scene["enemy_bottom"][lane] + 1 + bob
-        for slot in range(scene["enemies"][lane]):
-            count += _add(
-                track,
-                hazards[count],
-                scene["enemy_x"][lane, slot],
-                track["enemy_velocity"][lane],
-                top,
-                bottom,
-            )
-        top = g.BOTTOM_LANE_ROW - lane * g.LANE_SPACING + g.MISSILE_TOP
-        count += _add(
-            track,
-            hazards[count],
-            track["missile_x"][lane],
-            track["missile_velocity"][lane],
-            top,
-            top + g.MISSILE_HEIGHT,
-        )
+        for left in scene["enemy_x"][lane, : scene["enemies"][lane]]:
+            count += _add(track, hazards[count], left, track["enemy_velocity"][lane], top, bottom)
+        top = g.LANE_ROWS[lane] + g.MISSILE_TOP
+        left, velocity = track["missile_x"][lane], track["missile_velocity"][lane]
+        count += _add(track, hazards[count], left, velocity, top, top + g.MISSILE_HEIGHT)
     speed = track["patrol_speed"]
     if scene["patrol_x"] == ABSENT and speed == 0:
         return count
     # A patrol that has left can come back from the right at any time. And the submarine cannot move while its
     # tank fills, so the patrol counts as being as long as its way in that time.
-    x = float(g.WIDTH if scene["patrol_x"] == ABSENT else scene["patrol_x"])
+    x = g.WIDTH if scene["patrol_x"] == ABSENT else scene["patrol_x"]
     way = speed * g.REFILL_STEPS * (1 - oxygen(track))
-    top = float(g.PATROL_TOP)
-    hazards[count] = x - way, x + g.SPRITE_WIDTH, -speed, top, top + g.PATROL_HEIGHT
+    _put(hazards[count], x - way, x + g.SPRITE_WIDTH, -speed, g.PATROL_TOP, g.PATROL_TOP + g.PATROL_HEIGHT)
     return count + 1
 
 
 @register_jitable
+def _put(hazard: np.ndarray, left: float, right: float, velocity: float, top: int, bottom: int) -> None:
+    # numba takes three seconds to compile the assignment of a slice.
+    hazard[0], hazard[1], hazard[2], hazard[3], hazard[4] = left, right, velocity, top, bottom
+
+
+@register_jitable
 def _add(track: np.void, hazard: np.ndarray, left: int, velocity: float, top: int, bottom: int) -> int:
-    hazard[:] = float(left), float(left + g.SPRITE_WIDTH), velocity, float(top), float(bottom)
+    _put(hazard, left, left + g.SPRITE_WIDTH, velocity, top, bottom)
     reach = AMPLE + (g.SUBMARINE_SPEED + abs(velocity)) * (1 + _ESCAPE_STEPS)
     return int(left != ABSENT and _gap(track["x"], track["y"], hazard, 0.0) < reach)
 

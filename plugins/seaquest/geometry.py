@@ -10,6 +10,7 @@ FIRST_COLUMN = 8
 LANES = 4
 BOTTOM_LANE_ROW = 141
 LANE_SPACING = 24
+LANE_ROWS = tuple(BOTTOM_LANE_ROW - LANE_SPACING * lane for lane in range(LANES))
 SLOTS = 3
 """A lane holds up to three enemies, which move together."""
 SLOT_SPACING = 16

@@ -85,28 +85,20 @@ def enemy_moves_left(ram: np.ndarray) -> np.ndarray:
 
 def divers(ram: np.ndarray) -> Sprites:
     """The diver of each lane, [..., 4]."""
-    x = _lanes(ram, DIVER_OR_MISSILE_X)
-    visible = _on_screen(x) & ~enemy_is_submarine(ram)
-    y = _lane_rows(x) + geometry.DIVER_TOP
-    return Sprites(x, y, visible, geometry.SPRITE_WIDTH, geometry.DIVER_HEIGHT)
+    return _divers_or_missiles(ram, ~enemy_is_submarine(ram), geometry.DIVER_TOP, geometry.DIVER_HEIGHT)
 
 
 def missiles(ram: np.ndarray) -> Sprites:
     """The enemy missile of each lane, [..., 4]."""
-    x = _lanes(ram, DIVER_OR_MISSILE_X)
-    visible = _on_screen(x) & enemy_is_submarine(ram)
-    return Sprites(
-        x, _lane_rows(x) + geometry.MISSILE_TOP, visible, geometry.SPRITE_WIDTH, geometry.MISSILE_HEIGHT
-    )
+    return _divers_or_missiles(ram, enemy_is_submarine(ram), geometry.MISSILE_TOP, geometry.MISSILE_HEIGHT)
 
 
 def enemies(ram: np.ndarray) -> Sprites:
     """Each lane's three slots from left to right, [..., 4, 3]. Sharks bob a few rows about the given row."""
     slot = np.arange(geometry.SLOTS)
-    first = _lanes(ram, ENEMY_X)
-    x = (first[..., None] + slot * geometry.SLOT_SPACING) % 256
+    x = (_lanes(ram, ENEMY_X)[..., None] + slot * geometry.SLOT_SPACING) % 256
     alive = _lanes(ram, ENEMY_SLOTS)[..., None] & (4 >> slot) > 0
-    y = np.broadcast_to(_lane_rows(first)[..., None], x.shape)
+    y = np.broadcast_to(np.array(geometry.LANE_ROWS)[:, None], x.shape)
     return Sprites(x, y, alive & _on_screen(x), geometry.SPRITE_WIDTH, 8)
 
 
@@ -132,9 +124,10 @@ def _lanes(ram: np.ndarray, address: int) -> np.ndarray:
     return ram[..., address : address + geometry.LANES].astype(np.int64)
 
 
-def _lane_rows(like: np.ndarray) -> np.ndarray:
-    rows = geometry.BOTTOM_LANE_ROW - geometry.LANE_SPACING * np.arange(geometry.LANES)
-    return np.broadcast_to(rows, like.shape)
+def _divers_or_missiles(ram: np.ndarray, lanes: np.ndarray, top: int, height: int) -> Sprites:
+    x = _lanes(ram, DIVER_OR_MISSILE_X)
+    y = np.broadcast_to(geometry.LANE_ROWS, x.shape) + top
+    return Sprites(x, y, lanes & _on_screen(x), geometry.SPRITE_WIDTH, height)
 
 
 def _on_screen(x: np.ndarray) -> np.ndarray:

@@ -74,8 +74,7 @@ def find_boxes(frame: np.ndarray) -> dict[str, list[Box]]:
         "missiles": [],
         "divers": [],
     }
-    for lane in range(g.LANES):
-        row = g.BOTTOM_LANE_ROW - lane * g.LANE_SPACING
+    for lane, row in enumerate(g.LANE_ROWS):
         top, bottom = int(scene["enemy_top"][lane]), int(scene["enemy_bottom"][lane])
         boxes["enemy_submarines" if scene["enemy_is_submarine"][lane] else "sharks"] += [
             Box(int(left), top, g.SPRITE_WIDTH, bottom - top + 1)
@@ -168,12 +167,11 @@ def _find_patrol(frame: np.ndarray) -> int:
 def _read_lane(
     frame: np.ndarray, words: np.ndarray, lane: int, enemy_columns: np.ndarray, scene: np.void
 ) -> None:
-    lane_row = g.BOTTOM_LANE_ROW - lane * g.LANE_SPACING
     enemy_columns[:] = False
     top, bottom, grey = ABSENT, ABSENT, False
     first, last, blue_rows = g.WIDTH, ABSENT, 0
     for band_row in range(g.LANE_HEIGHT):
-        row = lane_row + g.LANE_TOP + band_row
+        row = g.LANE_ROWS[lane] + g.LANE_TOP + band_row
         for block in range(g.FIRST_COLUMN // _BLOCK, g.WIDTH // _BLOCK):
             if not _has_red(words, row, block):
                 continue
