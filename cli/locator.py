@@ -192,7 +192,8 @@ def evaluate(
                     )
                 )
         report = write_report(folder, outcomes, examples, split)
-    print(re.sub(r"!\[.*\n", "", report) + f"Wrote {out / 'report.md'}, with sheets of the worst mistakes.")
+    print(re.sub(r"\n###.*\n\n!\[.*\n", "", report))
+    print(f"Wrote {out / 'report.html'}, which also shows the worst mistakes.")
 
 
 @app.command()

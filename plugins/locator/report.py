@@ -1,13 +1,14 @@
-"""The files of `tidqn locator evaluate`: a summary, tables, and a sheet of each classifier's mistakes."""
+"""The files of `tidqn locator evaluate`: `summary.json`, and a page with each classifier's mistakes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
+from matplotlib.figure import Figure
 
+from tidqn import Chart, Section, Table, write_page
 from tidqn.plugins.locator.dataset import Examples
 from tidqn.plugins.locator.evaluation import TIMED_BATCH, Outcome, measure, worst_mistakes
 from tidqn.plugins.locator.frames import read_frame
@@ -15,6 +16,16 @@ from tidqn.plugins.locator.labels import LABELS, decide
 
 FORMAT = 1
 _SHEET_ROWS, _SHEET_COLUMNS = 3, 6
+_MEASURES = {
+    "subset_accuracy": "Subset accuracy",
+    "accuracy_with_divers": "On frames with divers",
+    "hamming_loss": "Hamming loss",
+}
+_NOTE = (
+    "The thesis (Rajagopal 2021, table A.2) has a subset accuracy of 0.569 and a Hamming loss of 0.157. "
+    "Those come from its own unpublished data, not from these frames. Times are processor time from RGB "
+    f"frames to labels, in batches of {TIMED_BATCH} on one thread."
+)
 
 
 def write_report(
@@ -22,45 +33,54 @@ def write_report(
 ) -> str:
     """Write the report, and return its Markdown."""
     results = {outcome.classifier: measure(outcome, examples, folds) for outcome in outcomes}
-    summary: dict[str, Any] = {
-        "format": FORMAT,
-        "frames": len(examples.labels),
-        "frames_with_divers": int((~examples.labels[:, 0]).sum()),
-        "games": len(set(examples.game)),
-        "folds": len(folds),
-        "classifiers": results,
-    }
-    for outcome in outcomes:
-        _draw_mistakes(folder / f"mistakes-{outcome.classifier}.png", outcome, examples)
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    templates.filters["rate"] = lambda value: "n/a" if value is None else f"{value:.4f}"
-    markdown = templates.get_template("report.md.j2").render(summary, timed_batch=TIMED_BATCH)
-    (folder / "summary.json").write_text(json.dumps(summary, indent=1) + "\n", encoding="utf-8")
-    (folder / "report.md").write_text(markdown, encoding="utf-8")
-    return markdown
+    frames, shown, games = len(examples.labels), int((~examples.labels[:, 0]).sum()), len(set(examples.game))
+    counts = {"frames": frames, "frames_with_divers": shown, "games": games, "folds": len(folds)}
+    summary = json.dumps({"format": FORMAT, **counts, "classifiers": results}, indent=1)
+    (folder / "summary.json").write_text(summary + "\n", encoding="utf-8")
+
+    header = ["Classifier", *_MEASURES.values(), "Microseconds a frame", "Method"]
+    rows = [
+        [name, *map(result.get, _MEASURES), round(result["microseconds_per_frame"]), result["method"]]
+        for name, result in results.items()
+    ]
+    sections = [Section("Classifiers", [Table("classifiers", "Accuracy", header, rows, _NOTE, decimals=4)])]
+    for outcome, (name, result) in zip(outcomes, results.items(), strict=True):
+        sections.append(Section(name, [*_details(name, result), _mistakes(outcome, examples)]))
+    scope = f"{frames:,} frames from {games} games; {shown:,} show a diver. "
+    scope += f"Each game lies whole in one of {len(folds)} folds."
+    return write_page(folder, "Diver locator", sections, scope=scope)
 
 
-def _draw_mistakes(path: Path, outcome: Outcome, examples: Examples) -> None:
-    from matplotlib.figure import Figure
+def _details(name: str, result: Mapping[str, Any]) -> Iterator[str | Table]:
+    if "nearest_diver_accuracy" in result:
+        yield (
+            "It names one quadrant, so it fails every frame that has two. On its own task, the nearest "
+            f"diver, its accuracy is {result['nearest_diver_accuracy']:.4f}."
+        )
+    header = ["Label", "True positive rate", "True negative rate", "F1"]
+    rows = [[label, *rates.values()] for label, rates in result["labels"].items()]
+    yield Table(f"{name}-labels", "Table A.1: each label, pooled over the folds", header, rows, decimals=4)
+    header = ["Measure", "Mean", "Standard deviation", "Minimum", "Maximum"]
+    rows = [[_MEASURES[key], *spread.values()] for key, spread in result["folds"].items()]
+    yield Table(f"{name}-folds", "Table A.2: the spread over the folds", header, rows, decimals=4)
+    if levels := result["subset_accuracy_by_level"]:
+        yield Table(f"{name}-levels", "Subset accuracy by level", [*levels], [[*levels.values()]], decimals=4)
 
+
+def _mistakes(outcome: Outcome, examples: Examples) -> Chart | str:
     rows = worst_mistakes(outcome, examples, _SHEET_ROWS * _SHEET_COLUMNS)
-    height = max(1, -(-len(rows) // _SHEET_COLUMNS))
-    figure = Figure(figsize=(2.3 * _SHEET_COLUMNS, 3.3 * height + 0.3), layout="constrained")
-    figure.suptitle(f"{outcome.classifier}: {'the worst' if len(rows) else 'no'} mistakes")
-    said = decide(outcome.scores[rows])
-    for place, row in enumerate(rows):
-        axes = figure.add_subplot(height, _SHEET_COLUMNS, place + 1)
-        axes.imshow(read_frame(examples.path[row]), interpolation="nearest")
+    if not len(rows):
+        return "It made no mistakes on these frames."
+    height = -(-len(rows) // _SHEET_COLUMNS)
+    figure = Figure(figsize=(1.7 * _SHEET_COLUMNS, 2.7 * height), layout="constrained")
+    for place, (row, said) in enumerate(zip(rows, decide(outcome.scores[rows]), strict=True), 1):
+        axes = figure.add_subplot(height, _SHEET_COLUMNS, place)
+        axes.imshow(read_frame(examples.path[row]), interpolation="none")
         axes.set_axis_off()
-        name = "/".join(examples.path[row].parts[-2:])[-36:]
-        title = f"{name}\nis: {_names(examples.labels[row])}\nsaid: {_names(said[place])}"
-        axes.set_title(title, fontsize=7, loc="left", parse_math=False)
-    figure.savefig(path, dpi=90)
+        name = "/".join(examples.path[row].parts[-2:])[-30:]
+        title = f"{name}\nis: {_names(examples.labels[row])}\nsaid: {_names(said)}"
+        axes.set_title(title, fontsize=6, loc="left", parse_math=False)
+    return Chart(f"mistakes-{outcome.classifier}", "The worst mistakes", figure)
 
 
 def _names(labels: np.ndarray) -> str:

@@ -49,7 +49,8 @@ def test_from_frames_to_a_report(command):
     assert summary["classifiers"]["default"]["subset_accuracy"] > 0.95
     assert summary["classifiers"]["default"]["method"].startswith("2-fold cross-validation")
     assert "Table A.2" in Path("locator-report/report.md").read_text()
-    assert Path("locator-report/mistakes-heuristic.png").read_bytes().startswith(b"\x89PNG")
+    assert "data:image/png" in Path("locator-report/figures/mistakes-heuristic.svg").read_text()
+    assert 'id="chart-mistakes-heuristic"' in Path("locator-report/report.html").read_text()
 
 
 def test_labelling_ends_with_the_next_command_which_counts_unlabelled_frames(command, monkeypatch):
