@@ -49,7 +49,9 @@ def test_the_mirror_of_the_inputs_is_what_a_mirrored_screen_gives(pipeline, both
 
 
 def test_the_network_swaps_left_and_right_with_the_screen(pipeline, both_sides):
-    model = build_q_model(pipeline, SHAPES)
+    model, random = build_q_model(pipeline, SHAPES), np.random.default_rng(0)
+    for weight in model.trainable_variables:
+        weight.assign(random.normal(0, 0.3, weight.shape))
     kernel = model.get_layer("head0.hidden").kernel
     kernel.assign(kernel.numpy() * (np.arange(len(INPUTS)) != FACING)[:, None])
     names = pipeline.config.env.action_names
