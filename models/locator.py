@@ -29,11 +29,8 @@ class PointwiseConv2D(keras.layers.Conv2D):
 @default_keras_settings()
 def build(classifier: str) -> Any:
     """The Keras model of `default`, `single-label` or `multi-label`, with fresh weights."""
-    return (
-        _marks_network(_layers(classifier))
-        if classifier == "default"
-        else _thesis_network(_layers(classifier))
-    )
+    network = _marks_network if classifier == "default" else _thesis_network
+    return network(_layers(classifier))
 
 
 def get_weights(model: Any) -> list[np.ndarray]:

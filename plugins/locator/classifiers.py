@@ -26,10 +26,8 @@ def network_input(classifier: str, water: np.ndarray) -> np.ndarray:
         words = np.ascontiguousarray(water).view(np.uint64)
         cells = words.reshape(-1, layout.ROWS, layout.CELL, layout.COLUMNS).swapaxes(2, 3)
         return np.ascontiguousarray(cells).view(np.uint8)
-    side = layout.THESIS_SIDE
-    return np.stack([cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA) for crop in water])[
-        ..., None
-    ]
+    size = layout.THESIS_SIDE, layout.THESIS_SIDE
+    return np.stack([cv2.resize(crop, size, interpolation=cv2.INTER_AREA) for crop in water])[..., None]
 
 
 def load_classifier(weights: Weights | None) -> Classifier:

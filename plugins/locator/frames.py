@@ -71,9 +71,8 @@ def read_frame(path: Path) -> np.ndarray:
 
 
 def encode_png(frame: np.ndarray) -> bytes:
-    return cv2.imencode(".png", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_PNG_COMPRESSION, 4])[
-        1
-    ].tobytes()
+    _, png = cv2.imencode(".png", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_PNG_COMPRESSION, 4])
+    return png.tobytes()
 
 
 def video_frames(path: Path, rate: float) -> Iterator[np.ndarray]:

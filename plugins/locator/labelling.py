@@ -46,12 +46,6 @@ class _Handler(BaseHTTPRequestHandler):
     server: LabelServer
     timeout = 30
 
-    def do_GET(self) -> None:
-        self._answer()
-
-    def do_POST(self) -> None:
-        self._answer()
-
     def log_message(self, format: str, *args: Any) -> None:
         """Stay quiet: the page shows every failure."""
 
@@ -78,6 +72,8 @@ class _Handler(BaseHTTPRequestHandler):
         except OSError as error:
             self._send_json(HTTPStatus.INTERNAL_SERVER_ERROR, error=f"{error.strerror or error}.")
 
+    do_GET = do_POST = _answer
+
     def _move(self, asked: dict[str, str]) -> tuple[HTTPStatus, dict[str, Any]]:
         queue, step, show = self.server.queue, asked.get("step", "0"), asked.get("show", "all")
         if step not in ("-1", "0", "1") or show not in FILTERS:
@@ -89,18 +85,15 @@ class _Handler(BaseHTTPRequestHandler):
         queue = self.server.queue
         place = queue.find(file_name)
         try:
-            if isinstance(content, dict):
-                queue.restore(place, content, version)
-            else:
-                queue.save(place, file_name, content, version)
+            (queue.restore if isinstance(content, dict) else queue.save)(place, content, version)
         except ConflictError as error:
             return HTTPStatus.CONFLICT, {"error": str(error), **self._view(place)}
         return HTTPStatus.OK, self._view(place)
 
     def _view(self, place: int | None) -> dict[str, Any]:
-        queue = self.server.queue
-        frame = None if place is None else queue.describe(place)
-        if place is not None and frame is not None:
+        queue, frame = self.server.queue, None
+        if place is not None:
+            frame = queue.describe(place)
             # In the same answer as the labels, so that the page can never show the two out of step.
             try:
                 frame["image"] = f"data:image/png;base64,{base64.b64encode(queue.picture(place)).decode()}"

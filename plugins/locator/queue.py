@@ -119,12 +119,11 @@ class Queue:
         """The water, which is all that the classifiers see, as a PNG."""
         return encode_png(read_frame(self.folder / self._entries[place].file_name)[WATER_ROWS])
 
-    def save(self, place: int, file_name: str, labels: tuple[bool, ...], version: str | None = None) -> None:
+    def save(self, place: int, labels: tuple[bool, ...], version: str) -> None:
         """Mark a frame as checked, with these labels, unless it has changed since `version`."""
         if problem := sheet.contradiction(labels):
             raise UserError(problem)
-        if file_name != self._entries[place].file_name:
-            raise UserError("This page is from an earlier `tidqn locator label`. Reload it.")
+        file_name = self._entries[place].file_name
         with self._table.locked():
             row = self._unchanged_row(place, version)
             first, label = self._untouched.setdefault(file_name, (row, self._table.cells(file_name)["label"]))
@@ -155,10 +154,10 @@ class Queue:
             raise UserError(f"{dataset.TABLE} no longer lists {name}.")
         return self._table.rows[name]
 
-    def _unchanged_row(self, place: int, version: str | None) -> Row:
+    def _unchanged_row(self, place: int, version: str) -> Row:
         self.refresh()
         row = self._row(place)
-        if version not in (None, self._version(row)):
+        if version != self._version(row):
             raise ConflictError(f"Another tab or program changed {row.file_name}. These are its labels now.")
         return row
 

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from tidqn.envs.interface import Step
-from tidqn.envs.steps import make_step, stack_observations as stack_observations
+from tidqn.envs.steps import make_step
 
 
 class ListedEnvironments:

@@ -29,7 +29,6 @@ class Shape:
     key: Hashable
     """The node in `TaskGraph.dag`."""
     kind: str
-    label: str
     lines: tuple[str, ...]
     width: float
     height: float
@@ -52,12 +51,8 @@ class Shape:
 @dataclass(frozen=True)
 class Link:
     kind: str
-    negated: bool
+    label: str
     points: list[Point]
-
-    @property
-    def label(self) -> str:
-        return edge_label(self.kind, self.negated)
 
     @property
     def arrowhead(self) -> list[Point]:
@@ -152,7 +147,7 @@ def lay_out(graph: TaskGraph) -> Layout:
             points += [(x[bend], tops[level[bend]]), (x[bend], tops[level[bend] + 1] - ROW_GAP)]
         points.append(_entry(end, points[-1][0]))
         edge = dag.edges[source, target]
-        links.append(Link(edge["kind"], edge["negated"], points))
+        links.append(Link(edge["kind"], edge_label(**edge), points))
 
     cell = max((sized[key].width for key in loose), default=0.0) + GAP
     down = max(int(tops[-1] // cell), math.isqrt(len(loose)), 1)
@@ -171,11 +166,10 @@ def _sized(key: Hashable, kind: str, label: str) -> Shape:
     letters = max(sum(map(_letter_width, line)) for line in lines)
     width, height = letters * LETTER_WIDTH, len(lines) * LINE_HEIGHT
     if kind == "effect":
-        return Shape(key, kind, label, lines, max(width + 24, 2 * (height + 12)), height + 12)
-    side = {"task": math.hypot(width, height) + 10, "auxiliary": width + height + 8}.get(
-        kind, max(width, height) + 10
-    )
-    return Shape(key, kind, label, lines, max(side, 64), max(side, 64))
+        return Shape(key, kind, lines, max(width + 24, 2 * (height + 12)), height + 12)
+    sides = {"task": math.hypot(width, height) + 10, "auxiliary": width + height + 8}
+    side = max(sides.get(kind, max(width, height) + 10), 64)
+    return Shape(key, kind, lines, side, side)
 
 
 def _letter_width(letter: str) -> float:

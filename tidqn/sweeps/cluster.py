@@ -53,7 +53,7 @@ def _import_ray() -> Any:
     try:
         import ray
     except ImportError:
-        raise UserError("--ray needs Ray. Install it with: pip install 'tidqn[ray]'") from None
+        raise UserError("--ray needs Ray. In tidqn's clone, run: pip install '.[ray]'") from None
     return ray
 
 

@@ -9,7 +9,7 @@ from tidqn.evaluation import controls
 from tidqn.evaluation.workers import WORKER_BYTES, step_seconds
 from tidqn.reports.formats import as_plain
 from tidqn.runs import preflight
-from tidqn.settings.schema import Settings
+from tidqn.settings.schema import all_cores
 from tidqn.sweeps.jobs import Job
 from tidqn.teaching.config import Config
 from tidqn.teaching.leaving_out import graph_maskers
@@ -88,7 +88,7 @@ def fitting_workers(costs: dict[Job, Cost], cpus: int | None) -> int:
     waiting = [job for job in costs if not job.done] or list(costs)
     threads = max(job.config.settings.threads or cpus or 1 for job in waiting)
     by_memory = preflight.total_memory() * _USABLE_MEMORY // max(costs[job].memory for job in waiting)
-    return max(1, min(Settings().cores // threads, int(by_memory), len(waiting)))
+    return max(1, min(all_cores() // threads, int(by_memory), len(waiting)))
 
 
 def account(costs: dict[Job, Cost], workers: int) -> str:

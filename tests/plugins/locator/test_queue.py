@@ -17,7 +17,7 @@ QUADRANTS = st.tuples(*[st.booleans()] * 4).map(lambda four: (not any(four), *fo
 
 def save(queue, name, labels):
     place = queue.find(name)
-    queue.save(place, name, labels, queue.describe(place)["version"])
+    queue.save(place, labels, queue.describe(place)["version"])
 
 
 def test_the_least_certain_frames_come_first_and_checked_ones_last(few):
@@ -96,9 +96,7 @@ def test_two_servers_keep_each_others_labels(few):
 def test_a_page_of_another_data_set_changes_nothing(few, tmp_path):
     frame = Queue(few, None).describe(0)
     with pytest.raises(ConflictError):
-        Queue(shutil.copytree(few, tmp_path / "other"), None).save(
-            0, frame["file_name"], NO_DIVER, frame["version"]
-        )
+        Queue(shutil.copytree(few, tmp_path / "other"), None).save(0, NO_DIVER, frame["version"])
 
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
