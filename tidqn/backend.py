@@ -6,8 +6,9 @@ Import Keras from here, so that it starts quietly and on TensorFlow.
 import contextlib
 import os
 import sys
+import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from pathlib import Path
 from types import SimpleNamespace
@@ -181,6 +182,39 @@ def read_checkpoint(prefix: Path) -> dict[str, np.ndarray]:
         return {name.removesuffix(suffix): reader.get_tensor(name) for name in names}
     except (tf.errors.OpError, IndexError, RuntimeError, ValueError):
         raise UserError(f"The checkpoint {prefix} is damaged, or lacks its .data file.") from None
+
+
+class TensorBoardLog:
+    """Writes in the caller's thread, so that a full disk is an OSError there and not a stuck queue."""
+
+    def __init__(self, folder: Path, start: int) -> None:
+        folder.mkdir(exist_ok=True)
+        path = folder.absolute() / f"events.out.tfevents.{time.time():.0f}.{os.getpid()}"
+        with _as_os_error():
+            self._writer = tf.io.TFRecordWriter(os.fsencode(path))
+        self._write(file_version="brain.Event:2")
+        # TensorBoard forgets the points past this step, which a crash left without a checkpoint.
+        self._write(step=start + 1, session_log={"status": "START"})
+
+    def add(self, step: int, scalars: Mapping[str, float]) -> None:
+        self._write(step=step, summary={"value": [{"tag": k, "simple_value": v} for k, v in scalars.items()]})
+
+    def _write(self, **fields: object) -> None:
+        with _as_os_error():
+            self._writer.write(tf.compat.v1.Event(wall_time=time.time(), **fields).SerializeToString())
+            self._writer.flush()
+
+    def close(self) -> None:
+        with _as_os_error():
+            self._writer.close()
+
+
+@contextlib.contextmanager
+def _as_os_error() -> Iterator[None]:
+    try:
+        yield
+    except tf.errors.OpError as error:
+        raise OSError(error.message) from None
 
 
 class FusedAdam(keras.optimizers.Adam):

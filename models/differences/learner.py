@@ -1,6 +1,6 @@
 """The DQN update of the Nature CNN, with its large layers computed on what moves in the pictures.
 
-The convolutions and the first dense layer run as `difference_kernels`, in the Keras variables' own memory.
+The convolutions and the first dense layer run as `kernels`, in the Keras variables' own memory.
 Keras runs the rest of the network and the loss. The step equals `Learner`'s but for rounding.
 """
 
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tidqn.backend import compile_function, keras, memory_of, on_cpu, to_numpy, value_and_gradients
-from tidqn.dqn.learner import Learner, arrays_of
+from tidqn.dqn.learner import Learner, arrays_of, from_reward
 from tidqn.dqn.network import QNetwork
 from tidqn.models.differences import kernels
 from tidqn.models.differences.torso import LAYERS, DifferenceTorso, Weights
@@ -101,21 +101,19 @@ class DifferenceLearner(Learner):
     def update(self, batch: Batch, head: int = 0) -> np.ndarray:
         self.updated.add(head)
         online, target = self._memory
-        next_heads = np.unique(batch.next_head).tolist()
-        if self.from_reward:
+        next_heads, rewarded = np.unique(batch.next_head).tolist(), from_reward(batch)
+        if rewarded:
             finish = self._start(self._forward, batch.next_inputs, target, next_heads, "target")
         now, features = self._forward(batch.inputs, online, [head], "online")
-        ahead: dict[str, np.ndarray] = {}
-        second: dict[str, np.ndarray] = {}
-        if self.from_reward:
-            if self._munchausen:
-                second, _ = self._forward(batch.inputs, target, [head], "second")
-            elif self._double:
-                second, _ = self._forward(batch.next_inputs, online, next_heads, "second")
-            ahead, _ = finish()
-        results = self._top_updates(head, self.from_reward)(
-            now, ahead, second, arrays_of(replace(batch, inputs={}, next_inputs={}))
-        )
+        tops = {}
+        if rewarded:
+            if self.rule.munchausen:
+                tops["q_tm1"], _ = self._forward(batch.inputs, target, [head], "spare")
+            if self.rule.reads_online:
+                tops["online_q_t"], _ = self._forward(batch.next_inputs, online, next_heads, "spare")
+            tops["q_t"], _ = finish()
+        rest = arrays_of(replace(batch, inputs={}, next_inputs={}))
+        results = self._top_updates(head, rewarded)(now, tops, rest)
         measures, slopes, rates, dense_rates = map(to_numpy, results)
 
         def state(name: str) -> list[np.ndarray]:
@@ -131,16 +129,14 @@ class DifferenceLearner(Learner):
         learn()
         return measures
 
-    def _update_top(
-        self, index: int, from_reward: bool, now: Any, ahead: Any, second: Any, arrays: tuple[Any, ...]
-    ) -> tuple[Any, ...]:
+    def _update_top(self, index: int, rewarded: bool, now: Any, tops: Any, arrays: Any) -> tuple[Any, ...]:
         """The measures, the gradient of the dense layer's results, and the rates of the convolutions and of
-        that layer."""
+        that layer. `tops` has the top's inputs for each of the values that the targets read."""
         batch, layers = Batch(*arrays), self._trained[index].layers
         small = [weight for layer in layers if layer.name not in self._large for weight in layer.weights]
-        if second:
-            second = (self._target_top if self._munchausen else self._top)(second)
-        target = self._targets(index, self._target_top(ahead), second, batch) if from_reward else None
+        networks = {"q_tm1": self._target_top, "q_t": self._target_top, "online_q_t": self._top}
+        values = {name: top(tops[name]) if name in tops else None for name, top in networks.items()}
+        target = self._targets(index, batch, **values) if rewarded else None
 
         def objective() -> tuple[Any, Any]:
             outputs = self._top_outputs(now)

@@ -134,19 +134,3 @@ def read_cells_back(
                         put(rows, row, 0, get(rows, row, 0) + slope)
         put(of_scales, sample, 0, of_scale)
     return rows.reshape(-1, LANES), of_bias.reshape(LANES), of_scales.reshape(size, LANES)
-
-
-@compiled
-def soft_values(q_values: np.ndarray, mask: np.ndarray, temperature: float) -> np.ndarray:
-    """The temperature times the log-sum-exp of each row's allowed values over it."""
-    values = np.empty(len(q_values), np.float32)
-    for row in range(len(q_values)):
-        best, total = -np.inf, 0.0
-        for action in range(mask.shape[1]):
-            if mask[row, action]:
-                best = max(best, q_values[row, action])
-        for action in range(mask.shape[1]):
-            if mask[row, action]:
-                total += np.exp((q_values[row, action] - best) / temperature)
-        values[row] = best + temperature * np.log(total)
-    return values

@@ -12,11 +12,10 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from tidqn.backend import keras, memory_of, on_cpu
-from tidqn.dqn.exploration import greedy
 from tidqn.dqn.learner import Learner
 from tidqn.dqn.network import Dueling, QNetwork, Reflection
 from tidqn.models.differences.kernels import adam
-from tidqn.models.small import kernels, layers
+from tidqn.models.small import layers
 from tidqn.settings.schema import Settings
 from tidqn.teaching.design import Batch
 
@@ -105,12 +104,11 @@ class SmallLearner(Learner):
         self.updated.add(head)
         (online, target, slots), size = self._memory, len(batch.action)
         both = {name: np.concatenate([now, batch.next_inputs[name]]) for name, now in batch.inputs.items()}
-        judges = self._clipped_double or (self._double and not self._munchausen)
         with self._blas.limit(limits=1), np.errstate(all="ignore"):
-            q_values = online.forward(both if judges else batch.inputs)
-            frozen = target.forward(both if self._munchausen else batch.next_inputs)
+            q_values = online.forward(both if self.rule.reads_online else batch.inputs)
+            frozen = target.forward(both if self.rule.munchausen else batch.next_inputs)
             taken = np.arange(size), batch.action
-            error = q_values[taken] - self._returns(batch, frozen[:size], frozen[-size:], q_values[size:])
+            error = q_values[taken] - self.rule(np, batch, frozen[:size], frozen[-size:], q_values[size:])
             slopes, clipped = (
                 np.zeros_like(frozen[:size]),
                 np.clip(error, -self._huber_delta, self._huber_delta),
@@ -125,19 +123,6 @@ class SmallLearner(Learner):
                 loss += (pushes * (excess - pushes / 2)).sum()
             self._step(online.backward(slopes), online.weights, slots)
             return np.array([loss, q_values[:size].max(axis=1).sum()]) / size
-
-    def _returns(self, batch: Batch, now: np.ndarray, ahead: np.ndarray, judged: np.ndarray) -> np.ndarray:
-        """`now` and `ahead` are the target network's values, and `judged` the online one's of the latter."""
-        rows = np.arange(len(ahead))
-        if self._clipped_double:
-            ahead = np.minimum(ahead, judged)
-        if not self._munchausen:
-            best = greedy(judged if self._double else ahead, batch.next_mask)
-            return batch.reward + batch.discount * ahead[rows, best]
-        mask = np.ones_like(batch.next_mask) if batch.mask is None else batch.mask
-        log_policy = now[rows, batch.action] - kernels.soft_values(now, mask, self._temperature)
-        value = kernels.soft_values(ahead, batch.next_mask, self._temperature)
-        return batch.reward + self._munchausen * np.clip(log_policy, -1.0, 0.0) + batch.discount * value
 
     def _step(self, gradients: layers.Arrays, weights: layers.Arrays, slots: layers.Arrays) -> None:
         slots["iterations"][...] += 1

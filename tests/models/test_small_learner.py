@@ -31,14 +31,14 @@ class Board(gymnasium.Env):
         return seen, random.normal(), random.random() < 0.1, False, {}
 
 
-def agent_of(**settings):
+def trainer_of(**settings):
     small = {"graph": GRAPH, "hidden": [12, 9], "envs": 4, "warmup": 10**6, "batch_size": 16}
     config = tidqn.configure(**small | settings)
     pipeline = Pipeline(config, 4, training=True)
     envs = make_batch(config.env, config.settings, 4)
     agent = _agent(pipeline, _new_replay(pipeline), envs, None)
     agent.fit(envs, 300 if config.env.game else 80, verbose=0)
-    return agent
+    return agent.parts.trainer
 
 
 @pytest.mark.parametrize(
@@ -52,16 +52,16 @@ def agent_of(**settings):
     ],
 )
 def test_its_updates_are_those_of_keras(settings):
-    own, keras = agent_of(**settings), agent_of(**settings, numba_update=False)
-    assert type(own._learner) is SmallLearner is not type(keras._learner)
-    before = own.network.get_weights()
+    own, keras = trainer_of(**settings), trainer_of(**settings, numba_update=False)
+    assert type(own.learner) is SmallLearner is not type(keras.learner)
+    before = own.learner.network.get_weights()
     for update in range(6):
-        batch = own._draw()
-        np.testing.assert_allclose(own._learner.update(batch), keras._learner.update(batch), 1e-3, 1e-5)
-        for learner in (own._learner, keras._learner) if update == 2 else ():
+        batch = own.draw()
+        np.testing.assert_allclose(own.learner.update(batch), keras.learner.update(batch), 1e-3, 1e-5)
+        for learner in (own.learner, keras.learner) if update == 2 else ():
             learner.copy_to_target()
             learner.set_learning_rate(3e-3)
-    np.testing.assert_allclose(*(one._learner.q_values(batch.inputs) for one in (own, keras)), atol=1e-3)
+    np.testing.assert_allclose(*(one.learner.q_values(batch.inputs) for one in (own, keras)), atol=1e-3)
     # Through Keras, as a checkpoint reads them.
     ours, theirs = own.get_state(), keras.get_state()
     for name, weight in ours["weights"].items():
@@ -73,5 +73,5 @@ def test_its_updates_are_those_of_keras(settings):
 
 
 def test_keras_trains_a_network_that_it_does_not_know():
-    agent = agent_of(env="CartPole-v1", plugins="completion", completion={"join": "subnetwork"})
-    assert type(agent._learner) is not SmallLearner
+    trainer = trainer_of(env="CartPole-v1", plugins="completion", completion={"join": "subnetwork"})
+    assert type(trainer.learner) is not SmallLearner

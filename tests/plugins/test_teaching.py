@@ -193,11 +193,11 @@ class TestOptions:
         )
 
     def test_an_update_leaves_the_other_heads_layers_untouched(self, tiny, step_of):
-        from tidqn.agents.configured import ConfiguredAgent
+        from tidqn.agents.configured import assemble
 
         pipeline = Pipeline(tiny("Moods-v0", MOODS, plugins="options", hidden=(8, 8)), 1, training=True)
         replay, action = Replay(100, 1, gamma=0.9, heads=2), np.zeros(1, int)
-        agent = ConfiguredAgent(pipeline, replay, step_of([1.0], first=True, mood=0))
+        learner = assemble(pipeline, replay, step_of([1.0], first=True, mood=0)).parts.trainer.learner
         for time in range(6):
             seen = pipeline.process(step_of([1.0], 1.0, first=time == 0, mood=time % 2), action)
             flags = {"first": seen.moment.step.first, "terminal": seen.moment.terminal}
@@ -205,9 +205,9 @@ class TestOptions:
                 seen.frame, action=action, reward=seen.reward, mask=seen.mask, head=seen.moment.head, **flags
             )
         for head in (0, 1, 0):  # By the third, Adam's momentum would move head 1 if it were allowed to.
-            before = agent._learner.network.get_weights()
-            agent._learner.update(replay.sample(8, np.random.default_rng(0), head), head)
-            after = agent._learner.network.get_weights()
+            before = learner.network.get_weights()
+            learner.update(replay.sample(8, np.random.default_rng(0), head), head)
+            after = learner.network.get_weights()
             moved = {
                 name.partition("/")[0].partition(".")[0]
                 for name in after

@@ -2,17 +2,18 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from tidqn.agents import keras_rl
 from tidqn.agents.memory import observation_of
+from tidqn.backend import keras
 from tidqn.teaching.pipeline import Percept
 
 Metrics = list[list[float]]
-"""For each update, the values of the agent's `metrics_names`."""
+"""For each update, the loss, each of `compile`'s metrics, and the mean best Q."""
 
 
 class BatchCallback(keras_rl.Callback):
@@ -20,6 +21,25 @@ class BatchCallback(keras_rl.Callback):
 
     def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
         """`counted` is true in the rows that took an action, and that `self.model.step` now includes."""
+
+
+class BatchCallbacks(keras_rl.CallbackList):
+    """The callbacks that `fit` was given, with keras-rl's logger and a History."""
+
+    def __init__(self, agent: Any, size: int, options: Mapping[str, Any]) -> None:
+        given, self.history = list(options["callbacks"] or ()), keras.callbacks.History()
+        if options["verbose"] == 1:
+            given.append(keras_rl.TrainIntervalLogger(options["log_interval"]))
+        elif options["verbose"]:
+            given.append(keras_rl.TrainEpisodeLogger())
+        each = EachEnvironment(
+            [one for one in given if not isinstance(one, BatchCallback)], self.history, size
+        )
+        self.listeners = [one for one in (*given, each) if isinstance(one, BatchCallback)]
+        super().__init__([*given, each, self.history])
+        self.set_model(agent)
+        self._set_env(options["env"])
+        self.set_params({"nb_steps": options["nb_steps"]})
 
 
 class EachEnvironment(BatchCallback):
@@ -51,12 +71,15 @@ class EachEnvironment(BatchCallback):
         agent, callbacks, moment, rewards = self.model, self._stepwise, percept.moment, percept.reward
         numbers = {k: v for k, v in moment.step.info.items() if np.ndim(v) == 1 and v.dtype.kind != "U"}
         agent.step -= len(rows)
-        updates = itertools.chain(metrics, itertools.repeat([np.nan] * len(agent.metrics_names)))
-        for row, values in zip(rows, updates, strict=False):
+        for row, measures in zip(rows, itertools.chain(metrics, itertools.repeat(None)), strict=False):
             step, action = int(self._steps[row]), int(moment.action[row])
             info = {key: float(value[row]) for key, value in numbers.items()}
-            logs = {"action": action, "observation": observation_of(percept, row), "metrics": values}
-            logs |= {"reward": float(rewards[row]), "episode": int(self._episodes[row])}
+            logs = {
+                "action": action,
+                "observation": observation_of(percept, row),
+                "reward": float(rewards[row]),
+            }
+            logs |= {"metrics": agent.step_metrics(measures), "episode": int(self._episodes[row])}
             callbacks.on_step_begin(step, {})
             callbacks.on_action_begin(action, {})
             callbacks.on_action_end(action, {})

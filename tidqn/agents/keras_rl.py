@@ -1,6 +1,5 @@
 """All that it takes to use keras-rl2 1.0.5 on Keras 3, NumPy 2 and Gymnasium. No installed file changes."""
 
-import functools
 import importlib
 import numbers
 import types
@@ -25,27 +24,30 @@ def _import_keras_rl() -> None:
     # `rl.agents.ddpg` would turn eager execution off for the whole process.
     with mock.patch("tensorflow.compat.v1.disable_eager_execution"):
         importlib.import_module("rl.agents")
-    core = vars(importlib.import_module("rl.core"))
     # Its loops count in int16, which wraps at 32,767, and stumble over arrays in `info`.
     mended = {"int16": int, "isreal": lambda value: isinstance(value, numbers.Real | np.bool_)}
-    core["np"] = types.SimpleNamespace(**{**vars(np), "random": np.random, **mended})
-    core["CallbackList"] = functools.partial(_callback_list, core["CallbackList"])
-
-
-def _callback_list(kind: Any, callbacks: list[Any]) -> Any:
-    """Keras 2's list asks each callback for private methods that those of Keras 3 lack."""
-    group = kind()
-    group.callbacks = callbacks
-    return group
+    numpy = types.SimpleNamespace(**{**vars(np), "random": np.random, **mended})
+    vars(importlib.import_module("rl.core"))["np"] = numpy
 
 
 _import_keras_rl()
 
+from rl import core  # noqa: E402
 from rl.agents.dqn import AbstractDQNAgent, DQNAgent  # noqa: E402
 from rl.callbacks import Callback, TrainEpisodeLogger, TrainIntervalLogger  # noqa: E402
-from rl.core import CallbackList, Processor  # noqa: E402
+from rl.core import Processor  # noqa: E402
 from rl.memory import Memory  # noqa: E402
 from rl.policy import BoltzmannGumbelQPolicy, EpsGreedyQPolicy, GreedyQPolicy, Policy  # noqa: E402
+
+
+class CallbackList(core.CallbackList):
+    def __init__(self, callbacks: list[Any]) -> None:
+        """Keras 2's list would ask each callback for private methods that those of Keras 3 lack."""
+        super().__init__()
+        self.callbacks = callbacks
+
+
+core.CallbackList = CallbackList
 
 __all__ = [
     "AbstractDQNAgent",

@@ -60,7 +60,7 @@ class MemoryReplay:
     ) -> None:
         """`recent` holds the last n + 1 steps. `encode` turns keras-rl's windows into the network's input."""
         self.memory, self.batched = memory, batched
-        self._recent, self._actions, self._encode = recent, actions, encode
+        self._recent, self._actions, self.encode = recent, actions, encode
         self._open: list[tuple[int, TaggedReward]] = []
         """Rewards whose returns still grow, with their cells."""
         self._stretches = [_Stretch(memory) for _ in range(recent.envs)] if batched else []
@@ -154,7 +154,7 @@ class MemoryReplay:
         columns = zip(*(transitions * size)[:size], strict=True)
         kinds = (None, np.int32, np.float32, np.float32, None, bool, np.int32, np.int32, bool)
         fields: list[Any] = [
-            np.array(c, kind) if kind else self._encode(c) for c, kind in zip(columns, kinds, strict=True)
+            np.array(c, kind) if kind else self.encode(c) for c, kind in zip(columns, kinds, strict=True)
         ]
         return Batch(*fields)
 

@@ -55,10 +55,10 @@ class ProcessorCopies:
         self._envs, self._actions, self._heads = envs, actions, heads
         self._no_graph = GraphTracker(TaskGraph(), envs.size)
 
-    def _process_actions(self, action: np.ndarray) -> np.ndarray:
+    def process_actions(self, action: np.ndarray) -> np.ndarray:
         return boxed(one.process_action(a) for one, a in zip(self._processors, action.tolist(), strict=True))
 
-    def _process_batch(self, step: Step, action: np.ndarray) -> Percept:
+    def process_batch(self, step: Step, action: np.ndarray) -> Percept:
         rows = zip(self._processors, self._envs.rows, step.first, strict=True)
         observations, results, *columns = zip(*(self._process_one(*row) for row in rows), strict=True)
         done, terminal, mask, head = map(np.array, columns)

@@ -1,36 +1,69 @@
-"""keras-rl's policies, on a batch of environments and under a mask."""
+"""The part of an agent that chooses actions: a run's own, or any keras-rl policy under a mask."""
 
+import functools
 import inspect
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from tidqn.agents import keras_rl
-from tidqn.dqn.exploration import epsilon_greedy, linear
+from tidqn.dqn.exploration import choose, explore, greedy, linear
 from tidqn.errors import UserError
-from tidqn.settings.schema import Settings
+from tidqn.teaching.pipeline import Percept, Pipeline
 
 
-class AnnealedEpsilonGreedy(keras_rl.Policy):
-    """A run's policy. It chooses for a whole batch at once, and draws from the agent's generator."""
+class Chooser(Protocol):
+    def act(self, q_values: np.ndarray, percept: Percept) -> np.ndarray:
+        """An action for each row."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def observe(self, percept: Percept) -> dict[str, np.ndarray]:
+        """What else replay keeps of the step that those actions led to."""
+
+
+class Explorer(keras_rl.Policy):
+    """A run's policy: annealed epsilon-greedy, among the actions that the plugins would have it try."""
+
+    def __init__(self, pipeline: Pipeline, random: np.random.Generator) -> None:
+        self._pipeline, self._settings, self._random = pipeline, pipeline.config.settings, random
+        self._explored = np.zeros(pipeline.size, bool)
 
     @property
     def epsilon(self) -> float:
         run = self._settings
         return linear(run.epsilon_start, run.epsilon_end, self.agent.step, run.epsilon_steps or 1)
 
-    def select_actions(self, q_values: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        return epsilon_greedy(q_values, mask, self.epsilon, self.agent._random.random((len(mask), 2)))
+    def act(self, q_values: np.ndarray, percept: Percept) -> np.ndarray:
+        mask, allowed, focus = percept.mask, percept.allowed, self._pipeline.focus(percept)
+        aim = best = choose(q_values, mask, allowed, greedy)
+        if focus is not allowed:
+            aim = choose(q_values, focus if allowed is mask else mask, focus, greedy)
+        action = explore(aim, focus, self.epsilon, self._random.random((len(aim), 2)))
+        self._explored = action != best
+        return action
+
+    def observe(self, percept: Percept) -> dict[str, np.ndarray]:
+        notes = {"explored": self._explored} if self._settings.cut_returns else {}
+        events = self._pipeline.events(percept)
+        return notes if events is None else notes | {"event": events}
 
 
-def select_actions(policy: Any, q_values: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    if isinstance(policy, AnnealedEpsilonGreedy):
-        return policy.select_actions(q_values, mask)
+class OwnPolicy:
+    """Asks whichever keras-rl policy the agent has at the time."""
+
+    def __init__(self, agent: Any) -> None:
+        self._agent = agent
+
+    def act(self, q_values: np.ndarray, percept: Percept) -> np.ndarray:
+        return select_actions(self._agent.policy, q_values, percept.mask, percept.allowed)
+
+    def observe(self, percept: Percept) -> dict[str, np.ndarray]:
+        return {}
+
+
+def select_actions(policy: Any, q_values: np.ndarray, mask: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     takes_mask = "mask" in inspect.signature(getattr(policy, "inner_policy", policy).select_action).parameters
-    return np.array([_select_action(policy, takes_mask, *row) for row in zip(q_values, mask, strict=True)])
+    one = functools.partial(_select_action, policy, takes_mask)
+    return choose(q_values, mask, allowed, lambda *rows: np.array(list(map(one, *rows))))
 
 
 def _select_action(policy: Any, takes_mask: bool, q_values: np.ndarray, mask: np.ndarray) -> int:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -19,10 +20,12 @@ from tidqn.backend import (
 )
 from tidqn.dqn.imitation import Imitation
 from tidqn.dqn.losses import huber
-from tidqn.dqn.network import QNetwork
+from tidqn.dqn.network import QNetwork, architecture
 from tidqn.dqn.optimizers import Optimizers
+from tidqn.dqn.targets import TargetRule
 from tidqn.settings.schema import Settings
 from tidqn.teaching.design import AuxiliaryLoss, Batch
+from tidqn.teaching.pipeline import Pipeline
 
 ops = keras.ops
 
@@ -33,37 +36,46 @@ def arrays_of(batch: Batch) -> tuple[Any, ...]:
     return tuple((vars(batch) | {"mask": mask}).values())
 
 
+def from_reward(batch: Batch) -> bool:
+    """A student only imitates until its teacher begins to fade."""
+    return bool(batch.advice.get("faded", 1) > 0)
+
+
+def options_for(pipeline: Pipeline) -> dict[str, Any]:
+    """The options of `Learner` that a config and its plugins ask for."""
+    settings, design = pipeline.config.settings, pipeline.design
+    torso = architecture(settings.network)
+    options = settings.model_dump(include={"huber_delta", "mixed_precision", *TargetRule.__annotations__})
+    options |= {"jit": torso.jit, "threaded": torso.threaded, "losses": design.losses}
+    return options | ({"margin": design.mask_margin} if design.mask_margin else {})
+
+
 class Learner:
     def __init__(
         self,
         network: QNetwork,
         optimizer: Any,
         *,
-        double: bool,
         huber_delta: float,
         losses: Sequence[AuxiliaryLoss] = (),
         metrics: Sequence[Callable[[Any, Any], Any]] = (),
         jit: bool = True,
         threaded: bool = False,
         mixed_precision: bool = False,
-        munchausen: float = 0.0,
-        temperature: float = 0.03,
-        clipped_double: bool = False,
         margin: float = 0.0,
         imitation: Imitation | None = None,
+        **rule: Any,
     ) -> None:
+        """`rule` has the fields of a `TargetRule`."""
         self.network = network
         self.target = QNetwork(keras.models.clone_model(network.model, clone_function=_copy_layer))
         self.optimizer = optimizer
-        self._double, self._clipped_double = double, clipped_double
-        self._munchausen, self._temperature = munchausen, temperature
+        self.rule = TargetRule(**rule)
         self._huber_delta = huber_delta
         self.losses = losses
         self._metrics = metrics
         self._convolution_dtype = "bfloat16" if mixed_precision and has_bfloat16() else "float32"
         self._margin, self._imitation = margin, imitation
-        self.from_reward = True
-        """While it is false, a student only imitates."""
         self._trained = network.heads if imitation is None else [imitation.model]
         """For each head, the model that its update trains."""
         if imitation is not None:
@@ -99,15 +111,15 @@ class Learner:
         extra = [dict(loss.prepare(batch)) for loss in self.losses]
         before = convolution_dtype.set(self._convolution_dtype)
         try:
-            return to_numpy(self._updates(head, self.from_reward)(arrays_of(batch), extra))
+            return to_numpy(self._updates(head, from_reward(batch))(arrays_of(batch), extra))
         finally:
             convolution_dtype.reset(before)
 
     def _update(
-        self, index: int, from_reward: bool, arrays: tuple[Any, ...], extra: Sequence[Mapping[str, Any]]
+        self, index: int, rewarded: bool, arrays: tuple[Any, ...], extra: Sequence[Mapping[str, Any]]
     ) -> Any:
         head, batch = self._trained[index], Batch(*arrays)
-        inputs, target = batch.inputs, self._bootstrap(index, batch) if from_reward else None
+        inputs, target = batch.inputs, self._bootstrap(index, batch) if rewarded else None
 
         def objective() -> tuple[Any, Any]:
             loss, measures = self._loss(keras.tree.flatten(head(inputs, training=True)), batch, target)
@@ -125,30 +137,18 @@ class Learner:
             self._optimizers.apply(gradients, weights)
 
     def _bootstrap(self, index: int, batch: Batch) -> Any:
-        next_q, second = self.target(batch.next_inputs), None
-        if self._clipped_double or (self._double and not self._munchausen):
-            second = self.network(batch.next_inputs)
-        if self._clipped_double:
-            next_q = ops.minimum(next_q, second)
-        if self._munchausen:
-            second = self.target(batch.inputs)
-        return self._targets(index, next_q, second, batch)
+        q_tm1 = self.target(batch.inputs) if self.rule.munchausen else None
+        online_q_t = self.network(batch.next_inputs) if self.rule.reads_online else None
+        return self._targets(index, batch, q_tm1, self.target(batch.next_inputs), online_q_t)
 
-    def _targets(self, index: int, next_q: Any, second: Any, batch: Batch) -> Any:
-        """`next_q` is the target network's, [B, heads, A]. `second` is what it makes of the first states for
-        Munchausen targets, and what the online network makes of the next states for double ones."""
-        reward, discount = (ops.cast(value, next_q.dtype) for value in (batch.reward, batch.discount))
-        # The next state is valued by the head that acts there, over the actions allowed there.
-        next_q = _pick(next_q, batch.next_head)
-        if self._munchausen:
-            now = second[:, index]
-            log_policy = _pick(now, batch.action) - self._soft_value(now, batch.mask)
-            reward += self._munchausen * ops.clip(log_policy, -1.0, 0.0)
-            value = self._soft_value(next_q, batch.next_mask)
-        else:
-            judge = _pick(second, batch.next_head) if self._double else next_q
-            value = _pick(next_q, ops.argmax(ops.where(batch.next_mask, judge, -np.inf), axis=1))
-        return ops.stop_gradient(reward + discount * value)
+    def _targets(self, index: int, batch: Batch, q_tm1: Any, q_t: Any, online_q_t: Any) -> Any:
+        """From values [B, heads, A]. The next state is valued by the head that acts there."""
+        reward, discount = (ops.cast(value, q_t.dtype) for value in (batch.reward, batch.discount))
+        q_tm1 = None if q_tm1 is None else q_tm1[:, index]
+        ahead = (None if q is None else _pick(q, batch.next_head) for q in (q_t, online_q_t))
+        return ops.stop_gradient(
+            self.rule(ops, replace(batch, reward=reward, discount=discount), q_tm1, *ahead)
+        )
 
     def _loss(self, outputs: Sequence[Any], batch: Batch, target: Any) -> tuple[Any, list[Any]]:
         """From the outputs of a trained model: the loss, and the measures that `update` returns after it."""
@@ -164,11 +164,6 @@ class Learner:
         if self._imitation is not None:
             loss += self._imitation.loss(outputs, batch, with_value=target is None)
         return loss, [*measures, ops.mean(ops.max(q, axis=1))]
-
-    def _soft_value(self, q_values: Any, mask: Any) -> Any:
-        return self._temperature * ops.logsumexp(
-            ops.where(mask, q_values / self._temperature, -np.inf), axis=1
-        )
 
     def set_learning_rate(self, rate: float) -> None:
         self.optimizer.learning_rate = rate

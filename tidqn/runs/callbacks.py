@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from tidqn.agents.callbacks import BatchCallback, Metrics
+from tidqn.backend import TensorBoardLog
 from tidqn.envs import statistics
-from tidqn.runs.curves import TensorBoardLog, draw_learning_curve
+from tidqn.runs.curves import draw_learning_curve
 from tidqn.runs.episodes import EpisodeLog
 from tidqn.runs.folder import Run
 from tidqn.runs.practice import CopiedEnvironments, PracticeEnvironments
@@ -16,7 +17,7 @@ from tidqn.runs.progress import Progress
 from tidqn.runs.stopping import StopRequest
 from tidqn.runs.testing import TestCurve
 from tidqn.teaching.hooks import Training
-from tidqn.teaching.pipeline import Percept, Pipeline
+from tidqn.teaching.pipeline import Percept, Pipeline, shapes_of
 
 CURVE_POINTS, CURVE_SECONDS = 500, 0.1
 """The most points in a curve, and the least time between two."""
@@ -36,7 +37,7 @@ class Stopwatch(BatchCallback):
         return steps / seconds if seconds else 0.0
 
     def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
-        now, compiled = time.perf_counter(), self.model.heads_updated
+        now, compiled = time.perf_counter(), len(self.model.parts.trainer.learner.updated)
         if self._last is not None and self._last[1] == compiled:
             timed = self.timed["learning" if compiled else "warmup"]
             timed[:] = timed[0] + int(counted.sum()), timed[1] + now - self._last[0]
@@ -56,8 +57,8 @@ class Episodes(BatchCallback):
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._log.rewrite()
-        agent, encode = self.model, self._pipeline.encode_openings
-        self.training = Training(self._run.folder, agent.network, encode, agent.step, len(self._log.rows))
+        network, encode = self.model.parts.trainer.learner.network, self._pipeline.encode_openings
+        self.training = Training(self._run.folder, network, encode, self.model.step, len(self._log.rows))
         self._pipeline.chain.call("start_training", training=self.training)
 
     def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
@@ -177,18 +178,17 @@ class Saver(BatchCallback):
             self._watch.skip()
         if self._stop.signal is not None or self._tests.reached_goal:
             self.model.stop_training = True
-        elif time.monotonic() - self._saved_at >= self.model.settings.checkpoint_seconds:
+        elif time.monotonic() - self._saved_at >= self._pipeline.config.settings.checkpoint_seconds:
             self._save()
 
     def _state(self) -> dict[str, Any]:
-        state, pipeline, members = (
-            self.model.get_state(),
-            self._pipeline,
-            getattr(self.env, "members", [None]),
-        )
+        parts, pipeline, members = self.model.parts, self._pipeline, getattr(self.env, "members", [None])
+        state = parts.get_state()
         state["rollout"]["timed"] = self._watch.timed
         return state | {
             "steps": self.model.step,
+            "inputs": shapes_of(parts.opening.inputs),
+            "heads": pipeline.design.heads,
             "plugins": pipeline.chain.get_state(),
             "environment": {"statistics": statistics.read(members[0]), "masked": pipeline.legal.seen},
             "episodes": self._log.get_state(),
@@ -201,7 +201,7 @@ class Saver(BatchCallback):
         self._save()
 
     def _save(self) -> None:
-        agent, settings = self.model, self.model.settings
+        agent, settings = self.model, self._pipeline.config.settings
         if self._saved != agent.step:
             self._run.checkpoints.save(agent.step, self._state(), agent.memory)
             self._saved = agent.step
@@ -214,7 +214,7 @@ class Saver(BatchCallback):
                 "finished": agent.step >= settings.steps or self._tests.reached_goal,
                 "steps_per_second": round(self._watch.steps_per_second, 1),
                 "episodes": len(self._log.rows),
-                "updates": agent.updates,
+                "updates": agent.parts.trainer.updates,
                 "epsilon": agent.policy.epsilon,
                 "replay": len(agent.memory),
                 "recent": self._log.recent(),

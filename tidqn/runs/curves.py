@@ -1,7 +1,5 @@
-"""Learning curves: live for TensorBoard, and as a picture at the end."""
+"""The picture of a run's learning curves."""
 
-import os
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -15,34 +13,6 @@ _TITLES = {
     "task": "share of episodes that complete a task",
     "reward": "shaping by source",
 }
-
-
-class TensorBoardLog:
-    """Writes in the caller's thread, so that a full disk is an error there and not a stuck queue."""
-
-    def __init__(self, folder: Path, start: int) -> None:
-        from tensorboardX.proto import event_pb2, summary_pb2
-        from tensorboardX.record_writer import RecordWriter
-
-        self._event, self._summary = event_pb2.Event, summary_pb2.Summary
-        folder.mkdir(exist_ok=True)
-        self._writer = RecordWriter(
-            str(folder.absolute() / f"events.out.tfevents.{time.time():.0f}.{os.getpid()}")
-        )
-        self._write(file_version="brain.Event:2")
-        # TensorBoard forgets the points past this step, which a crash left without a checkpoint.
-        self._write(step=start + 1, session_log=event_pb2.SessionLog(status=event_pb2.SessionLog.START))
-
-    def add(self, step: int, scalars: Mapping[str, float]) -> None:
-        values = [self._summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()]
-        self._write(step=step, summary=self._summary(value=values))
-
-    def _write(self, **fields: object) -> None:
-        self._writer.write(self._event(wall_time=time.time(), **fields).SerializeToString())
-        self._writer.flush()
-
-    def close(self) -> None:
-        self._writer.close()
 
 
 def draw_learning_curve(

@@ -115,8 +115,9 @@ def _train(
                 statistics.restore(member, teacher.statistics, frozen=True)
         agent = _agent(pipeline, replay, envs, state, teacher)
         if source is not None:
-            weights, account = transfer(source, agent.network.get_weights())
-            agent.network.set_weights(weights)
+            network = agent.parts.trainer.learner.network
+            weights, account = transfer(source, network.get_weights())
+            network.set_weights(weights)
             agent.update_target_model_hard()
             display.say(account)
         # Nothing has been written so far, so a run that was refused leaves no trace.
@@ -144,18 +145,14 @@ def _agent(
     state: dict[str, Any] | None,
     teacher: Teacher | None = None,
 ) -> Any:
-    from tidqn.agents.configured import ConfiguredAgent
-    from tidqn.agents.student import Student
+    from tidqn.agents.configured import assemble
 
     # New for each resume, so that a run does not play its first episodes again.
     random = np.random.default_rng([pipeline.config.settings.seed, state["steps"] if state else 0, 1])
     initial = envs.reset(random.integers(2**31 - 1, size=envs.size).tolist())
-    if teacher is None:
-        agent = ConfiguredAgent(pipeline, replay, initial)
-    else:
-        agent = Student(pipeline, replay, initial, teacher.advise, teacher.state["budget"])
+    agent = assemble(pipeline, replay, initial, teacher)
     if state is not None:
-        agent.set_state(state)
+        agent.parts.set_state(state)
     return agent
 
 

@@ -29,6 +29,10 @@ class Teacher:
     def statistics(self) -> Any:
         return (self.state.get("environment") or {}).get("statistics")
 
+    @property
+    def budget(self) -> int | None:
+        return self.state["budget"]
+
     def keep_in(self, student: Run) -> None:
         Run(student.folder / FOLDER).write_for_play(self.run.config, self.state)
 

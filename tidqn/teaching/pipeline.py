@@ -88,6 +88,11 @@ class Pipeline:
         self._lives = np.zeros(size)
         self._initial_lives = 0
 
+    @property
+    def shares_network(self) -> bool:
+        """Whether a plugin has a loss, or is handed the network."""
+        return bool(self.chain.implementing("start_training", "after_episodes") or self.design.losses)
+
     def process(self, step: Step, action: np.ndarray) -> Percept:
         """`action` is the one that led to `step`."""
         chain = self.chain

@@ -104,7 +104,6 @@ def test_takes_a_students_step_too():
             "extras": random.random((6, 2), np.float32),
             "faded": np.array(faded, np.float32),
         }
-        dense.from_reward = ours.from_reward = faded > 0
         batch = batch_of(random, frames[:6], frames[6:])
         assert_same_step(dense, ours, replace(batch, advice=advice, mask=batch.next_mask))
 

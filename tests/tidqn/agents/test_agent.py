@@ -125,7 +125,7 @@ def test_a_second_fit_does_not_continue_the_firsts_episode():
     agent = agent_for(small_model(2, 5), window=2, processor=OneHot(), policy=Right())
     for _ in range(8):
         agent.fit(gymnasium.make("Corridor-v0"), 3, verbose=0)
-    batch = agent._draw()
+    batch = agent.parts.trainer.draw()
     for (earlier, now), (_, following) in zip(batch.inputs, batch.next_inputs, strict=True):
         assert following.argmax() == now.argmax() + 1
         assert earlier.sum() == (now.argmax() > 0)

@@ -1,7 +1,7 @@
 import pytest
 
 import tidqn
-from tidqn.agents.configured import learns_beside
+from tidqn.agents.loop import learns_beside
 from tidqn.teaching.pipeline import Pipeline
 
 WATCHER = """

@@ -59,8 +59,7 @@ def targets_in(training, monkeypatch, weights):
     def record(learner, batch, head=0):
         for network in (learner.network, learner.target):
             network.set_weights(weights.setdefault(network is learner.target, _noise(network, len(weights))))
-        second = learner.target(batch.inputs) if learner._munchausen else learner.network(batch.next_inputs)
-        targets = learner._targets(head, learner.target(batch.next_inputs), second, batch).numpy()
+        targets = learner._bootstrap(head, batch).numpy()
         assert (batch.head == head).all()
         for state, action, target in zip(batch.inputs["observation"], batch.action, targets, strict=True):
             # A return is seldom drawn while it still grows, so the commonest is the whole one.
@@ -234,7 +233,7 @@ def test_a_memory_goes_on_in_another_agent_after_pickling():
     first = agent_for(policy=Right(), gamma=0.5, n_step=3)
     first.fit(corridors(), 48, verbose=0)
     second = agent_for(memory=pickle.loads(pickle.dumps(first.memory)))
-    assert set(second._draw().reward) == {0, 0.25, 0.5, 1}
+    assert set(second.parts.trainer.draw().reward) == {0, 0.25, 0.5, 1}
 
 
 def test_a_memory_that_keeps_bare_numbers_is_named():
@@ -245,7 +244,7 @@ def test_a_memory_that_keeps_bare_numbers_is_named():
     agent = agent_for(memory=Bare(500, window_length=1), policy=Right(), gamma=0.5)
     with pytest.warns(UserWarning, match="bare number"):
         agent.fit(corridors(), 60, verbose=0)
-        batch = agent._draw()
+        batch = agent.parts.trainer.draw()
     assert (batch.next_inputs.argmax(axis=2) == batch.inputs.argmax(axis=2) + 1).all()
     assert (batch.discount == 0.5 * (1 - batch.reward)).all()
 

@@ -5,7 +5,7 @@ import shutil
 import gymnasium
 import numpy as np
 import pytest
-from tensorboardX.proto.event_pb2 import Event
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import tidqn
 from tidqn import UserError
@@ -68,13 +68,8 @@ def test_the_log_keeps_score_clipped_reward_and_shaping_apart(tiny, tmp_path):
         (4, 20, 1, 3)
     }
 
-    data, points = next((run / "tensorboard").iterdir()).read_bytes(), {}
-    while data:
-        length = int.from_bytes(data[:8], "little")
-        points |= {
-            value.tag: value.simple_value for value in Event.FromString(data[12 : 12 + length]).summary.value
-        }
-        data = data[16 + length :]
+    board = EventAccumulator(str(run / "tensorboard")).Reload()
+    points = {tag: board.Scalars(tag)[-1].value for tag in board.Tags()["scalars"]}
     assert (points["episode/score"], points["episode/shaping"]) == (20, 3)
     assert {(row["task.go"], row["reward.events"], row["reward.progress"]) for row in rows} == {(1, 3, 0)}
     assert (points["task/go"], points["reward/events"]) == (1, 3)
@@ -155,7 +150,7 @@ class TestResuming:
         fit = tidqn.DQNAgent.fit
 
         def take_no_step(agent, envs, total, **options):
-            found.update(agent.get_state(), replay=len(agent.memory))
+            found.update(agent.parts.get_state(), replay=len(agent.memory))
             return fit(agent, envs, agent.step, **options)
 
         monkeypatch.setattr(tidqn.DQNAgent, "fit", take_no_step)
