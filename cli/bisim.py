@@ -113,16 +113,22 @@ def study(
     typer.echo(f"Wrote {out / 'report.html'}")
 
 
+@app.command()
+def report(folder: Annotated[Path, typer.Argument(help="What `tidqn bisim study` wrote.")]) -> None:
+    """Make a study's page again from its stored data, without training."""
+    from tidqn.plugins.bisimulation.studies.pages import write_report
+
+    write_report(folder)
+    typer.echo(f"Wrote {folder / 'report.html'}")
+
+
 def _pairs(texts: list[str] | None, flag: str) -> dict[str, Any]:
-    import yaml
+    from tidqn.settings import documents
 
     pairs = {}
     for text in texts or []:
         key, equals, value = text.partition("=")
         if not equals:
             raise UserError(f"{flag} takes KEY=VALUE, not '{text}'.")
-        try:
-            pairs[key.strip()] = yaml.safe_load(value)
-        except yaml.YAMLError:
-            raise UserError(f"Cannot read the value in {flag} {text}.") from None
+        pairs[key.strip()] = documents.load(value, f"{flag} {key}")
     return pairs

@@ -60,7 +60,9 @@ class Correlator:
         squares = points @ points.T
         squares -= squares.diagonal().copy()
         squares += squares.T
-        return np.clip(self._targets @ _standardise(np.sqrt(np.abs(squares.take(self._pairs)))), -1, 1)
+        distances = _standardise(np.sqrt(np.abs(squares.take(self._pairs))))
+        # BLAS would start threads for so short a sum, and wait long for them on a busy machine.
+        return np.clip(np.einsum("dp,p->d", self._targets, distances), -1, 1)
 
 
 def distance_correlations(activations: Mapping[str, ArrayLike], distance: ArrayLike) -> dict[str, float]:
@@ -90,7 +92,7 @@ def _standardise(values: np.ndarray) -> np.ndarray:
     if not len(values):
         return values
     centred = values - values.mean()
-    length = np.sqrt(centred @ centred)
-    if not length > 1e-9 * np.sqrt(values @ values):
+    length = np.sqrt(np.square(centred).sum())
+    if not length > 1e-9 * np.sqrt(np.square(values).sum()):
         return np.full(len(values), np.nan)
     return centred / length

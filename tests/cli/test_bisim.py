@@ -61,8 +61,8 @@ def test_study_prints_verdicts_and_keeps_an_earlier_result(command, tmp_path):
         tmp_path,
     )
     done = command(*arguments)
-    assert done.returncode == 0 and done.stdout.count("unclear") == 10
-    assert (tmp_path / "robustness.png").exists()
+    assert done.returncode == 0 and (done.stdout.count("unclear"), done.stdout.count("untested")) == (8, 2)
+    assert (tmp_path / "figures/robustness.svg").exists()
     assert "not empty" in command(*arguments).stderr
 
 
@@ -80,6 +80,7 @@ def test_study_prints_verdicts_and_keeps_an_earlier_result(command, tmp_path):
         ("metric FrozenLake-v1 --option map_name=5x5", "Cannot make FrozenLake-v1"),
         ("metric missing.pomdp", "no file missing.pomdp"),
         ("metric CartPole-v1", "no table of transitions"),
+        ("report nowhere", "does not hold a whole study"),
         ("study phase", "Did you mean 'phases'"),
         ("study phases --seeds 0", "1 to 256 seeds"),
         ("study phases --widths wide", "whole numbers"),

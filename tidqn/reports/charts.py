@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from tidqn.reports import statistics
 from tidqn.reports.comparisons import HELPED, HURT, Comparison, Estimate, seed_values
-from tidqn.reports.formats import decimals_for, number, one_line
+from tidqn.reports.formats import decimals_for, listed, number, one_line
 from tidqn.reports.results import Variant
 
 STYLE: Any = {
@@ -34,6 +34,7 @@ WIDTH = 6.5
 """Inches: a page's text width, so that a figure goes into a paper unscaled."""
 GROUPED = "{x:,.10g}"
 _MOST_BARS = 30
+_MOST_NAMED = 6
 _LABEL_LINES = 3
 _OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _COLOURS = ("#555555", *_OKABE_ITO, "#7b3294", "#8c6d31", "#a6b83a")
@@ -138,6 +139,19 @@ def charted(variants: Sequence[Variant]) -> Sequence[Variant]:
 
 def cut_note(variants: Sequence[Variant]) -> str:
     return f"Only the first {MOST_VARIANTS} variants are drawn." * (len(variants) > MOST_VARIANTS)
+
+
+def absent_note(drawn: Mapping[str, Collection[str]], names: Iterable[str]) -> str:
+    """Says which of a legend's `names` a panel lacks. `drawn` has the names in each panel, by its title."""
+    lacking: dict[tuple[str, ...], list[str]] = {}
+    for name in names:
+        if panels := tuple(title for title, shown in drawn.items() if name not in shown):
+            lacking.setdefault(panels, []).append(name)
+    return "".join(
+        f" Nothing was recorded for {listed(absent)} in "
+        + (f"{len(panels)} of the panels." if len(panels) > _MOST_NAMED else f"{listed(panels)}.")
+        for panels, absent in lacking.items()
+    )
 
 
 def colour(place: int) -> str:

@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 
+from tabulate import tabulate
+
 from tidqn.evaluation.sheets import as_text
 from tidqn.teaching.report_parts import Cell, Table
 
@@ -130,9 +132,7 @@ def as_csv(table: Table) -> str:
 
 
 def as_markdown(table: Table) -> str:
-    rule = ["---:" if numeric else "---" for numeric in numeric_columns(table)]
-    rows = [list(map(markdown_text, table.header)), rule, *_marked(table, markdown_text, "*%s*")]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return _laid_out(table, markdown_text, _marked(table, markdown_text, "*%s*"), "pipe")
 
 
 def as_latex(table: Table, label: str) -> str:
@@ -158,8 +158,10 @@ def as_latex(table: Table, label: str) -> str:
 
 def as_plain(table: Table) -> str:
     """For a terminal."""
-    rows = [list(table.header), *shown_cells(table)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    fits = [str.rjust if numeric else str.ljust for numeric in numeric_columns(table)]
-    lines = ([fit(cell, width) for fit, cell, width in zip(fits, row, widths, strict=True)] for row in rows)
-    return "\n".join("  ".join(line).rstrip() for line in lines)
+    return _laid_out(table, one_line, shown_cells(table), "plain")
+
+
+def _laid_out(table: Table, escape: Callable[[str], str], cells: list[list[str]], form: str) -> str:
+    sides = ["right" if numeric else "left" for numeric in numeric_columns(table)]
+    # Or a variant called 1e3 would be shown as 1000.
+    return tabulate(cells, list(map(escape, table.header)), form, colalign=sides, disable_numparse=True)

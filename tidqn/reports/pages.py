@@ -11,12 +11,14 @@ from typing import Any
 
 import jinja2
 import matplotlib
+from matplotlib.text import Text
 
 from tidqn.errors import UserError
 from tidqn.files import atomic_write
 from tidqn.reports import formats
 from tidqn.reports.charts import STYLE
 from tidqn.reports.headline import Headline
+from tidqn.reports.lettering import reletter
 from tidqn.teaching.report_parts import Chart, Section, Table
 from tidqn.version import __version__
 
@@ -25,6 +27,8 @@ _LETTERS_IN_PRINT = 122
 """Across an A4 page, in the template's type."""
 _LONGEST_WORD = 18
 """The template breaks longer ones."""
+_BRIEF = 10
+"""A first column of so few letters needs no room to wrap in, on a phone."""
 _NARROW_INCHES = 3.8
 _FILES = {"table": ("tables", ("csv", "tex")), "chart": ("figures", ("svg", "pdf"))}
 
@@ -102,7 +106,8 @@ def _save(part: str | Table | Chart, folder: Path, taken: set[str]) -> dict[str,
     taken.add(name)
     common = {"name": name, "title": part.title, "note": part.note.strip()}
     if isinstance(part, Chart):
-        svg, pdf, small = _draw(part)
+        svg, pdf, small, key = _draw(part)
+        common["note"] = f"{common['note']} {key}".strip()
         _write(folder / "figures" / f"{name}.svg", svg)
         _write(folder / "figures" / f"{name}.pdf", pdf)
         return common | {"kind": "chart", "svg": svg, "pdf": pdf, "small": small, "narrow": False}
@@ -116,6 +121,7 @@ def _save(part: str | Table | Chart, folder: Path, taken: set[str]) -> dict[str,
     return common | {
         "kind": "table",
         "narrow": letters <= _LETTERS_IN_HALF_A_PAGE and not part.note,
+        "brief": all(len(text) <= _BRIEF for row in (part.header, *cells) for text in row[:1]),
         "header": part.header,
         "cells": cells,
         "blocks": _blocks(part.header, cells),
@@ -141,13 +147,13 @@ def _blocks(header: Sequence[str], cells: Sequence[Sequence[str]]) -> list[list[
     return blocks
 
 
-def _draw(chart: Chart) -> tuple[bytes, bytes, bytes]:
-    """As SVG and PDF, and if it is one plain panel, as SVG for a narrow window."""
+def _draw(chart: Chart) -> tuple[bytes, bytes, bytes, str]:
+    """As SVG, as PDF, as SVG for a narrow window if it is one plain panel, and the key to the PDF's names."""
     figure, size = chart.figure, chart.figure.get_size_inches()
 
-    def drawn(kind: str, *omitted: str) -> bytes:
+    def drawn(kind: str, **metadata: str | None) -> bytes:
         file = io.BytesIO()
-        figure.savefig(file, format=kind, metadata=dict.fromkeys(omitted))
+        figure.savefig(file, format=kind, metadata=metadata)
         return file.getvalue()
 
     # With no date in them, so that the same episodes give the same bytes.
@@ -157,11 +163,15 @@ def _draw(chart: Chart) -> tuple[bytes, bytes, bytes]:
         if len(figure.axes) == 1 and not figure.legends:
             figure.set_size_inches(_NARROW_INCHES, size[1])
             with warnings.catch_warnings(action="ignore"):  # Very wide names leave it no room, which shows.
-                small = drawn("svg", "Date", "Creator")
+                small = drawn("svg", Date=None, Creator=None)
             figure.set_size_inches(*size)
-        svg = drawn("svg", "Date", "Creator")
-        figure.set_layout_engine("none")
-        return svg, drawn("pdf", "CreationDate"), small
+        svg = drawn("svg", Date=None, Creator=None)
+    figure.set_layout_engine("none")
+    key = reletter(figure)
+    # A borrowed font may be OpenType, which can be embedded only as outlines.
+    borrows = any(len(text.get_fontfamily()) > 1 for text in figure.findobj(Text))
+    with matplotlib.rc_context({"pdf.fonttype": 3} if borrows else {}):
+        return svg, drawn("pdf", CreationDate=None, Subject=key or None), small, key
 
 
 def _data_uri(content: bytes, kind: str) -> str:

@@ -5,6 +5,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from tidqn import UserError, suggest
 
 __all__ = ["STUDIES", "run_study"]
@@ -44,11 +46,13 @@ def run_study(
         raise UserError(f"{out} is not empty. Choose another folder, or add --force to write into it.")
 
     from tidqn.plugins.bisimulation.studies.lab import Lab
-    from tidqn.plugins.bisimulation.studies.pages import write_report
+    from tidqn.plugins.bisimulation.studies.pages import store, write_report
 
     module = import_module(f"{__name__}.{name.replace('-', '_')}")
     lab = Lab(module.SETTINGS, seeds, widths or module.WIDTHS, overrides or {}, progress)
     out.mkdir(parents=True, exist_ok=True)
-    report = module.study(lab)
+    with threadpool_limits(1, "blas"):  # The matrices are small, so more threads would only wait.
+        summary = store(name, module.study(lab), lab, out)
     progress("Drawing the figures")
-    return write_report(name, report, lab, out)
+    write_report(out)
+    return summary

@@ -1,11 +1,12 @@
 """Appendix A.2.2.1: the best of a sweep of the auxiliary loss, judged on seeds that did not choose it."""
 
-import itertools
+from functools import partial
+from itertools import product
 
 import numpy as np
 
-from tidqn.plugins.bisimulation.studies.evidence import Claim, Curves, Report
-from tidqn.plugins.bisimulation.studies.lab import CONVERGED, MAX_SEEDS, Lab, Trial
+from tidqn.plugins.bisimulation.studies.evidence import Report
+from tidqn.plugins.bisimulation.studies.lab import CONVERGED, MAX_SEEDS, Lab
 from tidqn.plugins.bisimulation.studies.recipes import Auxiliary, Recipe
 
 SETTINGS = Recipe
@@ -14,39 +15,35 @@ WEIGHTS = (0.004, 0.018, 0.2, 0.4, 0.6, 0.8, 0.9)
 SPREADS = (8, 32, 128, 256, 512)
 DURATIONS = (500, 1000, 1500, 2000)
 _LEAST = 0.2
-_LAKE = "frozenlake-4x4"
 _THRESHOLDS = (0.05, CONVERGED, 0.01)
+_NO_THRESHOLD = "The thesis reads convergence from plots of 5 seeds, and states no threshold. We try three."
 
 
 def study(lab: Lab) -> Report:
-    def train(loss: Auxiliary | None, **options: object) -> Trial:
-        return lab.train(_LAKE, "OH", auxiliary=loss, snapshots=100, width=lab.widths[-1], **options)  # type: ignore[arg-type]
-
+    train = partial(lab.train, "frozenlake-4x4", "OH", snapshots=100, width=lab.widths[-1])
     choosers = range(MAX_SEEDS, MAX_SEEDS + len(lab.seeds))
     grid = [
         Auxiliary(weight=weight, spread=spread, stop_episode=duration)
-        for weight, spread, duration in itertools.product(WEIGHTS, SPREADS, DURATIONS)
+        for weight, spread, duration in product(WEIGHTS, SPREADS, DURATIONS)
     ]
-    plain = train(None, seeds=choosers).converged_at()
-    speed_ups = np.array([plain / train(loss, seeds=choosers).converged_at() for loss in grid])
+    plain = train(seeds=choosers).converged_at()
+    speed_ups = np.array([plain / train(auxiliary=loss, seeds=choosers).converged_at() for loss in grid])
     means = speed_ups.mean(axis=1)
     best = grid[means.argmax()]
 
-    periods = [lab.overrides["target_update"]] if "target_update" in lab.overrides else [1, 10, 100]
-    claims, errors = [], {}
-    for period in periods:
-        without, pulled = (train(loss, target_update=period) for loss in (None, best))
+    question = "Does the best setting of a sweep almost halve the time to converge?"
+    report, errors = Report("The auxiliary loss at its best", question), {}
+    twice = report.claim("4.2", "The loss makes Q converge almost twice as fast.", 1.5, differs=_NO_THRESHOLD)
+    sooner = report.claim("4.2", "It makes Q converge sooner.", 1)
+    steadier = report.claim("4.2", "It makes Q converge more reliably.", 0)
+    for period in lab.periods:
+        without, pulled = (train(auxiliary=loss, target_update=period) for loss in (None, best))
         where = f"target copied every {period}"
-        for threshold in _THRESHOLDS:
-            what = f"Speed-up to an error of {threshold}, {where}"
-            gain = without.converged_at(threshold) / pulled.converged_at(threshold)
-            text = "The loss makes Q converge almost twice as fast."
-            claims.append(Claim("4.2", text, what, gain, 1.5, differs=_NO_THRESHOLD))
-            if threshold == CONVERGED:
-                claims.append(Claim("4.2", "It makes Q converge sooner.", what, gain, 1))
+        for claim, error in [*product([twice], _THRESHOLDS), (sooner, CONVERGED)]:
+            claim.test(f"Speed-up to an error of {error}, {where}", *pulled.speed_up(without, error))
         spread = [np.abs(one.converged_at() - one.converged_at().mean()) for one in (without, pulled)]
         what = f"Absolute deviation of the episode of convergence, without less with, {where}"
-        claims.append(Claim("4.2", "It makes Q converge more reliably.", what, spread[0] - spread[1], 0))
+        steadier.test(what, spread[0] - spread[1], without.unconverged() or pulled.unconverged())
         errors[where.capitalize()] = {
             label: (one.episodes, one.error) for label, one in (("without", without), ("with", pulled))
         }
@@ -58,35 +55,18 @@ def study(lab: Lab) -> Report:
         }
         for column, duration in enumerate(DURATIONS)
     }
-    return Report(
-        "The auxiliary loss at its best",
-        "Does the best setting of a sweep almost halve the time to converge?",
-        claims,
-        [
-            Curves(
-                "error",
-                "Error against Q*, with the chosen setting.",
-                "episode",
-                "L1 error",
-                errors,
-                3,
-                False,
-                True,
-            ),
-            Curves("sweep", "The sweep, on the seeds that chose.", "weight", "speed-up", panels, 2),
-        ],
-        [
-            f"The seeds {choosers[0]} to {choosers[-1]} chose among {len(grid)} settings on FrozenLake 4x4 "
-            f"(OH), by the mean speed-up to an error of {CONVERGED}. They chose the weight {best.weight:g} "
-            f"until episode {best.stop_episode:,}, with d_E max = sqrt(w x width) and w = {best.spread:g}, "
-            f"at a speed-up of {means.max():.2f}. The claims are judged on the seeds from 0.",
-            f"The weights from {_LEAST:g} are the thesis's, and the best setting with one of them had a "
-            f"speed-up of {means[[loss.weight >= _LEAST for loss in grid]].max():.2f} on the seeds "
-            "that chose. The two below are its ends divided by 50, in case it took the mean over units where "
-            "equation 4.3 has their sum.",
-            "A run that never converges counts as converging at its end, which pulls a speed-up towards 1.",
-        ],
-    )
-
-
-_NO_THRESHOLD = "The thesis reads convergence from plots of 5 seeds, and states no threshold. We try three."
+    caption = "Error against Q*, with the chosen setting."
+    report.curves("error", caption, errors, y="L1 error", log_x=False, log_y=True)
+    report.curves("sweep", "The sweep, on the seeds that chose.", panels, x="weight", y="speed-up", columns=2)
+    report.choices = [
+        f"The seeds {choosers[0]} to {choosers[-1]} chose among {len(grid)} settings on FrozenLake 4x4 "
+        f"(OH), by the mean speed-up to an error of {CONVERGED}. They chose the weight {best.weight:g} "
+        f"until episode {best.stop_episode:,}, with d_E max = sqrt(w x width) and w = {best.spread:g}, "
+        f"at a speed-up of {means.max():.2f}. The claims are judged on the seeds from 0.",
+        f"The weights from {_LEAST:g} are the thesis's, and the best setting with one of them had a "
+        f"speed-up of {means[[loss.weight >= _LEAST for loss in grid]].max():.2f} on the seeds "
+        "that chose. The two below are its ends divided by 50, in case it took the mean over units where "
+        "equation 4.3 has their sum.",
+        "A run that never converges counts as converging at its end, which pulls a speed-up towards 1.",
+    ]
+    return report

@@ -1,99 +1,87 @@
-"""Draws a study's figures, and lists the numbers in them."""
+"""Draws a study's figures from their stored tables."""
 
-from collections.abc import Iterator
+import csv
+import textwrap
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator, ScalarFormatter
+from matplotlib.ticker import LogLocator, NullLocator
 
-from tidqn.plugins.bisimulation.studies.evidence import Curves, Maps, interval
+from tidqn import Chart
+from tidqn.plugins.bisimulation.studies.evidence import Layout
 
 _GROUP_COLOURS = np.array(colormaps["tab20"](np.r_[0:20:2, 1:20:2]))
-_TICK_GAP = 0.06
-"""The least room for a tick's label, as a share of the axis."""
-_CHARACTER = 0.025
-"""The room that each character needs where labels lie flat."""
+_FEW_POINTS = 15
+_PAGE_INCHES = 6.5
+_LETTER_INCHES = 0.07
+"""The width of a digit, with some room to spare."""
 
 
-def draw(figure: Curves | Maps) -> Figure:
-    columns = min(figure.columns, len(figure.panels))
-    rows = -(-len(figure.panels) // columns)
-    width, height = (3.8, 2.9) if isinstance(figure, Curves) else (2.0, 2.1)
-    canvas = Figure(figsize=(width * columns, height * rows + 0.5), layout="constrained")
-    panels = [canvas.add_subplot(rows, columns, place + 1) for place in range(len(figure.panels))]
-    for axes, title in zip(panels, figure.panels, strict=True):
-        axes.set_title(title, fontsize=10 if isinstance(figure, Curves) else 8)
-    if isinstance(figure, Curves):
-        _draw_curves(figure, canvas, panels)
-    else:
-        for axes, (points, groups) in zip(panels, figure.panels.values(), strict=True):
-            axes.scatter(
-                points[:, 0], points[:, 1], s=9, linewidths=0, c=_GROUP_COLOURS[groups % len(_GROUP_COLOURS)]
-            )
+def draw(layout: Layout, table: Path) -> Chart:
+    with table.open(encoding="utf-8-sig", newline="") as file:
+        _, *rows = csv.reader(file)
+    panels: dict[str, dict[str, list[list[float]]]] = {}
+    for title, *cells in rows:
+        label = "" if layout.maps else cells.pop(0)
+        numbers = [float(cell.replace("undefined", "nan")) for cell in cells]
+        panels.setdefault(title, {}).setdefault(label, []).append(numbers)
+    across = min(layout.columns, len(panels))
+    down, inches = -(-len(panels) // across), _PAGE_INCHES / across
+    figure = Figure(figsize=(_PAGE_INCHES, min(inches, 1.6) * down + 0.7 * (not layout.maps)))
+    labels = list(dict.fromkeys(label for panel in panels.values() for label in panel))
+    lines, note = {}, f"The numbers are in {table.name}."
+    for place, (title, panel) in enumerate(panels.items(), start=1):
+        axes = figure.add_subplot(down, across, place)
+        axes.set_title(textwrap.fill(title, int(0.9 * inches / _LETTER_INCHES)))
+        if layout.maps:
+            x, y, groups = np.transpose(panel[""])
+            axes.scatter(x, y, s=5, linewidths=0, c=_GROUP_COLOURS[groups.astype(int) % len(_GROUP_COLOURS)])
             axes.set(xticks=[], yticks=[])
-    return canvas
+            continue
+        for label, points in panel.items():
+            lines[label] = _plot(axes, layout, np.array(points), f"C{labels.index(label)}")
+            if np.isnan(points)[:, 1].all():
+                note += f" In '{title}', {label} is undefined throughout."
+        _set_axes(
+            axes, layout, np.unique([point[0] for points in panel.values() for point in points]), inches
+        )
+    if lines:
+        figure.legend(lines.values(), lines, loc="outside upper center", ncols=6, frameon=False)
+        figure.supxlabel(layout.x, fontsize="medium")
+        figure.supylabel(layout.y, fontsize="medium")
+    if any(len(panel) < len(labels) for panel in panels.values()):
+        note += " Each panel has only those of the legend's lines that were measured for it."
+    return Chart(layout.name, layout.caption, figure, note)
 
 
-def table(figure: Curves | Maps) -> Iterator[list[Any]]:
-    """A header, and a row for each point."""
-    if isinstance(figure, Maps):
-        yield ["panel", "x", "y", "group"]
-        for title, (points, groups) in figure.panels.items():
-            yield from (
-                [title, f"{x:.3g}", f"{y:.3g}", group] for (x, y), group in zip(points, groups, strict=True)
-            )
+def _plot(axes: Any, layout: Layout, points: np.ndarray, colour: str) -> Any:
+    x, mean, low, high, _ = (points[points[:, 0] > 0] if layout.log_x else points).T
+    if layout.log_y:  # An interval that reaches 0 would stretch the axis without end.
+        low = np.maximum(low, mean / 10)
+    axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
+    return axes.plot(x, mean, color=colour, linewidth=1.2, marker="." * (len(points) < _FEW_POINTS))[0]
+
+
+def _set_axes(axes: Any, layout: Layout, positions: np.ndarray, inches: float) -> None:
+    axes.set(xscale="log" if layout.log_x else "linear", yscale="log" if layout.log_y else "linear")
+    axes.xaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
+    if layout.log_y:  # A report's style reads no math, in which these labels would be written.
+        low, high = axes.get_ylim()
+        steps = LogLocator(subs=(1, 2, 3, 5) if high < 30 * low else (1,))
+        axes.yaxis.set(major_formatter="{x:g}", major_locator=steps, minor_locator=NullLocator())
+    axes.grid(alpha=0.3)
+    if len(positions) >= _FEW_POINTS:
+        axes.locator_params("x", **({"numticks": 4} if layout.log_x else {"nbins": 3}))
         return
-    yield ["panel", "series", figure.x, "mean", "low", "high", "seeds"]
-    for title, panel in figure.panels.items():
-        for label, (positions, samples) in panel.items():
-            for x, *numbers, count in zip(positions, *interval(samples), strict=True):
-                yield [
-                    title,
-                    label,
-                    x,
-                    *(f"{n:.4g}" if np.isfinite(n) else "undefined" for n in numbers),
-                    count,
-                ]
-
-
-def _draw_curves(figure: Curves, canvas: Figure, panels: list[Any]) -> None:
-    labels = list(dict.fromkeys(label for panel in figure.panels.values() for label in panel))
-    lines = {}
-    for axes, panel in zip(panels, figure.panels.values(), strict=True):
-        for label, (positions, samples) in panel.items():
-            mean, low, high, _ = interval(samples)
-            colour, few = f"C{labels.index(label)}", len(positions) < 15
-            shown = positions > 0 if figure.log_x else slice(None)
-            (lines[label],) = axes.plot(
-                positions[shown], mean[shown], color=colour, marker="." if few else ""
-            )
-            if figure.log_y:  # An interval that reaches 0 would stretch the axis without end.
-                low = np.maximum(low, mean / 10)
-            axes.fill_between(positions[shown], low[shown], high[shown], color=colour, alpha=0.2, linewidth=0)
-        axes.set(xscale="log" if figure.log_x else "linear", yscale="log" if figure.log_y else "linear")
-        axes.xaxis.set_major_formatter(ScalarFormatter())
-        axes.xaxis.set_minor_locator(NullLocator())
-        if few:
-            ticks = np.unique(np.concatenate([positions for positions, _ in panel.values()]))
-            upright = len(_spaced(ticks, figure.log_x, 0)) > 8
-            ticks = _spaced(ticks, figure.log_x, 0 if upright else _CHARACTER)
-            axes.set_xticks(ticks, list(map(str, ticks)), fontsize=8, rotation=90 if upright else 0)
-        axes.set(xlabel=figure.x, ylabel=figure.y)
-        axes.grid(alpha=0.3)
-    canvas.legend(lines.values(), lines, loc="outside upper center", ncols=min(len(lines), 6), frameon=False)
-
-
-def _spaced(ticks: np.ndarray, log: bool, character: float) -> np.ndarray:
-    """The ticks, less those whose labels would run into the one before."""
-    if ticks.dtype.kind not in "iuf":
-        return ticks
-    ticks = ticks[ticks > 0] if log else ticks
-    places = np.log(ticks) if log else ticks
-    reach = [max(_TICK_GAP, character * (len(str(tick)) + 1)) * np.ptp(places) / 2 for tick in ticks]
+    # Each position gets a label, unless that would run into the one before.
+    ticks = positions[positions > 0] if layout.log_x else positions
+    places = np.log(ticks) if layout.log_x else ticks
+    reach = [(len(f"{tick:g}") + 1) * _LETTER_INCHES / (inches - 0.6) * np.ptp(places) / 2 for tick in ticks]
     kept: list[int] = []
     for index, place in enumerate(places):
         if not kept or place - places[kept[-1]] >= reach[index] + reach[kept[-1]]:
             kept.append(index)
-    return ticks[kept]
+    axes.set_xticks(ticks[kept])

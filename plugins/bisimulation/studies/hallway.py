@@ -7,7 +7,7 @@ from tidqn.plugins.bisimulation.correlation import COEFFICIENTS, Correlator, sta
 from tidqn.plugins.bisimulation.hallway import belief_domain, hallway
 from tidqn.plugins.bisimulation.sampled import tsne_map
 from tidqn.plugins.bisimulation.studies.drqn import RecurrentRuns, train_recurrent
-from tidqn.plugins.bisimulation.studies.evidence import Claim, Curves, Maps, Report, peak
+from tidqn.plugins.bisimulation.studies.evidence import Report, ends_before, needs_both, peak
 from tidqn.plugins.bisimulation.studies.lab import Lab, schedule
 from tidqn.plugins.bisimulation.studies.lstm import BLANK
 from tidqn.plugins.bisimulation.studies.recipes import HALLWAY, RecurrentRecipe
@@ -17,6 +17,17 @@ WIDTHS = (8, 16, 32, 64)
 HISTORIES = 500
 _LAYERS = ("first", "LSTM", "output")
 _SHOWN = ("c_Rew", "c_d'fix", "c_K(d_fix)", "c_TV", "c_Q*")
+_UPDATES = (
+    "The thesis does not say how often it updates. Once a step, with the settings of table B.1 (--widths 16 "
+    "--episodes 300), our output has grouped by reward before the first copy."
+)
+_NO_SIZE = "The thesis gives no size for the {}. The bound of 0.05 is our reading."
+_TENDS = "The thesis says that it tends to, where its output ends negatively correlated."
+_CLUSTER = (
+    "The thesis's sample has a cluster of histories that end at the goal, where no output is trained. Our "
+    "random walks give almost none."
+)
+_FROM_PLOTS = "The thesis reads this from the plots of figure B.7, at widths 8, 16 and 64."
 
 
 def study(lab: Lab) -> Report:
@@ -49,39 +60,29 @@ def study(lab: Lab) -> Report:
     agreement = np.corrcoef(
         *(distances[name][np.triu_indices(HISTORIES, 1)] for name in ("c_d'fix", "c_K(d_fix)"))
     )
-    copied = [int(np.abs(episodes - copies * base.target_update).argmin()) for copies in (1, 2)]
-    return Report(
-        "Hallway",
-        "Does a recurrent DQN that cannot see its state pass through the same phases?",
-        [
-            Claim("B.1.5", "The agents learn to reach the goal.", f"Last share, width {w}", won[:, -1], 0.9)
-            for w, won in success.items()
-        ]
-        + _claims(curves, shown, copied),
-        [
-            Curves(
-                "layers", f"Coefficients over {HISTORIES} histories of a random walk.", "episode", "", panels
-            ),
-            Curves(
-                "success", "How often the goal is reached in time.", "episode", "share", wins, log_x=False
-            ),
-            _maps(runs[shown], histories, beliefs.features[believed].argmax(axis=1), distances["c_d'fix"]),
-        ],
-        [
-            f"Table B.1 asks for up to {HALLWAY.episodes * HALLWAY.max_steps:,} updates of "
-            f"{HALLWAY.batch_size} histories. This run makes up to "
-            f"{base.episodes * base.max_steps // base.update_every:,} of {base.batch_size}.",
-            "Seeds whose last greedy policy reaches the goal from every opening: "
-            + ", ".join(f"{np.sum(won[:, -1] == 1)} at width {width}" for width, won in success.items())
-            + ". The claims cover all seeds.",
-            f"Hallway has only {beliefs.mdp.states} reachable beliefs, so the exact d_fix and Q* are "
-            "given beside the thesis's d'_fix. Over the sampled histories, the two metrics "
-            f"correlate at {agreement[0, 1]:.2f}.",
-            "The network sees observations alone, and a history's belief also uses the actions between them. "
-            "So c_Q* stays low however well the network learns.",
-            "Coefficients are taken at about 35 snapshots. Every seed gets the same histories.",
-        ],
-    )
+    report = Report("Hallway", "Does a recurrent DQN that cannot see its state pass through the same phases?")
+    claim = report.claim("B.1.5", "The agents learn to reach the goal.", 0.9)
+    for width, won in success.items():
+        claim.test(f"Last share, width {width}", won[:, -1])
+    _claims(report, curves, shown, episodes, base.target_update)
+    report.curves("layers", f"Coefficients over {HISTORIES} histories of a random walk.", panels)
+    report.curves("success", "How often the goal is reached in time.", wins, y="share", log_x=False)
+    _maps(report, runs[shown], histories, beliefs.features[believed].argmax(axis=1), distances["c_d'fix"])
+    report.choices = [
+        f"Table B.1 asks for up to {HALLWAY.episodes * HALLWAY.max_steps:,} updates of "
+        f"{HALLWAY.batch_size} histories. This run makes up to "
+        f"{base.episodes * base.max_steps // base.update_every:,} of {base.batch_size}.",
+        "Seeds whose last greedy policy reaches the goal from every opening: "
+        + ", ".join(f"{np.sum(won[:, -1] == 1)} at width {width}" for width, won in success.items())
+        + ". The claims cover all seeds.",
+        f"Hallway has only {beliefs.mdp.states} reachable beliefs, so the exact d_fix and Q* are "
+        "given beside the thesis's d'_fix. Over the sampled histories, the two metrics "
+        f"correlate at {agreement[0, 1]:.2f}.",
+        "The network sees observations alone, and a history's belief also uses the actions between them. "
+        "So c_Q* stays low however well the network learns.",
+        "Coefficients are taken at about 35 snapshots. Every seed gets the same histories.",
+    ]
+    return report
 
 
 def sample_histories(
@@ -122,75 +123,40 @@ def _train(lab: Lab, recipe: RecurrentRecipe, episodes: np.ndarray) -> Recurrent
     )
 
 
-def _claims(curves: dict[int, dict[str, np.ndarray]], shown: int, copied: list[int]) -> list[Claim]:
+def _claims(
+    report: Report, curves: dict[int, dict[str, np.ndarray]], shown: int, episodes: np.ndarray, period: int
+) -> None:
     reward, narrow, wide = curves[shown]["c_Rew"][2], min(curves), max(curves)
-    claims = [
-        Claim(
-            "B.2.1.1",
-            "c_Rew rises once the target has been copied.",
-            f"c_Rew at the second copy less at the first, output, width {shown}",
-            reward[:, copied[1]] - reward[:, copied[0]],
-            0,
-            differs="The thesis does not say how often it updates. Once a step, with the settings of table "
-            "B.1 (--widths 16 --episodes 300), our output has grouped by reward before the first copy.",
-        )
-    ]
+    # Every claim on the layers is about what follows the first copies of the target.
+    lacks = ends_before(episodes, 2 * period)
+    first, second = (reward[:, np.abs(episodes - copies * period).argmin()] for copies in (1, 2))
+    claim = report.claim("B.2.1.1", "c_Rew rises once the target has been copied.", 0, differs=_UPDATES)
+    claim.test(f"c_Rew at the second copy less at the first, output, width {shown}", second - first, lacks)
+
+    text = "All three layers move towards bisimilarity."
+    rises = report.claim("B.2.1.2", text, 0.05, differs=_NO_SIZE.format("rise"))
+    leads = report.claim("B.2.1.2", "The first layer stays closest to bisimilarity.", 0)
+    ends = report.claim("B.2.1.2", "The LSTM ends closer to bisimilarity than the output.", 0, differs=_TENDS)
+    text = "The LSTM falls back from its peak of bisimilarity."
+    falls = report.claim("B.2.1.3", text, 0.05, differs=_NO_SIZE.format("fall"))
+    text = "The output ends negatively correlated with bisimilarity."
+    negative = report.claim("B.2.1.3", text, below=0, differs=_CLUSTER)
+    narrower = report.claim("B.2.2", "A narrower LSTM gets closer to bisimilarity.", 0, differs=_FROM_PLOTS)
     for name in ("c_d'fix", "c_K(d_fix)"):
         curve, where = curves[shown][name], f"{name}, width {shown}"
-        claims += [
-            Claim(
-                "B.2.1.2",
-                "All three layers move towards bisimilarity.",
-                f"Least rise to the peak of {where}",
-                (peak(curve) - curve[..., 0]).min(axis=0),
-                0.05,
-                differs="The thesis gives no size for the rise. The bound of 0.05 is our reading.",
-            ),
-            Claim(
-                "B.2.1.2",
-                "The first layer stays closest to bisimilarity.",
-                f"Its mean lead over the better other layer in {where}",
-                (curve[0] - curve[1:].max(axis=0)).mean(axis=1),
-                0,
-            ),
-            Claim(
-                "B.2.1.2",
-                "The LSTM ends closer to bisimilarity than the output.",
-                f"LSTM less output, last {where}",
-                curve[1, :, -1] - curve[2, :, -1],
-                0,
-                differs="The thesis says that it tends to, where its output ends negatively correlated.",
-            ),
-            Claim(
-                "B.2.1.3",
-                "The LSTM falls back from its peak of bisimilarity.",
-                f"Peak less last {where}",
-                peak(curve[1]) - curve[1, :, -1],
-                0.05,
-                differs="The thesis gives no size for the fall. The bound of 0.05 is our reading.",
-            ),
-            Claim(
-                "B.2.1.3",
-                "The output ends negatively correlated with bisimilarity.",
-                f"Last {where}",
-                curve[2, :, -1],
-                below=0,
-                differs="The thesis's sample has a cluster of histories that end at the goal, where no "
-                "output is trained. Our random walks give almost none.",
-            ),
-            Claim(
-                "B.2.2",
-                "A narrower LSTM gets closer to bisimilarity.",
-                f"Peak {name}, width {narrow} less {wide}",
-                peak(curves[narrow][name][1]) - peak(curves[wide][name][1]),
-                0,
-                differs="The thesis reads this from the plots of figure B.7, at widths 8, 16 and 64.",
-            ),
-        ]
-    return sorted(claims, key=lambda claim: (claim.section, claim.text))
+        rises.test(f"Least rise to the peak of {where}", (peak(curve) - curve[..., 0]).min(axis=0), lacks)
+        lead = (curve[0] - curve[1:].max(axis=0)).mean(axis=1)
+        leads.test(f"Its mean lead over the better other layer in {where}", lead, lacks)
+        ends.test(f"LSTM less output, last {where}", curve[1, :, -1] - curve[2, :, -1], lacks)
+        falls.test(f"Peak less last {where}", peak(curve[1]) - curve[1, :, -1], lacks)
+        negative.test(f"Last {where}", curve[2, :, -1], lacks)
+        lead = peak(curves[narrow][name][1]) - peak(curves[wide][name][1])
+        narrower.test(f"Peak {name}, width {narrow} less {wide}", lead, lacks or needs_both(narrow, wide))
 
 
-def _maps(runs: RecurrentRuns, histories: np.ndarray, likeliest: np.ndarray, distances: np.ndarray) -> Maps:
+def _maps(
+    report: Report, runs: RecurrentRuns, histories: np.ndarray, likeliest: np.ndarray, distances: np.ndarray
+) -> None:
     colourings = {"likeliest cell": likeliest // 4}
     for clusters in (5, 10):
         kmeans = KMeans(min(clusters, len(np.unique(distances, axis=0))), n_init=4, random_state=0)
@@ -205,4 +171,4 @@ def _maps(runs: RecurrentRuns, histories: np.ndarray, likeliest: np.ndarray, dis
         f"t-SNE of seed 0 at width {runs.recipe.width} after training, coloured by the likeliest cell, "
         "or by k-means on d'_fix."
     )
-    return Maps("tsne", caption, panels, len(_LAYERS))
+    report.maps(caption, panels, len(_LAYERS))

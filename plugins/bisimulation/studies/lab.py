@@ -15,12 +15,14 @@ from tidqn.plugins.bisimulation.domains import Domain, make_domain
 from tidqn.plugins.bisimulation.measures import optimal_q
 from tidqn.plugins.bisimulation.studies.dense import activations
 from tidqn.plugins.bisimulation.studies.dqn import Runs, TransferMode, train
+from tidqn.plugins.bisimulation.studies.evidence import ends_before
 from tidqn.plugins.bisimulation.studies.recipes import Auxiliary, Learning, Recipe, thesis_recipe
 
 MAX_SEEDS = 256
 CONVERGED = 0.02
 """The L1 error below which Q has converged."""
 EXACT_COEFFICIENTS = ("c_K(d_fix)", "c_Rew", "c_TV", "c_E", "c_Q*")
+LAYERS = {"hidden": 0, "output": -1}
 Settings = TypeVar("Settings", bound=Learning)
 
 
@@ -62,6 +64,20 @@ class Trial:
     def at(self, episode: float) -> int:
         """The snapshot nearest to an episode."""
         return int(np.abs(self.episodes - episode).argmin())
+
+    def copy(self, number: int) -> tuple[int, str]:
+        """The snapshot at a copy of the target network, and what a test lacks if training ended first."""
+        episode = number * self.recipe.target_update
+        return self.at(episode), ends_before(self.episodes, episode)
+
+    def unconverged(self, error: float = CONVERGED) -> str:
+        """What a test lacks that needs the episode of convergence."""
+        return "most seeds never converged" if (self.error < error).any(axis=1).mean() < 0.5 else ""
+
+    def speed_up(self, slow: "Trial", error: float = CONVERGED) -> tuple[np.ndarray, str]:
+        """How many times sooner each seed converges than in `slow`, and what a test of that lacks."""
+        lacks = self.unconverged(error) and slow.unconverged(error)
+        return slow.converged_at(error) / self.converged_at(error), lacks
 
     def converged_at(self, error: float = CONVERGED) -> np.ndarray:
         """Each seed's first episode with a lower error, or its last."""
@@ -109,11 +125,17 @@ class Lab:
         self.seeds, self.widths, self.progress = range(seeds), sorted(set(widths)), progress
         self.overrides = checked[0].model_dump(include=set(overrides))
         self.log: list[dict[str, Any]] = []
-        self.started = time.process_time()
+        self.started, self.shortened = time.process_time(), False
 
     def adjust(self, recipe: Settings, **changes: Any) -> Settings:
         """A recipe with the study's changes, and then the user's."""
+        self.shortened |= self.overrides.get("episodes", np.inf) < recipe.episodes
         return recipe.model_copy(update=changes | self.overrides)
+
+    @property
+    def periods(self) -> list[int]:
+        """The episodes between target copies that the studies of the auxiliary loss compare."""
+        return [self.overrides["target_update"]] if "target_update" in self.overrides else [1, 10, 100]
 
     def train(
         self,
@@ -134,9 +156,8 @@ class Lab:
         recipe = recipe.model_copy(update={"episodes": max(1, round(share * recipe.episodes))})
         entry: dict[str, Any] = {"domain": name, "encoding": encoding, **recipe.model_dump()}
         entry |= {"auxiliary": auxiliary and auxiliary.model_dump(), "transfer": transfer and transfer[1]}
-        self.log.append(
-            entry | {"fixed_replay": replay_of is not None} | ({"seeds": [*seeds]} if seeds else {})
-        )
+        entry["fixed_replay"] = replay_of is not None
+        self.log.append(entry | ({"seeds": [*seeds]} if seeds else {}))
         self.progress(f"Run {len(self.log)}: {name} ({encoding}), {recipe.depth} x {recipe.width} units")
         runs = train(
             domain,

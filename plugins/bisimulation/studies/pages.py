@@ -1,43 +1,57 @@
-"""Writes a study's folder: its page, figures and data."""
+"""Stores a study's data, and makes its page from what is stored."""
 
 import csv
 import io
 import json
 import platform
 import time
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 
 import tidqn
-from tidqn import atomic_write
-from tidqn.plugins.bisimulation.studies.evidence import Claim, Curves, Report, interval
-from tidqn.plugins.bisimulation.studies.figures import draw, table
+from tidqn import Section, Table, UserError, atomic_write, unknown_format, write_page
+from tidqn.plugins.bisimulation.studies.evidence import Layout, Report
+from tidqn.plugins.bisimulation.studies.figures import draw
 from tidqn.plugins.bisimulation.studies.lab import Lab
 
-FORMAT = 1
+FORMAT = 2
+_COLUMNS = ("verdict", "claim", "quantity", "expected", "measured", "section")
+_RULE = (
+    "A test holds when the 95% interval of the mean over seeds lies wholly in the expected range, and fails "
+    "when it lies wholly outside. Where the runs lack what it needs, the claim is untested. Differences are "
+    "paired by seed, with no correction for the number of tests. Sections are those of Albers (2020)."
+)
+_TERMS = {
+    "c_K(d_fix)": "The bisimulation metric d_fix, in which K stands for the Kantorovich distance.",
+    "c_d'fix": "d'_fix, a neural network's approximation of d_fix.",
+    "c_Rew": "The largest difference, over actions, between the states' immediate rewards.",
+    "c_TV": "T_TV, the largest total variation distance, over actions, between where the states lead.",
+    "c_Q*": "The largest difference, over actions, between the states' optimal Q-values Q*.",
+    "c_E": "The Euclidean distance between the states' encodings, which are the network's inputs.",
+}
+_READING = (
+    "Each coefficient is a Pearson correlation, over all pairs of states, between the Euclidean distance of "
+    "their activations in a layer and the distance in this table. The L1 error is the mean of |Q - Q*|. "
+    "States are encoded as one-hot (OH) or as coordinates (F), beside a superfluous feature. -N normalises "
+    "the encoding, and -FOH makes that feature one-hot too."
+)
 
 
-def write_report(name: str, report: Report, lab: Lab, out: Path) -> dict[str, Any]:
-    samples: dict[str, np.ndarray] = {}
-    for figure in report.figures:
-        with atomic_write(out / f"{figure.name}.png") as file:
-            draw(figure).savefig(file, format="png", dpi=80)
+def store(name: str, report: Report, lab: Lab, out: Path) -> dict[str, Any]:
+    for layout, rows in report.figures:
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(table(figure))
-        _write(out / f"{figure.name}.csv", text.getvalue())
-        if isinstance(figure, Curves):
-            for title, panel in figure.panels.items():
-                samples |= {
-                    f"{figure.name} | {title} | {label}": values for label, (_, values) in panel.items()
-                }
+        csv.writer(text, lineterminator="\n").writerows(rows)
+        with atomic_write(out / f"{layout.name}.csv") as file:
+            file.write(text.getvalue().encode())
     with atomic_write(out / "seeds.npz") as file:
-        compact: dict[str, Any] = {key: values.astype(np.float16) for key, values in samples.items()}
-        np.savez_compressed(file, **compact)
+        np.savez_compressed(file, **report.samples)
     options = [f"--seeds {len(lab.seeds)}", f"--widths {','.join(map(str, lab.widths))}"]
     options += [f"--set {key}={value}" for key, value in lab.overrides.items()]
+    claims = sorted(report.claims, key=lambda claim: claim.section)
     summary = {
         "format": FORMAT,
         "version": tidqn.__version__,
@@ -47,44 +61,65 @@ def write_report(name: str, report: Report, lab: Lab, out: Path) -> dict[str, An
         "overrides": lab.overrides,
         "cpu_seconds": round(time.process_time() - lab.started),
         "machine": platform.machine(),
-        "claims": [_describe(claim) for claim in report.claims],
+        "claims": [claim.describe(*test, lab.shortened) for claim in claims for test in claim.tests],
         "runs": lab.log,
+        "title": report.title,
+        "question": report.question,
+        "choices": report.choices,
+        "figures": [layout.model_dump() for layout, _ in report.figures],
     }
-    pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=jinja2.select_autoescape(["html"]),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    for page, template in [("report.html", "report.html"), ("report.md", "report.md.j2")]:
-        _write(out / page, pages.get_template(template).render(report=report, **summary))
-    _write(out / "summary.json", json.dumps(summary, indent=1, allow_nan=False) + "\n")
+    with atomic_write(out / "summary.json") as file:
+        file.write(json.dumps(summary, indent=1, allow_nan=False).encode() + b"\n")
     return summary
 
 
-def _describe(claim: Claim) -> dict[str, Any]:
-    mean, low, high, count = interval(claim.values)
-    measured = f"{_short(mean)} [{_short(low)}, {_short(high)}]" if count > 1 else _short(mean)
-    return {
-        "section": claim.section,
-        "claim": claim.text,
-        "quantity": claim.quantity,
-        "expected": claim.expected,
-        "measured": measured + (f", {count} seeds defined" if 0 < count < len(claim.values) else ""),
-        "verdict": claim.verdict,
-        "values": [float(f"{value:.5g}") if np.isfinite(value) else None for value in claim.values],
-    }
+def write_report(folder: Path) -> None:
+    """Needs only `summary.json` and the figures' tables."""
+    try:
+        summary = json.loads((folder / "summary.json").read_bytes())
+        if summary["study"] and summary["format"] == 1:
+            raise UserError(f"{folder} was stored without its captions. Its own report.html is its page.")
+        if summary["format"] != FORMAT:
+            raise unknown_format(folder / "summary.json", summary["format"], FORMAT)
+        counts = Counter(test["verdict"] for test in summary["claims"])
+        found = ", ".join(f"{verdict} ({count})" for verdict, count in counts.most_common())
+        answer = f"Verdicts of the {counts.total()} tests of the thesis's claims: {found}."
+        write_page(
+            folder, summary["title"], _sections(summary, folder), answer=answer, scope=summary["question"]
+        )
+    except UserError:
+        raise
+    except (FileNotFoundError, NotADirectoryError, LookupError, TypeError, ValueError) as error:
+        raise UserError(f"{folder} does not hold a whole study: {type(error).__name__}: {error}") from None
 
 
-def _short(number: Any) -> str:
-    return (
-        np.format_float_positional(number, 3, fractional=False, trim="-")
-        if np.isfinite(number)
-        else "undefined"
+def _sections(summary: dict[str, Any], folder: Path) -> Iterator[Section]:
+    figures = [Layout(**figure) for figure in summary["figures"]]
+    charts = [draw(layout, folder / f"{layout.name}.csv") for layout in figures]
+    tests, changes = summary["claims"], ", ".join(f"{k} = {v}" for k, v in summary["overrides"].items())
+    rows = [[test[column] for column in _COLUMNS] for test in tests]
+    table = Table("claims", "The tests", [column.capitalize() for column in _COLUMNS], rows, _RULE)
+    changed = [f"The verdicts are for these changes to the thesis's settings: {changes}."] * bool(changes)
+    yield Section("Claims", [*changed, *outcomes(tests), table])
+    failed = {test["claim"]: test["differs"] for test in tests if test["verdict"] == "fails"}
+    if differences := [f'The claim: "{claim}" {differs}' for claim, differs in failed.items() if differs]:
+        yield Section("Where a claim fails", differences)
+    terms = Table(
+        "terms", "Coefficients", ["Name", "Distance between two states"], [*_TERMS.items()], _READING
     )
+    yield Section("Terms", [terms])
+    bands = "Lines are means over seeds, and bands are 95% intervals. Each seed's curves are in seeds.npz."
+    yield Section("Figures", [bands, *charts])
+    scale = f"Settings trained: {len(summary['runs'])}. Seeds for each: {summary['seeds']}."
+    command = f"{scale} They took {summary['cpu_seconds']:,} CPU seconds, from: {summary['command']}"
+    yield Section("Scale and choices", [command, *summary["choices"]])
 
 
-def _write(path: Path, text: str) -> None:
-    with atomic_write(path) as file:
-        file.write(text.encode())
+def outcomes(tests: list[dict[str, Any]]) -> list[str]:
+    """A paragraph for the claims that failed, one for those that held, and one for the rest."""
+    groups: dict[str, list[str]] = {"Failed in a test": [], "Held in every test": [], "Left open": []}
+    failed, held, rest = groups.values()
+    for claim in dict.fromkeys(test["claim"] for test in tests):
+        found = {test["verdict"] for test in tests if test["claim"] == claim}
+        (failed if "fails" in found else held if found == {"holds"} else rest).append(claim)
+    return [f"{outcome}: {' '.join(claims)}" for outcome, claims in groups.items() if claims]

@@ -57,37 +57,19 @@ HALLWAY = RecurrentRecipe(
 
 
 def thesis_recipe(domain: str, encoding: str) -> Recipe:
-    """Tables D.1 and D.2. A related domain trains as its original does."""
-    features = encoding.startswith("F")
+    """The rows of tables D.1 and D.2 that the studies use. A related domain trains as its original does."""
     if domain.startswith("frozenlake-4x4"):
-        lake = Recipe(
+        return Recipe(
             batch_size=10, gamma=0.9, learning_rate=1e-4, max_steps=200, min_epsilon=0.01, target_update=10
         )
-        changes = {"batch_size": 16, "gamma": 0.8, "learning_rate": 0.005, "min_epsilon": 0.2}
-        return lake.model_copy(update=changes) if features else lake
-    if domain == "frozenlake-8x8":
-        return Recipe(
-            epsilon_decay=1e-5,
-            gamma=0.99,
-            learning_rate=5e-4,
-            max_steps=200,
-            episodes=10_000,
-            target_update=150,
-        )
     if domain == "gridworld-3x3-aug":
-        return Recipe(
-            epsilon_decay=1e-5,
-            gamma=0.99,
-            learning_rate=1e-5,
-            min_epsilon=0.3,
-            episodes=30_000,
-            target_update=150,
-        )
+        slow = {"epsilon_decay": 1e-5, "learning_rate": 1e-5, "episodes": 30_000}
+        return Recipe(gamma=0.99, min_epsilon=0.3, target_update=150).model_copy(update=slow)
     if domain == "gridworld-5x5":
         return Recipe(min_epsilon=0.01, target_update=100)
-    return (
-        Recipe(gamma=0.75, learning_rate=0.001, min_epsilon=0.2, target_update=150) if features else Recipe()
-    )
+    if encoding.startswith("F"):
+        return Recipe(gamma=0.75, learning_rate=0.001, min_epsilon=0.2, target_update=150)
+    return Recipe()
 
 
 def thesis_auxiliary(domain: str, width: int) -> Auxiliary:

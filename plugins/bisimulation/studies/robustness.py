@@ -6,7 +6,7 @@ import numpy as np
 
 from tidqn.plugins.bisimulation.measures import optimal_actions, optimal_q
 from tidqn.plugins.bisimulation.studies.dense import activations
-from tidqn.plugins.bisimulation.studies.evidence import Claim, Curves, Report
+from tidqn.plugins.bisimulation.studies.evidence import Report, needs_both
 from tidqn.plugins.bisimulation.studies.lab import Lab, Trial
 from tidqn.plugins.bisimulation.studies.recipes import Recipe, thesis_auxiliary
 
@@ -26,53 +26,27 @@ def study(lab: Lab) -> Report:
             lab.train(_GRID, encoding, width=width, auxiliary=loss, snapshots=1)
         )
     narrow, wide, middle = lab.widths[0], lab.widths[-1], lab.widths[len(lab.widths) // 2]
-    claims = []
+    question = "Does a DQN still act optimally when a superfluous feature takes values far from those it saw?"
+    report, alone = Report("Robustness to unseen feature values", question), needs_both(narrow, wide)
+    generalises = report.claim("5.2.2.1", "Narrow layers generalise better.", 0)
+    helps = report.claim("5.2.2.2", "The auxiliary loss helps on small and moderate intervals.", 0)
+    hurts = report.claim("5.2.2.2", "The auxiliary loss hurts on large intervals.", 0)
+    worse = report.claim("5.2.2.2", "With the loss, a wide layer does worse on large intervals.", 0)
+    cramps = report.claim("5.2.2.2", "The loss hurts a very narrow layer on small intervals.", 0)
     for encoding in _ENCODINGS:
-        gain = np.array(
-            [shares[encoding, width, True] - shares[encoding, width, False] for width in lab.widths]
-        )
-        wider = gain[-max(1, len(gain) - 1) :].mean(axis=0)
-        tests = [
-            (
-                "5.2.2.1",
-                "Narrow layers generalise better.",
-                f"Share over all scales, width {narrow} less {wide}",
-                (shares[encoding, narrow, False] - shares[encoding, wide, False]),
-                SCALES > 0,
-            ),
-            (
-                "5.2.2.2",
-                "The auxiliary loss helps on small and moderate intervals.",
-                f"Share at scales 2 to 10, with less without, widths above {narrow}",
-                wider,
-                _MODERATE,
-            ),
-            (
-                "5.2.2.2",
-                "The auxiliary loss hurts on large intervals.",
-                f"Share at scales from 100, without less with, widths above {narrow}",
-                -wider,
-                _LARGE,
-            ),
-            (
-                "5.2.2.2",
-                "With the loss, a wide layer does worse on large intervals.",
-                f"Share at scales from 100, width {middle} less {wide}",
-                shares[encoding, middle, True] - shares[encoding, wide, True],
-                _LARGE,
-            ),
-            (
-                "5.2.2.2",
-                "The loss hurts a very narrow layer on small intervals.",
-                f"Share at scales 1 and 2, without less with, width {narrow}",
-                -gain[0],
-                _SMALL,
-            ),
-        ]
-        claims += [
-            Claim(at, text, f"{what} ({encoding})", values[:, scales].mean(axis=1), 0)
-            for at, text, what, values, scales in tests
-        ]
+        gain = np.array([shares[encoding, w, True] - shares[encoding, w, False] for w in lab.widths])
+        wider, above = gain[-max(1, len(gain) - 1) :].mean(axis=0), f"widths above {narrow} ({encoding})"
+        lead = (shares[encoding, narrow, False] - shares[encoding, wide, False]).mean(axis=1)
+        generalises.test(f"Share over all scales, width {narrow} less {wide} ({encoding})", lead, alone)
+        what = f"Share at scales 2 to 10, with less without, {above}"
+        helps.test(what, wider[:, _MODERATE].mean(axis=1), alone)
+        what = f"Share at scales from 100, without less with, {above}"
+        hurts.test(what, -wider[:, _LARGE].mean(axis=1), alone)
+        lead = (shares[encoding, middle, True] - shares[encoding, wide, True])[:, _LARGE].mean(axis=1)
+        what = f"Share at scales from 100, width {middle} less {wide} ({encoding})"
+        worse.test(what, lead, needs_both(middle, wide))
+        what = f"Share at scales 1 and 2, without less with, width {narrow} ({encoding})"
+        cramps.test(what, -gain[0][:, _SMALL].mean(axis=1))
     panels = {
         f"{encoding}, width {width}": {
             "no auxiliary loss": (SCALES, shares[encoding, width, False]),
@@ -83,17 +57,15 @@ def study(lab: Lab) -> Report:
     caption = (
         "Gridworld 3x3, with the feature drawn from an interval that is a multiple of the one in training."
     )
-    return Report(
-        "Robustness to unseen feature values",
-        "Does a DQN still act optimally when a superfluous feature takes values far from those it saw?",
-        claims,
-        [Curves("robustness", caption, "scale", "share of optimal actions", panels, columns=len(lab.widths))],
-        [
-            f"Each network is tested on 32 non-terminal ground states, with {SAMPLES:,} values a scale.",
-            "The thesis has more widths, with 30 seeds without the loss and 10 with it.",
-            "The loss follows table A.3.",
-        ],
+    report.curves(
+        "robustness", caption, panels, x="scale", y="share of optimal actions", columns=len(lab.widths)
     )
+    report.choices = [
+        f"Each network is tested on 32 non-terminal ground states, with {SAMPLES:,} values a scale.",
+        "The thesis has more widths, with 30 seeds without the loss and 10 with it.",
+        "The loss follows table A.3.",
+    ]
+    return report
 
 
 def optimal_shares(trial: Trial) -> np.ndarray:

@@ -1,12 +1,13 @@
 """Section 5.1: transfer of a trained network to a related domain."""
 
+from functools import partial
 from itertools import product
 from typing import NamedTuple, get_args
 
 import numpy as np
 
 from tidqn.plugins.bisimulation.studies.dqn import TransferMode
-from tidqn.plugins.bisimulation.studies.evidence import Claim, Curves, Report, Series
+from tidqn.plugins.bisimulation.studies.evidence import Report, Series, needs_both
 from tidqn.plugins.bisimulation.studies.lab import Lab, Trial
 from tidqn.plugins.bisimulation.studies.recipes import Recipe, thesis_auxiliary
 
@@ -15,6 +16,9 @@ WIDTHS = (3, 5, 10, 30, 65)
 _GRID, _LAKE = "gridworld-3x3", "frozenlake-4x4"
 _MODES: tuple[TransferMode, ...] = get_args(TransferMode)
 _PRETRAINING = {"no auxiliary loss": False, "auxiliary loss": True}
+_OURS = (
+    "The thesis gives the changes of R and T only in a figure that we did not have, so both domains are ours."
+)
 
 
 class _Case(NamedTuple):
@@ -65,116 +69,55 @@ def study(lab: Lab) -> Report:
         }
         for (label, pulled), mode in product(_PRETRAINING.items(), _MODES)
     }
-    return Report(
-        "Transfer to related domains",
-        "Does a hidden layer closer to the coarsest Markov representation serve a changed task better?",
-        _claims(errors, lab.widths),
-        [
-            Curves(
-                "modes",
-                "Gridworld 3x3 (OH), by related domain and mode.",
-                "width",
-                "mean L1 error",
-                modes,
-                log_y=True,
-            ),
-            Curves(
-                "retraining",
-                "Retraining on Gridworld T (OH).",
-                "episode",
-                "L1 error",
-                curves,
-                log_x=False,
-                log_y=True,
-            ),
-            Curves(
-                "others",
-                "Other domains and encodings, in the mode new-output.",
-                "width",
-                "mean L1 error",
-                others,
-                log_y=True,
-            ),
-        ],
-        [
-            "The modes: output-only copies both layers and retrains the output; new-output copies and "
-            "freezes the hidden layer under a fresh output; all copies and retrains both.",
-            "The error of a run is its L1 error against the related domain's Q*, averaged over retraining.",
-            "The thesis does not say how long it retrains. Gridworlds retrain for a quarter of the "
-            "table's episodes and FrozenLake for all, with a new replay memory and new exploration.",
-            "FrozenLake and the other encodings run in one mode only. The changes that make Gridworld R "
-            "and T and FrozenLake RT are our own, with the properties that the thesis states.",
-        ],
-    )
+    question = "Does a hidden layer closer to the coarsest Markov representation serve a changed task better?"
+    report = Report("Transfer to related domains", question)
+    _claims(report, errors, lab.widths)
+    over_widths = partial(report.curves, x="width", y="mean L1 error", log_y=True)
+    over_widths("modes", "Gridworld 3x3 (OH), by related domain and mode.", modes)
+    caption = "Retraining on Gridworld T (OH)."
+    report.curves("retraining", caption, curves, y="L1 error", log_x=False, log_y=True)
+    over_widths("others", "Other domains and encodings, in the mode new-output.", others)
+    report.choices = [
+        "The modes: output-only copies both layers and retrains the output; new-output copies and "
+        "freezes the hidden layer under a fresh output; all copies and retrains both.",
+        "The error of a run is its L1 error against the related domain's Q*, averaged over retraining.",
+        "The thesis does not say how long it retrains. Gridworlds retrain for a quarter of the "
+        "table's episodes and FrozenLake for all, with a new replay memory and new exploration.",
+        "FrozenLake and the other encodings run in one mode only. The changes that make Gridworld R "
+        "and T and FrozenLake RT are our own, with the properties that the thesis states.",
+    ]
+    return report
 
 
-def _claims(errors: dict[_Case, np.ndarray], widths: list[int]) -> list[Claim]:
+def _claims(report: Report, errors: dict[_Case, np.ndarray], widths: list[int]) -> None:
     small, moderate, wide = (int(np.abs(np.array(widths) - width).argmin()) for width in (5, 30, 65))
+    no_small, no_moderate = (needs_both(widths[place], widths[wide]) for place in (small, moderate))
     plain, top = errors[_Case()], f"width {widths[wide]}"
-    claims = []
+    from_small, to_moderate = f"width {widths[small]} less {top}", f"{top} less width {widths[moderate]}"
     for encoding in ("OH-N", "OH-FOH"):
         error = errors[_Case(encoding=encoding)]
-        claims += [
-            Claim(
-                "5.1.2.1",
-                f"With {encoding}, wide layers transfer best.",
-                f"Error on T, width {widths[small]} less {top}",
-                error[:, small] - error[:, wide],
-                0,
-            ),
-            Claim(
-                "5.1.2.1",
-                f"Wide layers transfer worse with {encoding} than with OH.",
-                f"Error on T, {encoding} less OH, {top}",
-                error[:, wide] - plain[:, wide],
-                0,
-            ),
-        ]
+        claim = report.claim("5.1.2.1", f"With {encoding}, wide layers transfer best.", 0)
+        claim.test(f"Error on T, {from_small}", error[:, small] - error[:, wide], no_small)
+        claim = report.claim("5.1.2.1", f"Wide layers transfer worse with {encoding} than with OH.", 0)
+        claim.test(f"Error on T, {encoding} less OH, {top}", error[:, wide] - plain[:, wide])
+    claim = report.claim("5.1.2.1", "With OH, a moderate layer transfers better than a wide one.", 0)
+    claim.test(f"Error on T, {to_moderate}", plain[:, wide] - plain[:, moderate], no_moderate)
+
     kept, free = errors[_Case(mode="output-only")], errors[_Case(mode="all")]
+    alike = partial(report.claim, "5.1.2.1", above=-0.01, below=0.01)
+    claim = alike("With the output copied too, large enough widths do alike.")
+    claim.test(f"Error on T, output-only, {to_moderate}", kept[:, wide] - kept[:, moderate], no_moderate)
+    claim = alike("With the output copied, freezing a wide hidden layer changes little.")
+    claim.test(f"Error on T, output-only less all, {top}", kept[:, wide] - free[:, wide])
     others = np.maximum(errors[_Case("r")], errors[_Case("rt")])
-    claims += [
-        Claim(
-            "5.1.2.1",
-            "With OH, a moderate layer transfers better than a wide one.",
-            f"Error on T, {top} less width {widths[moderate]}",
-            plain[:, wide] - plain[:, moderate],
-            0,
-        ),
-        Claim(
-            "5.1.2.1",
-            "With the output copied too, large enough widths do alike.",
-            f"Error on T, output-only, {top} less width {widths[moderate]}",
-            kept[:, wide] - kept[:, moderate],
-            -0.01,
-            0.01,
-        ),
-        Claim(
-            "5.1.2.1",
-            "With the output copied, freezing a wide hidden layer changes little.",
-            f"Error on T, output-only less all, {top}",
-            kept[:, wide] - free[:, wide],
-            -0.01,
-            0.01,
-        ),
-        Claim(
-            "5.1.2.1",
-            "Under a fresh output, T is the hardest domain.",
-            f"Error on T less the larger on R and RT, {top}",
-            plain[:, wide] - others[:, wide],
-            0,
-            differs="The thesis gives the changes of R and T only in a figure that we did not have, so "
-            "both domains are ours.",
-        ),
-    ]
-    gains = {
-        case: errors[case] - errors[case._replace(pulled=True)]
-        for case in errors
-        if case._replace(pulled=True) in errors
-    }
-    for case in gains:
-        if case.mode == "new-output" and not case.pulled:
-            what = f"Error without less with, mean over widths, {case.domain}-{case.change}"
-            text = "Pretraining with the auxiliary loss improves transfer."
-            claims.append(Claim("5.1.2.2", text, what, gains[case].mean(axis=1), 0))
-    what, gain = f"That gain on T, width {widths[small]} less {top}", gains[_Case()]
-    return [*claims, Claim("5.1.2.2", "Small layers gain the most.", what, gain[:, small] - gain[:, wide], 0)]
+    claim = report.claim("5.1.2.1", "Under a fresh output, T is the hardest domain.", 0, differs=_OURS)
+    claim.test(f"Error on T less the larger on R and RT, {top}", plain[:, wide] - others[:, wide])
+
+    claim = report.claim("5.1.2.2", "Pretraining with the auxiliary loss improves transfer.", 0)
+    for case in errors:
+        if case.mode == "new-output" and case.pulled:
+            gain = (errors[case._replace(pulled=False)] - errors[case]).mean(axis=1)
+            claim.test(f"Error without less with, mean over widths, {case.domain}-{case.change}", gain)
+    gain = plain - errors[_Case(pulled=True)]
+    claim = report.claim("5.1.2.2", "Small layers gain the most.", 0)
+    claim.test(f"That gain on T, {from_small}", gain[:, small] - gain[:, wide], no_small)

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 from hypothesis import given, strategies as st
 from markdown_it import MarkdownIt
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 import tidqn
@@ -22,6 +23,8 @@ HOSTILE = [
     r"[a]\input{secret} 100% $x^2_a$ & #1 ~ --b",
     "**a** | [b](c) `d` {{ 7 * 7 }} ../../e",
 ]
+HINTS_WHERE_CUT = """() => [...document.querySelectorAll(".scroll")].every(
+    box => (box.scrollWidth > box.clientWidth) == (getComputedStyle(box, "::before").height != "0px"))"""
 MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
 
 
@@ -56,12 +59,16 @@ def test_the_page_stands_alone_and_names_stay_text(folder, chromium, tmp_path):
     for width in (1100, 380):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+        page.wait_for_function(HINTS_WHERE_CUT)
+    assert page.evaluate(
+        "[...document.querySelectorAll('.table .scroll')].some(box => box.scrollWidth > 400)"
+    )
     page.close()
 
 
 def test_names_stay_text_in_markdown(folder):
     page = MARKDOWN.render((folder / "report.md").read_text())
-    assert set(HOSTILE) <= {html.unescape(cell) for cell in re.findall("<td>([^<]*)</td>", page)}
+    assert set(HOSTILE) <= {html.unescape(cell) for cell in re.findall("<td[^>]*>([^<]*)</td>", page)}
     assert not re.search("<(script|a|code)", page)
     assert all((folder / path).exists() for path in re.findall('<img src="([^"]*)"', page))
 
@@ -117,6 +124,32 @@ def test_a_plugins_own_page_is_written_like_a_report(tmp_path):
         assert "<script" not in page
         assert all(text in html.unescape(page) for text in (HOSTILE[0], HOSTILE[3], "It *works*.", "0.500"))
     assert "$x^$" in (tmp_path / "new/figures/rates-drawn.svg").read_text()
+
+
+def test_names_that_look_like_numbers_stay_as_typed():
+    table = tidqn.Table("t", "T", ["Name", "x\x1b"], [["1e3", 1234.5], ["007", None]])
+    assert [line.split() for line in formats.as_plain(table).splitlines()] == [
+        ["Name", "x"],
+        ["1e3", "1,234.5"],
+        ["007", "n/a"],
+    ]
+    assert "<th" in MARKDOWN.render(formats.as_markdown(tidqn.Table("t", "T", ["a", "b"], [])))
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+@pytest.mark.parametrize("installed", [False, True])
+def test_a_pdf_has_no_boxes_for_letters_that_its_font_lacks(installed, tmp_path, monkeypatch):
+    # Of the fonts that come with matplotlib, only STIX has this hiragana.
+    stix = font_manager.findfont("STIXGeneral")
+    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: [stix] * installed)
+    figure = Figure()
+    axes = figure.add_subplot(title="a の b")
+    axes.set_yticks([0, 1], ["の", "のの"])
+    markdown = tidqn.write_page(tmp_path, "T", [tidqn.Section("S", [tidqn.Chart("c", "C", figure)])])
+    shown = [axes.get_title(), *(label.get_text() for label in axes.get_yticklabels())]
+    assert shown == (["a の b", "の", "のの"] if installed else ["a [1] b", "[1]", "[2]"])
+    assert ("[1] for の, [2] for のの." in MARKDOWN.render(markdown)) != installed
+    assert "a の b" in (tmp_path / "figures/c.svg").read_text()
 
 
 def test_latex_worked_by_hand():

@@ -1,11 +1,14 @@
 import csv
 import json
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
+from tidqn import UserError
 from tidqn.plugins.bisimulation.domains import make_domain
 from tidqn.plugins.bisimulation.hallway import belief_domain, hallway
 from tidqn.plugins.bisimulation.studies import (
@@ -14,52 +17,97 @@ from tidqn.plugins.bisimulation.studies import (
     hallway as hallway_study,
     lab as labs,
     pages,
+    phases,
     robustness,
     run_study,
 )
 from tidqn.plugins.bisimulation.studies.dqn import Runs
-from tidqn.plugins.bisimulation.studies.evidence import Claim, Curves, Report, interval
+from tidqn.plugins.bisimulation.studies.evidence import Claim, Report, interval
 from tidqn.plugins.bisimulation.studies.recipes import Recipe
 
 TINY = {"episodes": 2, "batch_size": 4, "max_steps": 10, "target_update": 1}
+STORED = Path(__file__).parents[4] / "results" / "bisimulation"
+# What two episodes at one width can speak to. Each compares two runs, or reads the last snapshot.
+TESTED = {"phases": 2, "capacity": 5, "transfer": 8, "robustness": 2, "hallway": 10, "sensitivity": 4}
 
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_study_writes_its_claims_figures_and_data(name, tmp_path, monkeypatch):
-    # The neural metric has its own test, and so has drawing at full size, in the command's.
-    exact = labs.state_distances
+    # The neural metric, t-SNE and the saving of a page have their own tests.
+    exact, sections = labs.state_distances, []
     for module in (labs, hallway_study):
         monkeypatch.setattr(
             module, "state_distances", lambda kind, *task: exact(kind.replace("neural", "d_fix"), *task)
         )
     monkeypatch.setattr(hallway_study, "HISTORIES", 30)
     monkeypatch.setattr(robustness, "SAMPLES", 5)
-    monkeypatch.setattr("tidqn.plugins.bisimulation.studies.phases.tsne_map", lambda layer: layer[:, :2])
+    monkeypatch.setattr(phases, "tsne_map", lambda layer: layer[:, :2])
     for grid in ("WEIGHTS", "SPREADS", "DURATIONS"):
         monkeypatch.setattr(auxiliary_sweep, grid, getattr(auxiliary_sweep, grid)[1:3])
-    drawn = pages.draw
-    monkeypatch.setattr(
-        pages,
-        "draw",
-        lambda figure: drawn(type(figure)(**vars(figure) | {"panels": dict([*figure.panels.items()][:1])})),
-    )
+    monkeypatch.setattr(pages, "write_page", lambda folder, title, given, **_: sections.extend(given))
     summary = run_study(name, tmp_path, seeds=2, widths=[3], overrides=TINY)
     assert json.loads((tmp_path / "summary.json").read_text()) == summary
     assert all(run["width"] == 3 and run["batch_size"] == 4 for run in summary["runs"])
     assert len(summary["claims"]) >= 5 and all(len(claim["values"]) == 2 for claim in summary["claims"])
-    page = (tmp_path / "report.html").read_text()
-    assert "episodes = 2" in page and page.count('<td class="tight">') == 2 * len(summary["claims"])
-    links = re.findall(r'(?:src|href)="([^"]+)"', page)
-    assert links and all((tmp_path / link).stat().st_size for link in links)
+    changes, *_, table = sections[0].parts
+    assert "episodes = 2" in changes and len(table.rows) == len(summary["claims"])
+    charts = sections[-2].parts[1:]
+    assert charts and all(axes.has_data() for chart in charts for axes in chart.figure.axes)
+    assert {chart.name for chart in charts} == {path.stem for path in tmp_path.glob("*.csv")}
     with np.load(tmp_path / "seeds.npz") as samples:
-        figure, panel, series = samples.files[0].split(" | ")
+        figure, *series = samples.files[0].split(" | ")
         with (tmp_path / f"{figure}.csv").open() as file:
-            means = [
-                row["mean"]
-                for row in csv.DictReader(file)
-                if (row["panel"], row["series"]) == (panel, series)
-            ]
+            means = [row["mean"] for row in csv.DictReader(file) if [row["panel"], row["series"]] == series]
         np.testing.assert_allclose(np.float64(means), samples[samples.files[0]].mean(axis=0), atol=2e-3)
+    tested = [claim for claim in summary["claims"] if claim["verdict"] != "untested"]
+    assert not [claim for claim in tested if re.search("third|four|Speed-up|stops", claim["quantity"])]
+    assert all(claim["expected"].startswith("above") for claim in tested)
+    assert len(tested) == TESTED.get(name, 0)
+
+
+@pytest.mark.parametrize(("episodes", "lacks"), [(29, "training ended before episode 30"), (30, "")])
+def test_a_target_copy_counts_only_if_training_reached_it(episodes, lacks):
+    runs = Runs((), np.array([0, 10, 20, episodes]), np.zeros(0), [])
+    assert labs.Trial(None, Recipe(target_update=10), runs).copy(3) == (3, lacks)
+
+
+def test_a_claim_of_no_effect_is_untested_in_a_shortened_study():
+    claim, values = Claim("1", "Nothing changes.", -0.1, 0.1), np.array([0, 0.001, 0])
+    assert claim.describe("", values, "", shortened=False)["verdict"] == "holds"
+    short = claim.describe("", values, "", shortened=True)
+    assert (short["verdict"], short["values"]) == ("untested", [None] * 3)
+
+
+def test_a_stored_study_gives_a_page_that_stands_alone(command, chromium, tmp_path):
+    folder = shutil.copytree(STORED / "auxiliary-sweep", tmp_path / "study")
+    assert command("bisim", "report", folder).returncode == 0
+    page = chromium.new_page(viewport={"width": 390, "height": 800})
+    page.goto(shutil.copy(folder / "report.html", tmp_path / "alone.html").as_uri())
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 2
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert "holds (11), unclear (4)" in page.locator("#answer").inner_text()
+    assert {"c_Rew", "c_TV", "c_K(d_fix)"} <= {*page.locator("#table-terms td").all_inner_texts()}
+    page.close()
+    assert "mathdefault" not in (folder / "figures/error.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"format": 2', '"format": 1', "own report.html"),
+        ('"format": 2', '"format": 3', "Upgrade tidqn"),
+        ('"name": "robustness"', '"name": "gone"', "gone.csv"),
+        ('"name": "robustness"', '"name": "../robustness"', "whole study"),
+        ("{", "", "whole study"),
+    ],
+)
+def test_a_damaged_study_is_refused_and_keeps_its_page(old, new, message, tmp_path):
+    shutil.copytree(STORED / "robustness", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "summary.json").write_text((tmp_path / "summary.json").read_text().replace(old, new))
+    (tmp_path / "report.html").write_text("before")
+    with pytest.raises(UserError, match=message):
+        pages.write_report(tmp_path)
+    assert (tmp_path / "report.html").read_text() == "before"
 
 
 def test_intervals_are_students_and_skip_undefined_seeds():
@@ -82,7 +130,7 @@ def test_intervals_are_students_and_skip_undefined_seeds():
     ],
 )
 def test_a_verdict_needs_the_whole_interval(values, bounds, verdict):
-    assert Claim("", "", "", np.array(values), **bounds).verdict == verdict
+    assert Report("", "").claim("", "", **bounds).verdict(np.array(values)) == verdict
 
 
 def test_robustness_scores_a_network_that_heeds_the_feature():
@@ -106,18 +154,8 @@ def test_a_sampled_history_ends_in_an_observation_that_its_belief_allows():
     assert len(set(believed)) > 15
 
 
-def test_crowded_ticks_are_thinned():
-    series = {"a": (np.array([0, 68, 188, 368, 3000]), np.ones((2, 5)) * [[1], [2]])}
-    axes = pages.draw(Curves("name", "", "x", "y", {"panel": series}, log_x=False)).axes[0]
-    assert list(axes.get_xticks()) == [0, 368, 3000]
-
-
-def test_a_claim_held_only_if_each_of_its_tests_did():
-    def claim(text, level):
-        return Claim("1", text, "", np.array([level, level + 0.01]), 0, differs=f"Not {text}")
-
-    report = Report(
-        "", "", [claim("a", 1), claim("b", 1), claim("b", -1), claim("c", -1), claim("c", -2)], []
-    )
-    assert report.outcomes == {"Held": ["a"], "Failed": ["c"], "Mixed or unclear": ["b"]}
-    assert report.differences == [("b", "Not b"), ("c", "Not c")]
+def test_a_claim_held_only_if_each_of_its_tests_did_and_no_failure_is_hidden():
+    verdicts = {"A.": "holds holds", "B.": "holds fails", "C.": "fails fails", "D.": "holds untested"}
+    tests = [{"claim": claim, "verdict": one} for claim, found in verdicts.items() for one in found.split()]
+    assert pages.outcomes(tests) == ["Failed in a test: B. C.", "Held in every test: A.", "Left open: D."]
+    assert pages.outcomes(tests[:2]) == ["Held in every test: A."]
