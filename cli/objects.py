@@ -16,12 +16,11 @@ from tidqn.errors import UserError
 if TYPE_CHECKING:
     from tidqn.plugins.objects.survey import Footage
     from tidqn.teaching.config import Config
-    from tidqn.teaching.pipeline import Percept, Pipeline
+    from tidqn.teaching.pipeline import Pipeline
 
 MOST_BYTES = 2 * 10**9
 """Of the frames that are looked at."""
 HOLD_CHANCE = 0.7
-"""Holding an action reaches places that dithering does not."""
 OFTEN_LOST = 0.15
 
 
@@ -113,25 +112,19 @@ def _play(pipeline: "Pipeline", steps: int) -> tuple["Footage", list[Any]]:
     """Random play under the masks: the frames, and the graph's values at each."""
     import numpy as np
 
-    from tidqn.dqn.exploration import explore
-    from tidqn.envs.catalogue import make_batch
     from tidqn.plugins.objects.plugin import image_of
     from tidqn.plugins.objects.survey import Footage
+    from tidqn.runs.rollout import RandomPolicy, play_batch
 
     config, values = pipeline.config, []
-    (path, shape), random = image_of(config.env), np.random.default_rng(config.settings.seed)
+    (path, shape), policy = image_of(config.env), RandomPolicy(pipeline, hold=HOLD_CHANCE)
     footage = Footage(
         np.empty((steps + 1, *shape), np.uint8), np.zeros(steps + 1, int), np.zeros(steps + 1, bool)
     )
-    with contextlib.closing(make_batch(config.env, config.settings, 1)) as envs:
-        step, action = envs.reset([int(random.integers(2**31 - 1))]), np.zeros(1, int)
+    with contextlib.closing(play_batch(policy, config.settings.seed)) as decisions:
         for index in range(steps + 1):
-            percept: Percept = pipeline.process(step, action)
-            footage.frames[index] = functools.reduce(operator.getitem, path, step.observation)[0]
-            footage.actions[index], footage.first[index] = action[0], step.first[0]
-            values.append(percept.moment.graph.values)
-            if random.random() > HOLD_CHANCE or not percept.mask[0, action[0]]:
-                action = explore(action, percept.mask, 1.0, random.random((1, 2)))
-            envs.send(action, np.zeros(1, bool))
-            step = envs.recv()
+            moment = next(decisions).percept.moment
+            footage.frames[index] = functools.reduce(operator.getitem, path, moment.step.observation)[0]
+            footage.actions[index], footage.first[index] = moment.action[0], moment.step.first[0]
+            values.append(moment.graph.values)
     return footage, values

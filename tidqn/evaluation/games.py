@@ -1,23 +1,25 @@
-"""Playing a run's games in batches. A game depends on its test seed and episode, and on no other game."""
+"""Playing a policy's games in batches, and measuring each."""
 
+import contextlib
+import functools
 import hashlib
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from tidqn.envs.catalogue import make_single
 from tidqn.envs.interface import EnvSpec
 from tidqn.envs.steps import make_step, readable_info, stack_observations
 from tidqn.errors import UserError
-from tidqn.evaluation.protocol import Protocol, game_randomness
+from tidqn.evaluation.protocol import Protocol
 from tidqn.evaluation.recordings import pack_actions
 from tidqn.evaluation.results import RESERVED_COLUMNS
-from tidqn.runs.player import Actor
+from tidqn.evaluation.seeded import SeededEpisodes
+from tidqn.runs.rollout import Policy
 from tidqn.settings.schema import Settings
 from tidqn.teaching import registry
 from tidqn.teaching.chain import PluginChain
@@ -50,52 +52,33 @@ def under(protocol: Protocol, settings: Settings) -> Settings:
     return settings.model_copy(update=rules)
 
 
-def make_environment(spec: EnvSpec, settings: Settings, protocol: Protocol, **options: Any) -> Any:
-    return make_single(spec, under(protocol, settings), **options)
-
-
 class _Game:
-    """One game in progress. It has an environment of its own, so nothing is left over from another."""
+    """What is noted of one game as it is played."""
 
-    def __init__(
-        self, actor: Actor, protocol: Protocol, test_seed: int, episode: int, options: Mapping[str, Any]
-    ) -> None:
-        config = actor.pipeline.config
-        self._actor, self._spec, self._key = actor, config.env, (test_seed, episode)
-        seed, self.random = game_randomness(test_seed, episode)
-        self._random_steps = int(self.random.integers(protocol.random_starts + 1))
-        self.env = actor.make_env(under(protocol, config.settings), **options)
-        observation, info = self.env.reset(seed=seed)
-        self.actions: list[int] = []
+    def __init__(self, spec: EnvSpec, key: tuple[int, int], opening: Any) -> None:
+        self._spec, self._key = spec, key
+        self._opening = self._as_bytes(opening)
+        self._actions: list[int] = []
         self._history: list[tuple[Any, ...]] = []
         self._ram = bytearray()
-        self._opening = self._as_bytes(observation)
-        self._note((observation, 0.0, False, False, info))
 
-    def step(self, action: int, legal: np.ndarray) -> bool:
-        """Play the agent's action, or a random one at the start. True once the game is over."""
-        if len(self.actions) < self._random_steps:
-            action = int(np.flatnonzero(legal)[self.random.integers(legal.sum())])
-        self.actions.append(action)
-        self._note(self.env.step(action))
-        return bool(self.latest[2] or self.latest[3])
-
-    def _note(self, result: tuple[Any, ...]) -> None:
-        self.latest = result
+    def note(self, env: Any, result: tuple[Any, ...], action: int) -> None:
+        """`action` is the one chosen after `result`."""
+        self._latest = result[0]
+        self._actions.append(action)
         self._history.append(((), *result[1:4], readable_info(result[4])))
         if self._spec.game is not None:
-            self._ram += self.env.ale.getRAM().tobytes()
+            self._ram += env.ale.getRAM().tobytes()
 
-    def outcome(self, referees: PluginChain) -> Outcome:
+    def outcome(self, chains: Sequence[PluginChain]) -> Outcome:
         steps = make_step(_NO_OBSERVATION, self._history, np.arange(len(self._history)) == 0)
         ram = np.frombuffer(self._ram, np.uint8).reshape(len(self._history), -1) if self._ram else None
-        trace = GameTrace(np.array(self.actions), steps.reward[1:], steps.info, ram)
+        trace = GameTrace(np.array(self._actions[:-1]), steps.reward[1:], steps.info, ram)
         measures = {
-            "steps": float(len(self.actions)),
+            "steps": float(len(trace.actions)),
             "score": math.fsum(trace.rewards),
             "clipped_reward": math.fsum(np.clip(trace.rewards, -1, 1)),
         }
-        chains = self._actor.pipeline.chain, referees
         for plugin, found in (one for chain in chains for one in chain.results("measure_game", trace=trace)):
             for name, value in found.items():
                 _check_name(plugin, name, [*measures, *RESERVED_COLUMNS])
@@ -106,7 +89,7 @@ class _Game:
     def _fingerprint(self, trace: GameTrace) -> int:
         # An Atari game ignores the joystick at times, so other actions can still make the same game.
         actions = b"" if self._spec.game else trace.actions.tobytes()
-        course = self._opening + actions + trace.rewards.tobytes() + self._as_bytes(self.latest[0])
+        course = self._opening + actions + trace.rewards.tobytes() + self._as_bytes(self._latest)
         return int.from_bytes(hashlib.blake2b(course, digest_size=6).digest())
 
     def _as_bytes(self, observation: Any) -> bytes:
@@ -162,36 +145,22 @@ def _referees(config: Config) -> PluginChain:
 
 
 def play(
-    actor: Actor,
+    policy: Policy,
     protocol: Protocol,
-    games: Iterable[tuple[int, int]],
+    games: Sequence[tuple[int, int]],
     options: Mapping[str, Any] | None = None,
 ) -> Iterator[Outcome]:
     """Play each (test seed, episode), and yield the games as they end. `options` are for the environment."""
-    size, space = actor.pipeline.size, actor.pipeline.config.env.observation_space
-    waiting = (_Game(actor, protocol, *game, options or {}) for game in games)
-    playing = dict(zip(range(size), waiting, strict=False))
-    if not playing:
-        return
-    # A row with no game left shows an opening again and again, and its action goes nowhere.
-    spare = playing[0].latest
-    draws, referees = np.ones((size, 2)) / 2, _referees(actor.pipeline.config)
-    try:
-        while playing:
-            rows, first, last_action = [spare] * size, np.ones(size, bool), np.zeros(size, int)
-            for row, game in playing.items():
-                rows[row] = game.latest
-                game.random.random(out=draws[row])
-                if game.actions:
-                    first[row], last_action[row] = False, game.actions[-1]
-            decision = actor.decide(make_step(space, rows, first), last_action, protocol.epsilon, draws)
+    config, noted = policy.pipeline.config, {}
+    make = functools.partial(policy.make_env, under(protocol, config.settings), **options or {})
+    chains = policy.pipeline.chain, _referees(config)
+    with contextlib.closing(SeededEpisodes(policy, make, protocol, games)) as envs:
+        for decision in envs.play():
             actions = decision.action.tolist()
-            for row, game in list(playing.items()):
-                if game.step(actions[row], decision.percept.legal[row]):
-                    yield game.outcome(referees)
-                    playing.pop(row).env.close()
-                    if following := next(waiting, None):
-                        playing[row] = following
-    finally:
-        for game in playing.values():
-            game.env.close()
+            for row, episode in envs.playing.items():
+                result = envs.rows[row]
+                if row not in noted:
+                    noted[row] = _Game(config.env, episode.key, result[0])
+                noted[row].note(envs.members[row], result, actions[row])
+                if result[2] or result[3]:
+                    yield noted.pop(row).outcome(chains)

@@ -14,11 +14,11 @@ import imageio_ffmpeg
 import numpy as np
 
 from tidqn.envs.atari_options import read_options
-from tidqn.envs.catalogue import describe
+from tidqn.envs.catalogue import describe, make_single
 from tidqn.envs.frames import NO_RENDER_MODE, NoFrameError, declares_frames, render_frame
 from tidqn.errors import UserError, suggest
 from tidqn.evaluation import storage
-from tidqn.evaluation.games import make_environment
+from tidqn.evaluation.games import under
 from tidqn.evaluation.protocol import game_randomness
 from tidqn.evaluation.recordings import load_actions, recording_file
 from tidqn.evaluation.results import Conditions, RunRecord
@@ -97,7 +97,7 @@ def replay(game: RecordedGame, **options: Any) -> Generator[Any, None, None]:
     spec = describe(settings.env, settings.env_options, settings.wrappers)
     if (game.actions >= len(spec.action_names)).any():
         raise UserError(f"This game's recording is damaged: it has actions that {spec.id} lacks.")
-    with contextlib.closing(make_environment(spec, settings, conditions.protocol, **options)) as env:
+    with contextlib.closing(make_single(spec, under(conditions.protocol, settings), **options)) as env:
         env.reset(seed=game_randomness(game.test_seed, game.episode)[0])
         yield env
         rewards, over = [], False

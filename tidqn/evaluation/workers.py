@@ -19,8 +19,9 @@ from tidqn.evaluation.protocol import Protocol
 from tidqn.evaluation.results import Conditions
 from tidqn.runs import preflight
 from tidqn.runs.folder import Run
-from tidqn.runs.player import Actor, RandomActor
-from tidqn.settings.schema import Settings
+from tidqn.runs.player import Actor
+from tidqn.runs.rollout import RandomPolicy
+from tidqn.settings.schema import all_cores
 from tidqn.teaching import registry
 
 WORKER_BYTES = 900_000_000
@@ -47,7 +48,7 @@ def worthwhile_workers(entrants: Sequence[Entrant], games: int, protocol: Protoc
         * step_seconds(entrant.config.env.game is not None, entrant.config.settings.observe == "pixels")
         for entrant in entrants
     )
-    fitting = min(Settings().cores, preflight.total_memory() // WORKER_BYTES)
+    fitting = min(all_cores(), preflight.total_memory() // WORKER_BYTES)
     return max(1, min(fitting, int(seconds / _SECONDS_WORTH_A_WORKER)))
 
 
@@ -85,10 +86,11 @@ def play_all(
 def _play(
     snapshot: Path, at_random: bool, factory: Any, conditions: Conditions, games: GameKeys
 ) -> Iterator[Outcome]:
-    actor = (RandomActor if at_random else Actor)(Run(snapshot, factory), BATCH)
+    actor = Actor(Run(snapshot, factory), BATCH)
+    policy = RandomPolicy(actor.pipeline, actor.statistics) if at_random else actor
     own = actor.pipeline.config.settings.model_dump(mode="json")["env_options"]
     changed = {key: value for key, value in conditions.env_options.items() if (key, value) not in own.items()}
-    return play(actor, conditions.protocol, games, changed)
+    return play(policy, conditions.protocol, games, changed)
 
 
 def _from_python(entrant: Entrant) -> tuple[Path, bool, Any, list[Any]]:

@@ -1,6 +1,9 @@
 """Checks a graph file: alone, or by playing its environment at random."""
 
+import contextlib
 import fnmatch
+import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,9 +11,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
-from tidqn.dqn.exploration import explore
-from tidqn.envs.catalogue import describe, make_batch
-from tidqn.envs.legal import LegalActions
+from tidqn.envs.catalogue import describe
 from tidqn.errors import UserError, suggest
 from tidqn.explain.repeats import Repeats
 from tidqn.graph.linking import load_graph
@@ -18,15 +19,16 @@ from tidqn.graph.nodes import Rule, Task, TaskGraph
 from tidqn.graph.syntax import parse_graph
 from tidqn.graph.tracker import BUILT_IN_FACTS, GraphState, GraphTracker
 from tidqn.runs import preflight
+from tidqn.runs.rollout import RandomPolicy, play_batch
 from tidqn.settings import documents
-from tidqn.settings.schema import Settings
+from tidqn.settings.schema import default_env
 from tidqn.teaching import registry
-from tidqn.teaching.chain import PluginChain
 from tidqn.teaching.config import Config, shipped_graphs
+from tidqn.teaching.pipeline import Percept, Pipeline
 
 GAMES = 4
 HOLD_CHANCES = np.array([0.0, 0.0, 0.9, 0.9])
-"""How often each game repeats its last action. Holding an action reaches places that dithering does not."""
+"""How often each game repeats its last action."""
 OBEYS = np.array([False, True, False, True])
 """Which games keep to the graph's forbid rules."""
 
@@ -58,7 +60,7 @@ def read_graph(name: str, plugins: Sequence[str] = ()) -> Reading:
     supplier = installed | registry.suppliers(given, parsed)
     read = {supplier[fact] for item in parsed.expressions() for fact in item.names & supplier.keys()}
     patterns = [p for plugin in sorted(read) for p in {**registry.installed(), **given}[plugin].environments]
-    ids = [Settings().env, *gymnasium.registry]
+    ids = [default_env(), *gymnasium.registry]
     env = next((one for pattern in patterns for one in ids if fnmatch.fnmatchcase(one, pattern)), None)
     actions = None if env is None else describe(env, {}).action_names
     graph = load_graph(text, name, action_names=actions, supplied=supplier, keys=keys)
@@ -94,29 +96,23 @@ def action_table(rules: Sequence[tuple[Task, Rule]], actions: int) -> np.ndarray
 
 def play_briefly(config: Config, steps: int) -> list[str]:
     """Warnings from random play, each with its file and line."""
-    graph, settings = config.graph, config.settings
-    preflight.check_expressions(config, list(preflight.first_steps(config)))
-    chain = PluginChain(config, GAMES)
-    tracker, unconditional = GraphTracker(graph, GAMES), GraphTracker(without_needs(graph), GAMES)
+    graph = config.graph
+    preflight.check_expressions(config)
+    unconditional = GraphTracker(without_needs(graph), GAMES)
     counts, repeats = _Counts(graph, len(config.env.action_names)), Repeats(graph, GAMES)
-    random, own_mask = np.random.default_rng(settings.seed), LegalActions(config.env, settings.env_mask)
-    envs = make_batch(config.env, settings, GAMES)
-    try:
-        step, action = envs.reset(random.integers(2**31 - 1, size=GAMES).tolist()), np.zeros(GAMES, int)
-        for _ in range(-(-steps // GAMES)):
-            facts = chain.extract_facts(step)
-            state = tracker.update(step, action, facts)
-            fired = unconditional.update(step, action, facts).completed
-            allowed = counts.add(state, fired, acting=~(step.terminated | step.truncated))
-            repeats.add(step, state)
-            legal = own_mask(step)
-            allowed = legal & (allowed | (~OBEYS | ~(allowed & legal).any(axis=1))[:, None])
-            held = (random.random(GAMES) < HOLD_CHANCES) & allowed[np.arange(GAMES), action]
-            action = np.where(held, action, explore(action, allowed, 1.0, random.random((GAMES, 2))))
-            envs.send(action, np.zeros(GAMES, bool))
-            step = envs.recv()
-    finally:
-        envs.close()
+
+    def allowed(percept: Percept) -> np.ndarray:
+        obedient = percept.legal & ~(percept.moment.graph.forbidding @ counts.forbids)
+        return np.where((OBEYS & obedient.any(axis=1))[:, None], obedient, percept.legal)
+
+    pipeline = Pipeline(config, GAMES, training=False, observes=False)
+    policy = RandomPolicy(pipeline, hold=HOLD_CHANCES, allowed=allowed)
+    with contextlib.closing(play_batch(policy, config.settings.seed)) as decisions:
+        for decision in itertools.islice(decisions, -(-steps // GAMES)):
+            moment = decision.percept.moment
+            fired = unconditional.update(moment.step, moment.action, moment.facts).completed
+            counts.add(moment.graph, moment.before, fired, acting=~decision.percept.ended)
+            repeats.add(moment.step, moment.graph)
     return [*counts.about_conditions(), *counts.about_tasks(), *counts.about_masks(), *repeats.warnings()]
 
 
@@ -125,27 +121,22 @@ class _Counts:
         self.graph = graph
         self.forbids = action_table(graph.forbid_rules, actions)
         self.steps = 0
-        self._before: GraphState | None = None
         self.held = np.zeros(len(graph.conditions), int)
         self.broken = np.zeros(len(graph.constraints), int)
         self.eligible, self.completed, self.out_of_turn = np.zeros((3, len(graph.tasks)), int)
-        self.emptied: dict[tuple[int, ...], int] = {}
-        """For each set of forbid rules that left no action, on how many steps it did."""
+        self.emptied = Counter[tuple[str, ...]]()
+        """For each set of tasks whose forbid rules left no action, on how many steps they did."""
 
-    def add(self, state: GraphState, fired: np.ndarray, acting: np.ndarray) -> np.ndarray:
-        """Returns the actions that are allowed."""
+    def add(self, state: GraphState, before: GraphState, fired: np.ndarray, acting: np.ndarray) -> None:
         self.steps += len(fired)
         self.held += state.conditions.sum(axis=0)
         self.broken += state.broken.sum(axis=0)
         self.eligible += state.eligible.sum(axis=0)
         self.completed += state.completed.sum(axis=0)
-        before, self._before = self._before or state, state
         self.out_of_turn += out_of_turn(self.graph, fired, before.eligible, before.achieved).sum(axis=0)
-        allowed = ~(state.forbidding @ self.forbids)
-        for row in np.flatnonzero(acting & ~allowed.any(axis=1)):
-            rules = tuple(np.flatnonzero(state.forbidding[row]).tolist())
-            self.emptied[rules] = self.emptied.get(rules, 0) + 1
-        return allowed
+        for row in np.flatnonzero(acting & (state.forbidding @ self.forbids).all(axis=1)):
+            applying = itertools.compress(self.graph.forbid_rules, state.forbidding[row])
+            self.emptied[tuple(dict.fromkeys(task.name for task, _ in applying))] += 1
 
     def about_conditions(self) -> Iterator[str]:
         for condition, held in zip(self.graph.conditions.values(), self.held, strict=True):
@@ -183,11 +174,7 @@ class _Counts:
                     yield f"{task.where}: task '{task.name}' needs '{need.name}', which has no 'done'."
 
     def about_masks(self) -> Iterator[str]:
-        by_tasks: dict[tuple[str, ...], int] = {}
-        for rules, steps in self.emptied.items():
-            names = tuple(dict.fromkeys(self.graph.forbid_rules[rule][0].name for rule in rules))
-            by_tasks[names] = by_tasks.get(names, 0) + steps
-        for names, steps in by_tasks.items():
+        for names, steps in self.emptied.items():
             yield (
                 f"{self.graph.tasks[names[0]].where}: the forbid rules of {' and '.join(map(repr, names))} "
                 f"left no action on {steps:,} of the steps. Such a mask is ignored."

@@ -95,7 +95,7 @@ def _audited(config: Config, graph: str | Path | None, plugins: Sequence[str]) -
         plugins=[*settings.plugins, *plugins],
         **kept,
     )
-    preflight.check_expressions(other, list(preflight.first_steps(other)))
+    preflight.check_expressions(other)
     return other
 
 

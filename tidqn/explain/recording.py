@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from tidqn.envs.interface import Step
-from tidqn.envs.steps import make_step
-from tidqn.evaluation.protocol import game_randomness
+from tidqn.evaluation.protocol import Protocol
+from tidqn.evaluation.seeded import SeededEpisodes
 from tidqn.explain.camera import Boxes, Camera
 from tidqn.explain.checking import without_needs
 from tidqn.explain.frames import Film
@@ -18,7 +18,8 @@ from tidqn.explain.masks import MaskLog, Masks
 from tidqn.graph.expressions import Scope
 from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.tracker import GraphState, GraphTracker
-from tidqn.runs.player import TEST_EPSILON, Actor, Decision
+from tidqn.runs.player import TEST_EPSILON
+from tidqn.runs.rollout import Decision, Policy
 from tidqn.teaching.chain import PluginChain
 from tidqn.teaching.config import Config
 from tidqn.teaching.pipeline import Inputs
@@ -148,15 +149,15 @@ class Witness:
         return np.where(state.eligible, terms, 0.0)
 
 
-def record(actor: Actor, witness: Witness, episodes: int, steps: int, seed: int) -> Recording:
-    pipeline, config = actor.pipeline, actor.pipeline.config
+def record(policy: Policy, witness: Witness, episodes: int, steps: int, seed: int) -> Recording:
+    pipeline, config = policy.pipeline, policy.pipeline.config
     own = witness if _same_graph(witness.config, config) else Witness(config, list(config.plugins))
     played, shaping, observed, inputs = _Log(), _Log(), _Log(), []
-    camera = Camera(actor.make_env, [pipeline.chain, witness.chain])
+    camera = Camera(policy.make_env, [pipeline.chain, witness.chain])
     from_graph = {name for name, plugin in config.plugins.items() if "graph" in plugin.needs}
     graph_sources: dict[str, bool] = {}
     masks = MaskLog(config.graph, from_graph)
-    for env, decision, explored in _play(actor, camera.make_env, episodes, steps, seed):
+    for env, decision, explored in _play(policy, camera.make_env, episodes, steps, seed):
         percept, moment = decision.percept, decision.percept.moment
         step = moment.step
         for one in dict.fromkeys([witness, own]):
@@ -207,25 +208,16 @@ def _same_graph(one: Config, other: Config) -> bool:
 
 
 def _play(
-    actor: Actor, make: Callable[[], Any], episodes: int, steps: int, seed: int
+    policy: Policy, make: Callable[[], Any], episodes: int, steps: int, seed: int
 ) -> Iterator[tuple[Any, Decision, np.ndarray]]:
     """Each moment's environment and decision, and whether that was left to chance."""
-    space = actor.pipeline.config.env.observation_space
-    for episode in range(episodes):
-        env_seed, random = game_randomness(seed, episode)
-        with contextlib.closing(make()) as env:
-            observation, info = env.reset(seed=env_seed)
-            result, first, action = (observation, 0.0, False, False, info), True, np.zeros(1, int)
-            while True:
-                step, draws = make_step(space, [result], np.array([first])), random.random((1, 2))
-                decision = actor.decide(step, action, TEST_EPSILON, draws)
-                yield env, decision, draws[:, 0] < TEST_EPSILON
-                if result[2] or result[3] or not steps:
-                    break
-                action, first, steps = decision.action, False, steps - 1
-                result = env.step(int(action[0]))
-        if not steps:
-            return
+    keys = ((seed, episode) for episode in range(episodes))
+    with contextlib.closing(SeededEpisodes(policy, make, Protocol(epsilon=TEST_EPSILON), keys)) as envs:
+        for decision in envs.play():
+            yield envs.members[0], decision, envs.draws[:, 0] < TEST_EPSILON
+            steps -= not decision.percept.moment.step.first[0]
+            if not steps:
+                return
 
 
 def _numbers(observation: Any, path: str = "obs") -> Iterator[tuple[str, np.ndarray]]:

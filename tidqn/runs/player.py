@@ -3,13 +3,12 @@
 import functools
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tidqn.dqn.exploration import choose, epsilon_greedy, explore
+from tidqn.dqn.exploration import choose, epsilon_greedy
 from tidqn.envs import statistics
 from tidqn.envs.actions import MASK_KEY, to_env
 from tidqn.envs.adapted import mask_method, with_mask
@@ -18,7 +17,7 @@ from tidqn.envs.interface import Step
 from tidqn.envs.steps import make_step
 from tidqn.errors import UserError
 from tidqn.runs.folder import Run
-from tidqn.settings.schema import Settings
+from tidqn.runs.rollout import Decision, Policy
 from tidqn.teaching.pipeline import Percept, Pipeline
 
 TEST_EPSILON = 0.01
@@ -27,20 +26,12 @@ PLAYING_STATE = ("steps", "inputs", "weights", "supervisor", "plugins", "environ
 """What it takes of a checkpoint to play."""
 
 
-@dataclass(frozen=True)
-class Decision:
-    percept: Percept
-    q_values: np.ndarray
-    """[N, A], of the head in charge."""
-    action: np.ndarray
-
-
-class Actor:
+class Actor(Policy):
     """A run's checkpoint, playing N environments at once. A row starts afresh at `step.first`."""
 
     def __init__(self, run: Run, size: int, state: Mapping[str, Any] | None = None) -> None:
         """`state` is that of the newest checkpoint, unless it is given."""
-        self.pipeline = Pipeline(run.config, size, training=False, restored=True)
+        super().__init__(Pipeline(run.config, size, training=False, restored=True))
         state = state or run.checkpoints.read_newest(PLAYING_STATE)
         self.pipeline.chain.set_state(state["plugins"])
 
@@ -70,28 +61,14 @@ class Actor:
         self.statistics = environment.get("statistics")
         self.pipeline.legal.seen = environment.get("masked", False)
 
-    def make_env(self, settings: Settings | None = None, **options: Any) -> Any:
-        """One of the run's environments, with its running statistics as they were, and frozen."""
-        config = self.pipeline.config
-        env = make_single(config.env, settings or config.settings, **options)
-        statistics.restore(env, self.statistics, frozen=True)
-        return env
-
-    def decide(self, step: Step, last_action: np.ndarray, epsilon: float, draws: np.ndarray) -> Decision:
-        """`draws` is [N, 2], uniform in [0, 1), so that each game can have a generator of its own."""
-        percept = self.pipeline.process(step, last_action)
+    def choose(self, percept: Percept, epsilon: float, draws: np.ndarray) -> Decision:
         q_values = self._q_values(percept.inputs)[np.arange(len(draws)), percept.moment.head]
         policy = functools.partial(epsilon_greedy, epsilon=epsilon, draws=draws)
-        action = choose(q_values, percept.mask, percept.allowed, policy)
-        return Decision(percept, q_values, action)
-
-
-class RandomActor(Actor):
-    """Plays at random among the actions that the run's masks allow."""
+        return Decision(percept, q_values, choose(q_values, percept.mask, percept.allowed, policy))
 
     def decide(self, step: Step, last_action: np.ndarray, epsilon: float, draws: np.ndarray) -> Decision:
-        percept = self.pipeline.process(step, last_action)
-        return Decision(percept, np.zeros(percept.mask.shape), explore(last_action, percept.mask, 1.0, draws))
+        """For a caller that steps the environments itself."""
+        return self.choose(self.pipeline.process(step, last_action), epsilon, draws)
 
 
 class Player:

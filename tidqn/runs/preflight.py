@@ -31,7 +31,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 def check(config: Config) -> None:
     opening, following = first_steps(config)
     warn_of_lost_parts(config.env, config.settings)
-    check_expressions(config, [opening, following])
+    check_expressions(config, (opening, following))
     needed, memory = replay_step_bytes(config, opening) * config.settings.replay_size, total_memory()
     if needed > memory:
         fitting = int(config.settings.replay_size * 0.7 * memory / needed)
@@ -54,8 +54,9 @@ def first_steps(config: Config) -> tuple[Step, Step]:
         envs.close()
 
 
-def check_expressions(config: Config, steps: list[Step]) -> None:
+def check_expressions(config: Config, steps: tuple[Step, Step] | None = None) -> None:
     """Indices must fit the observation, and keys must be in `info`."""
+    steps = steps or first_steps(config)
     keys = {key for step in steps for key in step.info}
     for expression in config.graph.expressions():
         for key in sorted(expression.info_keys - keys):

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.envs import statistics
-from tidqn.envs.catalogue import make_batch
 from tidqn.files import archive, atomic_write
 from tidqn.runs.episodes import as_csv
 from tidqn.runs.folder import Run
 from tidqn.runs.player import PLAYING_STATE, TEST_EPSILON, Actor
+from tidqn.runs.rollout import play_batch
 from tidqn.runs.stopping import StopRequest
 
 COLUMNS = ("total_steps", "score", "lowest", "highest", "steps")
@@ -62,26 +61,17 @@ class TestCurve:
                 file.write(as_csv([COLUMNS, *self.rows]))
 
     def _play(self, state: Mapping[str, Any], stop: StopRequest) -> tuple[np.ndarray, np.ndarray] | None:
-        size, random = self._settings.eval_episodes, np.random.default_rng([self._settings.seed, 2])
+        size = self._settings.eval_episodes
         self._actor = actor = self._actor or Actor(self._run, size, state)
         actor.load(state)
         actor.pipeline.chain.set_state(copy.deepcopy(state["plugins"]))
-        scores, lengths, action, playing = (
-            np.zeros(size),
-            np.zeros(size),
-            np.zeros(size, int),
-            np.ones(size, bool),
-        )
-        with contextlib.closing(make_batch(self._run.config.env, self._settings, size)) as envs:
-            for member in getattr(envs, "members", ()):
-                statistics.restore(member, actor.statistics, frozen=True)
-            step = envs.reset(random.integers(2**31 - 1, size=size).tolist())
+        (scores, lengths), playing = np.zeros((2, size)), np.ones(size, bool)
+        with contextlib.closing(play_batch(actor, [self._settings.seed, 2], TEST_EPSILON)) as decisions:
             while playing.any():
                 if stop.signal is not None:
                     return None
-                action = actor.decide(step, action, TEST_EPSILON, random.random((size, 2))).action
-                envs.send(action, np.zeros(size, bool))
-                step = envs.recv()
-                scores, lengths = scores + step.reward * playing, lengths + playing
+                step = next(decisions).percept.moment.step
+                scores += step.reward * playing
+                lengths += playing & ~step.first
                 playing &= ~(step.terminated | step.truncated)
         return scores, lengths

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 from tidqn import configure
-from tidqn.envs.catalogue import make_single
 from tidqn.explain.audit import audit
 from tidqn.explain.page import render_page
 from tidqn.explain.recording import Witness, record
-from tidqn.runs.player import Decision
+from tidqn.runs.rollout import Decision, Policy
 from tidqn.teaching.pipeline import Pipeline
 
 
@@ -39,20 +38,17 @@ class Corridor(gymnasium.Env):
 gymnasium.register("ExplainCorridor-v0", Corridor, max_episode_steps=40)
 
 
-class Scripted:
+class Scripted(Policy):
     """An actor with the real pipeline, and a policy in place of a network."""
 
     trained_steps = 0
 
     def __init__(self, config, policy):
-        self.pipeline = Pipeline(config, 1, training=False)
+        super().__init__(Pipeline(config, 1, training=False))
         self.policy = policy
 
-    def make_env(self, **options):
-        return make_single(self.pipeline.config.env, self.pipeline.config.settings, **options)
-
-    def decide(self, step, last_action, epsilon, draws):
-        percept = self.pipeline.process(step, last_action)
+    def choose(self, percept, epsilon, draws):
+        step = percept.moment.step
         return Decision(percept, np.zeros(percept.mask.shape), np.array([self.policy(step, draws[0])]))
 
 
