@@ -50,12 +50,10 @@ class Line(gymnasium.Env):
 
 
 class Forgetful(Line):
-    """A copy of it is made anew."""
+    """A copy of it loses its place."""
 
-    def __deepcopy__(self, memo):
-        twin = Forgetful()
-        twin.cell, twin.fetched = 5, False
-        return twin
+    def __getstate__(self):
+        return vars(self) | {"cell": 5, "fetched": False}
 
 
 gymnasium.register("Line-v0", Line, max_episode_steps=100)
@@ -194,7 +192,7 @@ def test_an_environment_whose_copy_differs_is_not_practised(tmp_path):
         assert "practice" not in configure(env=Forgetful, graph=THERE_AND_BACK, variant="guided").plugins
     with pytest.raises(UserError, match="cannot be copied"):
         tidqn.train(configure(env=Forgetful, graph=THERE_AND_BACK, plugins="practice"), tmp_path / "run")
-    with pytest.raises(UserError, match="needs copies"):
+    with pytest.raises(UserError, match="cannot be copied: a copy of it goes another way"):
         tidqn.wrap(Forgetful(), THERE_AND_BACK, plugins="practice")
 
 

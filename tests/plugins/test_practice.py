@@ -1,11 +1,16 @@
 import csv
+import random
+import tracemalloc
 
+import gymnasium
 import numpy as np
 import pytest
+from gymnasium.wrappers import TransformObservation
 
 import tidqn
 from tidqn import UserError, configure
 from tidqn.files import archive
+from tidqn.plugins import practice
 from tidqn.plugins.seaquest.ram import DIVERS_HELD, OXYGEN
 from tidqn.runs.practice import practice_environments
 from tidqn.teaching.pipeline import Pipeline
@@ -16,7 +21,7 @@ DOWN, NOOP = 5, 0
 def started(**settings):
     config = configure(plugins=["practice"], envs=1, sticky_actions=0, **settings)
     pipeline = Pipeline(config, 1, training=True)
-    envs = practice_environments(pipeline.chain, config)
+    envs = practice_environments(pipeline.chain, config, pipeline.tracker)
     pipeline.process(envs.reset([0]), np.zeros(1, int))
     return pipeline, envs
 
@@ -63,7 +68,7 @@ def test_a_state_that_a_death_follows_is_not_kept():
     assert pool_sizes(pipeline) == [0]
 
 
-def test_by_default_only_rare_tasks_are_practised(tmp_path):
+def test_of_tasks_with_no_done_only_rare_ones_are_practised(tmp_path):
     graph = "tasks:\n  common: {needs: [steps % 4 > 0]}\n  rare: {needs: [steps % 25 == 24]}\n  always: {}"
     (tmp_path / "my.yaml").write_text(graph)
     pipeline, envs = started(graph=tmp_path / "my.yaml")
@@ -110,7 +115,7 @@ def test_training_practises_and_evaluation_does_not(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"env": "CartPole-v1"}, "needs a task that has both 'needs' and 'done'"),
+        ({"env": "CartPole-v1", "graph": {"tasks": {"only": {}}}}, "needs a task that has 'needs'"),
         ({"practice": {"tasks": ["secnd"]}}, "Did you mean 'second'"),
         ({"practice": {"tasks": ["first"]}}, "always eligible"),
         ({"practice": {"tasks": ["second"]}}, "needs the task 'first'"),
@@ -120,5 +125,84 @@ def test_training_practises_and_evaluation_does_not(tmp_path):
 def test_what_cannot_be_practised_is_refused(tmp_path, settings, message):
     (tmp_path / "my.yaml").write_text("tasks: {first: {done: reward > 0}, second: {needs: [first]}}")
     with pytest.raises(UserError, match=message):
-        tidqn.train(configure(graph=tmp_path / "my.yaml", plugins=["practice"], **settings), tmp_path / "run")
+        settings = {"graph": tmp_path / "my.yaml", "plugins": ["practice"]} | settings
+        tidqn.train(configure(**settings), tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+HALFWAY = {"tasks": {"key": {"done": "steps == 20"}, "door": {"needs": "key", "done": "terminated"}}}
+
+
+class Hall(gymnasium.Env):
+    """Takes 22 steps, whatever is played. The last pays what `roll` gives."""
+
+    observation_space = gymnasium.spaces.Discrete(23)
+    action_space = gymnasium.spaces.Discrete(2)
+    cell = 0
+
+    def __init__(self, roll=float, data=None):
+        self.roll, self.data = roll, data
+
+    def reset(self, *, seed=None, options=None):
+        self.cell = 0
+        return 0, {}
+
+    def step(self, action):
+        self.cell += 1
+        return self.cell, self.roll() if self.cell == 22 else 0.0, self.cell == 22, False, {}
+
+
+def practised(env, episodes, share=1):
+    """The observations and the last reward of each episode."""
+    env, found = tidqn.wrap(env, HALFWAY, plugins="practice", practice={"share": share}), []
+    for _ in range(episodes):
+        seen, over = [env.reset()[0]], False
+        while not over:
+            observation, reward, over, _, _ = env.step(0)
+            seen.append(observation)
+        found.append((seen, reward))
+    return found
+
+
+@pytest.mark.parametrize("watcher", [lambda env: lambda _: env.cell, lambda env: lambda _, e=env: e.cell])
+def test_a_wrappers_function_reads_the_copy_and_not_the_original(watcher):
+    hall = Hall()
+    episodes = practised(TransformObservation(hall, watcher(hall), None), 3)
+    assert [seen for seen, _ in episodes] == [list(range(23)), [20, 21, 22], [20, 21, 22]]
+
+
+GLOBAL_HALL = Hall()
+
+
+def test_a_function_that_reads_a_global_environment_is_refused():
+    with pytest.raises(UserError, match="reads the global environment 'GLOBAL_HALL'"):
+        practised(TransformObservation(GLOBAL_HALL, lambda _: GLOBAL_HALL.cell // 21, None), 1)
+
+
+@pytest.mark.parametrize("generator", [np.random.default_rng, np.random.RandomState, random.Random])
+def test_each_practice_episode_has_new_luck_which_the_seed_repeats(generator):
+    first, again = ([reward for _, reward in practised(Hall(generator(0).random), 8)] for _ in range(2))
+    assert len(set(first)) == 8
+    assert first == again
+
+
+def test_kept_states_are_bounded_in_bytes(monkeypatch):
+    monkeypatch.setattr(practice, "MOST_BYTES", 3_500_000)
+    hall = Hall(data=np.ones(1_000_000, np.uint8))
+    tracemalloc.start()
+    episodes = practised(hall, 40, share=0.25)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 20 < sum(seen[0] == 0 for seen, _ in episodes) < 40
+    assert peak < 12_000_000
+
+
+def test_a_state_too_large_to_keep_is_named(monkeypatch):
+    monkeypatch.setattr(practice, "MOST_BYTES", 1000)
+    with pytest.warns(UserWarning, match="'door' is not practised"):
+        assert [seen[0] for seen, _ in practised(Hall(data=np.ones(1000)), 2)] == [0, 0]
+
+
+def test_a_task_is_practised_until_it_is_mastered(monkeypatch):
+    monkeypatch.setattr(practice, "MASTERED", 3)
+    assert [seen[0] for seen, _ in practised(Hall(), 5)] == [0, 20, 20, 0, 0]

@@ -89,10 +89,7 @@ class AtariVector:
 
 
 class AtariGame:
-    """One emulator with Gymnasium's `reset` and `step`, which plays as a row of `AtariVector` does.
-
-    `ale` gives RAM and saved states.
-    """
+    """One emulator with Gymnasium's `reset` and `step`, which plays as a row of `AtariVector` does."""
 
     def __init__(
         self,
@@ -142,6 +139,24 @@ class AtariGame:
         cut = not over and (self._steps >= self._max_steps or self.ale.game_truncated())
         observation = self._observe() if before is None else np.maximum(before, self._observe())
         return observation, reward, over, cut, {"lives": self.ale.lives()}
+
+    def save(self) -> np.ndarray:
+        """The generator of sticky actions is left out, so that games from one state differ."""
+        return np.frombuffer(self.ale.cloneState(include_rng=False).serialize(), np.uint8)
+
+    def restore(self, state: np.ndarray, seed: int | None) -> tuple[np.ndarray, dict[str, Any]]:
+        """As `reset`, but to what `save` gave."""
+        self.reset(seed=seed)
+        try:
+            self.ale.restoreState(ale_py.ALEState(state.tobytes()))
+        except (RuntimeError, SystemError) as error:
+            raise UserError(
+                f"The emulator cannot load a practice start ({error}). Resume with the ale-py that saved it, "
+                "or start a new run from this one with --init-from."
+            ) from None
+        # A saved state holds no screen, so it takes a step to draw one.
+        frame, *_, info = self.step(0)
+        return frame, info
 
     def render(self) -> np.ndarray:
         return self.ale.getScreenRGB()

@@ -22,9 +22,9 @@ from tidqn.envs.vector import VectorEnvironments
 from tidqn.errors import UserError
 from tidqn.settings.schema import Settings
 from tidqn.teaching.config import Config, from_python, resolve
-from tidqn.teaching.hooks import RUN_HOOKS, START_HOOKS
+from tidqn.teaching.hooks import RUN_HOOKS, START_HOOKS, Moment
 from tidqn.teaching.pipeline import Percept, Pipeline
-from tidqn.teaching.starts import SavedStart, chosen_start
+from tidqn.teaching.starts import Starts
 
 _OWN_SETTINGS = ("graph", "graph_text", "plugins", "gamma", "env_mask")
 _LEARNER_HOOKS = ("choose_head", *(hook for hook in RUN_HOOKS if hook not in START_HOOKS))
@@ -68,11 +68,9 @@ class _Teacher:
                 else "An added loss or margin, or masking.form=product,"
             )
             raise UserError(f"{what} works inside tidqn's own learner, which a wrapper cannot reach.")
-        if starting := pipeline.chain.implementing(*START_HOOKS):
-            if isinstance(env, VectorEnv):
-                raise UserError(f"Plugin '{starting[0]}' copies single environments. Wrap each one.")
-            if config.env.game is not None or not copies.can_copy(lambda: copy.deepcopy(env)):
-                raise UserError(f"Plugin '{starting[0]}' needs copies of {config.env.id}, which has none.")
+        if isinstance(env, VectorEnv) and (starting := pipeline.chain.implementing(*START_HOOKS)):
+            raise UserError(f"Plugin '{starting[0]}' copies single environments. Wrap each one.")
+        self.starts = Starts(pipeline.chain, config, pipeline.tracker, lambda: copies.Snapshot(env).copy())
         may_mask = pipeline.chain.implementing("mask_actions")
         if may_mask and not isinstance(space, spaces.Discrete) and self._trial(config)[1].masks:
             raise UserError(
@@ -113,17 +111,10 @@ class _Teacher:
         self._percept = self._pipeline.process(step, action)
         return self._percept
 
-    def begin(self, env: Any, seeded: bool) -> tuple[Any, Any, Any] | None:
-        """The copy to play in place of `env`, with its observation and `info`, if a plugin has a start."""
-        start = None if seeded else chosen_start(self._pipeline.chain, 0)
-        return start and start.begin(env, self._pipeline.tracker, 0)
-
-    def offer_start(self, env: Any, observation: Any, info: Any) -> None:
-        def save(row: int) -> SavedStart:
-            return SavedStart.of(env, observation, info, self._pipeline.tracker.bookmark(row))
-
-        assert self._percept is not None
-        self._pipeline.chain.call("keep_starts", moment=self._percept.moment, save=save)
+    def offer_start(self, moment: Moment, *state: Any) -> None:
+        self._pipeline.chain.call(
+            "keep_starts", moment=moment, save=lambda row: self.starts.save(row, *state)
+        )
 
     def masks(self) -> np.ndarray:
         if self._percept is None:
@@ -189,7 +180,8 @@ class Teaching(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """With a seed or options, it is always the environment's own initial state."""
-        env, observation, info = self._teacher.begin(self._original, seed is not None or bool(options)) or (
+        begun = None if seed is not None or options else self._teacher.starts.begin(0, self._original)
+        env, observation, info = begun or (
             self._original,
             *call_checked(self._original.reset, 2, seed=seed, options=options),
         )
@@ -200,7 +192,7 @@ class Teaching(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         *result, info = call_checked(self.env.step, 5, action)
         percept = self._teacher.process(self._step(result, info, first=False), [action])
-        self._teacher.offer_start(self.env, result[0], info)
+        self._teacher.offer_start(percept.moment, self.env, result[0], info)
         observation, info = self._teacher.shown(0, result[0], info)
         return (
             observation,
