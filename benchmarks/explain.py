@@ -1,16 +1,19 @@
-"""The explain page's size and speed, and how good its estimate of the bisimulation distance is.
+"""What `explain` costs, its page's size and speed, and how good its estimate of the bisimulation distance is.
 
+    python benchmarks/explain.py cost
     tidqn explain RUN --episodes 100 --steps 10000
     python benchmarks/explain.py page RUN/explain/explain.html
     python benchmarks/explain.py estimate
 
-They write `results/benchmarks/explain-page.json` and `explain-estimate.json`.
+They write `results/benchmarks/explain-cost.json`, `explain-page.json` and `explain-estimate.json`.
 """
 
 import argparse
 import json
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -43,6 +46,30 @@ TIME_MOVES = """async (moves) => {
   }
   return times;
 }"""
+
+
+def measure_cost() -> dict[str, Any]:
+    """CPU seconds of both whole commands on the inventory: after a new installation, and from then on."""
+    figures: dict[str, Any] = {"env": "inventory:Inventory-v0", "seed": 1, "train_steps": 30_000}
+    figures["explain_steps"] = 200
+    with tempfile.TemporaryDirectory() as scratch:
+        # An empty cache makes numba compile, as it does on the first use of an installation.
+        variables = os.environ | {"NUMBA_CACHE_DIR": f"{scratch}/numba", "XDG_STATE_HOME": f"{scratch}/state"}
+
+        def seconds(*arguments: Any) -> float:
+            before = os.times()
+            command = [Path(sys.executable).with_name("tidqn"), *map(str, arguments)]
+            subprocess.run(command, cwd=Path(__file__).parent, env=variables, check=True, stdout=sys.stderr)
+            after = os.times()
+            return sum(after[2:4]) - sum(before[2:4])
+
+        for use in ("first_use", "later_use"):
+            run, case = Path(scratch, use), ("--env", figures["env"], "--seed", figures["seed"])
+            train = seconds("train", *case, "--steps", figures["train_steps"], "--out", run)
+            explain = seconds("explain", run, "--steps", figures["explain_steps"])
+            figures[use] = {"train_cpu_seconds": round(train, 1), "explain_cpu_seconds": round(explain, 1)}
+            figures[use]["explain_over_train"] = round(explain / train, 2)
+    return figures
 
 
 def measure_page(path: Path) -> dict[str, Any]:
@@ -125,9 +152,12 @@ def main() -> None:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("page").add_argument("path", type=Path)
     commands.add_parser("estimate")
+    commands.add_parser("cost")
     arguments = parser.parse_args()
     if arguments.command == "page":
         command, result = "page RUN/explain/explain.html", measure_page(arguments.path)
+    elif arguments.command == "cost":
+        command, result = "cost", measure_cost()
     else:
         command, result = "estimate", {"rows": measure_estimate()}
     record(f"explain-{arguments.command}", {"command": f"python benchmarks/explain.py {command}", **result})

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import networkx as nx
 import numpy as np
+from tabulate import tabulate
 
 from tidqn.explain.checking import action_table, out_of_turn
 from tidqn.explain.farming import farmable, find_farms
@@ -16,6 +17,7 @@ from tidqn.graph.layout import label_of, printable
 from tidqn.graph.nodes import Task, TaskGraph
 
 FORMAT = 1
+_TASK_COLUMNS = ("Task", "Times eligible", "Done", "Abandoned", "Median steps")
 
 Kind = Literal["farming", "abandoned", "broken", "forbidden"]
 Ending = Literal["terminal", "time limit", "cut"]
@@ -79,14 +81,13 @@ class Audit:
             lines.append(f"Game {len(self.steps)} is unfinished: --steps cut it short.")
         if timed_out := self.endings.count("time limit"):
             lines.append(f"{_many(timed_out, 'game')} reached the time limit.")
-        for task in self.tasks:
-            line = f"{task.name}: eligible {_many(task.spells, 'time')}"
-            if task.done is not None:
-                line += f", done {task.done:,}, abandoned {task.abandoned:,}"
-            lines.append(
-                line + ("." if task.median_steps is None else f", median steps {task.median_steps:g}.")
-            )
-        if not self.tasks:
+        if self.tasks:
+            rows = [
+                (printable(task.name), task.spells, task.done, task.abandoned, task.median_steps)
+                for task in self.tasks
+            ]
+            lines += tabulate(rows, _TASK_COLUMNS, disable_numparse=[0], missingval="-").splitlines()
+        else:
             lines.append("The run has no graph to be audited against. Give one with --graph.")
         if self.farming:
             first, what = (

@@ -165,7 +165,7 @@ def test_another_graph_is_audited_with_its_own_extractor(command, farmer, tmp_pa
     (tmp_path / "far.yaml").write_text("tasks: {travel: {done: far}}")
     options = ["--graph", tmp_path / "far.yaml", "--plugins", tmp_path / "far.py", "--episodes", 2]
     result = command("explain", farmer[0], *options, "--out", tmp_path)
-    assert "travel: eligible 2 times, done 0, abandoned 2." in result.stdout
+    assert ["travel", "2", "0", "2", "-"] in [line.split() for line in result.stdout.splitlines()]
     assert "farming" not in result.stdout
     assert (tmp_path / "explain.html").is_file()
 
