@@ -29,7 +29,7 @@ from tidqn.settings.variants import (
     split_names,
 )
 from tidqn.teaching import inference, registry
-from tidqn.teaching.hooks import Context, Plugin, PluginSettings
+from tidqn.teaching.hooks import Context, PluginSettings
 from tidqn.teaching.validation import settings_of_plugins, split_sections, validate
 from tidqn.version import __version__
 
@@ -228,7 +228,7 @@ def _with_those_that_suit(config: Config, optional: list[str], sections: Mapping
     """Adds each optional plugin that can say whether it has an obstacle, and has none."""
     for name in optional:
         plugin = registry.find(name)
-        if name in config.settings.plugins or plugin.obstacle.__code__ is Plugin.obstacle.__code__:
+        if name in config.settings.plugins or not hasattr(plugin, "obstacle"):
             continue
         if (obstacle := plugin.obstacle(config.context)) is not None:
             warnings.warn(f"Plugin '{name}' is left out. {obstacle}", stacklevel=1)

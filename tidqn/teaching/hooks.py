@@ -47,7 +47,11 @@ class PluginSettings(BaseModel):
 
 
 class Plugin:
-    """Base of all plugins. The first line of a subclass's docstring describes it in `tidqn plugins`."""
+    """Base of all plugins. The first line of a subclass's docstring describes it in `tidqn plugins`.
+
+    A subclass may have a class method `obstacle(context)`, which says why it cannot serve a task, or gives
+    None. A variant's `optional_plugins` that have one load unless there is an obstacle.
+    """
 
     Settings: ClassVar[type[PluginSettings]] = PluginSettings
     needs: ClassVar[tuple[str, ...]] = ()
@@ -84,12 +88,6 @@ class Plugin:
         """The settings that this graph asks for. A user's own come first."""
         return {}
 
-    @classmethod
-    def obstacle(cls, context: "Context") -> str | None:
-        """Why it cannot serve this task. Where a variant has a plugin with this method among its
-        `optional_plugins`, it loads unless there is an obstacle, of which the user is then told."""
-        return None
-
 
 @dataclass(frozen=True)
 class Context:
@@ -105,7 +103,7 @@ class Context:
     restored: bool = False
     """True when the run has a checkpoint, so that `set_state` follows."""
     can_copy: Callable[[], bool] = lambda: False
-    """Tries whether a deep copy of the environment goes on as the environment does."""
+    """Tries whether a copy of the environment goes on as the environment does."""
     training: bool = False
     """False in tests and play, where a plugin learns nothing."""
     plugin_settings: Mapping[str, Any] = field(default_factory=dict)
@@ -259,8 +257,8 @@ class Hooks:
 
     @hookspec
     def keep_starts(self, moment: Moment, save: Callable[[int], Any]) -> None:
-        """Follows each training step of a run with `choose_start`. `save(row)` gives that episode's state:
-        an array on Atari, and elsewhere a copy of the environment, which no checkpoint can hold."""
+        """Follows each training step of a run with `choose_start`. `save(row)` gives that episode's state,
+        with its `nbytes`: an array on Atari, and elsewhere a copy, which no checkpoint can hold."""
 
     @hookspec
     def after_episodes(self, training: Training) -> None:
