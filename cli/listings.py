@@ -7,9 +7,12 @@ from typing import Annotated, Any
 
 from typer import Argument
 
+from tidqn.cli.train import with_flags_of_a_run
 
-def _print_setting(name: str, value: Any, description: str | None) -> None:
-    print(f"  {name} = {value if isinstance(value, str) else json.dumps(value, default=str)}")
+
+def _print_setting(name: str, value: Any, description: str | None, origin: str = "") -> None:
+    line = f"  {name} = {value if isinstance(value, str) else json.dumps(value, default=str)}"
+    print(f"{line:44} # {origin}" if origin else line)
     if description:
         print(
             textwrap.fill(
@@ -52,16 +55,27 @@ def plugins() -> None:
     print(textwrap.fill(f"Variants: {', '.join(shipped_variants())}", 100, break_on_hyphens=False))
 
 
-def settings(
-    env: Annotated[str | None, Argument(help="The environment; Seaquest by default.")] = None,
-    preset: str = "fast",
-) -> None:
-    """List every setting of a run, with its value under a preset."""
-    from tidqn.teaching.config import configure
+@with_flags_of_a_run
+def settings(config: Any, folder: Any, steps: int | None) -> None:
+    """Show each setting that `tidqn train` would use with these flags, and where it comes from."""
+    from tidqn.runs.folder import Run
+    from tidqn.settings.variants import section_of
 
-    values = configure(preset=preset, **({} if env is None else {"env": env})).settings
-    for key, field in type(values).model_fields.items():
-        _print_setting(key, getattr(values, key), field.description)
+    otherwise, changes = "default", {} if steps is None else {"steps": steps}
+    if config is None:
+        run = Run.find(folder)
+        config, otherwise = run.config, str(run.config_file)
+    origins = {**config.origins, **dict.fromkeys(changes, "given")}
+    sections = {f"{name}.": own for name, own in config.plugin_settings.items()}
+    for prefix, values in {"": config.settings.model_copy(update=changes), **sections}.items():
+        for key, field in type(values).model_fields.items():
+            name = section_of(prefix) + key
+            own = dict.fromkeys(
+                one for setting, one in origins.items() if f"{setting}.".startswith(f"{name}.")
+            )
+            _print_setting(
+                prefix + key, getattr(values, key), field.description, " + ".join(own) or otherwise
+            )
 
 
 def trust(

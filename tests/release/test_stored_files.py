@@ -127,10 +127,22 @@ def test_a_sweep_goes_on_without_training_again():
         Path("sweep", name).unlink()
     done = {path: path.stat().st_mtime_ns for path in Path("sweep").glob("runs/*/*/evaluation-*/*.csv")}
 
-    assert_same_games(tidqn.sweep("sweep", **readings.SWEEP), "sweep")
+    with pytest.warns(UserWarning, match="goes on with their .*munchausen"):
+        assert_same_games(tidqn.sweep("sweep", **readings.SWEEP), "sweep")
     assert checkpoints() == before
     evaluated = {path: path.stat().st_mtime_ns for path in Path("sweep").glob("runs/*/*/evaluation-*/*.csv")}
     assert done.items() < evaluated.items() and len(evaluated) == 4
+
+
+def test_a_sweep_refuses_a_setting_that_its_stored_runs_did_not_have():
+    changed = readings.SWEEP | {"settings": readings.SWEEP["settings"] | {"batch_size": 16}}
+    with pytest.raises(tidqn.UserError, match="batch_size=8, and this sweep asks for 16"), pytest.warns():
+        tidqn.sweep("sweep", **changed)
+
+
+def test_a_stored_config_repeats_its_run_without_the_defaults_that_came_later():
+    settings = tidqn.configure(config="runs/plain/config.yaml").settings
+    assert (settings.env_mask, settings.cut_returns, settings.numba_update) == (False, False, False)
 
 
 @pytest.mark.parametrize(
@@ -209,7 +221,8 @@ def test_a_metric_is_saved_in_the_same_form(succeed):
     assert_keeps_rows(Path("today/d.classes.csv"), STORED / "metric/d.classes.csv")
 
 
-def test_a_new_run_from_a_stored_one_defaults_to_the_network_of_its_day():
+def test_a_new_run_from_a_stored_one_takes_its_network_and_todays_other_defaults():
     env = yaml.safe_load(Path("runs/plain/config.yaml").read_text())["env"]
     fresh, carried = (tidqn.configure(env=env, init_from=run).settings for run in (None, "runs/plain"))
-    assert (fresh.hidden, carried.hidden) == ((128, 128), (64, 64))
+    assert (fresh.hidden, carried.hidden) == ((128, 128), (4, 8))
+    assert carried.munchausen == fresh.munchausen > 0

@@ -20,7 +20,7 @@ from tidqn.runs.folder import Run
 from tidqn.runs.player import PLAYING_STATE
 from tidqn.runs.testing import COLUMNS as TEST_COLUMNS
 from tidqn.runs.transfer import steps_behind
-from tidqn.settings.schema import LATER_SETTINGS, Settings
+from tidqn.settings.stored import ADDED_SETTINGS
 from tidqn.teaching.config import Config
 from tidqn.teaching.leaving_out import without
 from tidqn.teaching.observations import parts_of
@@ -88,9 +88,8 @@ def enter(
 
 def settings_of(config: Config) -> dict[str, Any]:
     """Every setting by dotted name, with a digest in place of the graph's text."""
-    untouched = {
-        key for key in LATER_SETTINGS if getattr(config.settings, key) == Settings.model_fields[key].default
-    }
+    # Left out at these values, so that a run is known for the same one in every release.
+    untouched = {key for key, value in ADDED_SETTINGS.items() if getattr(config.settings, key) == value}
     settings = config.settings.model_dump(mode="json", exclude=untouched | {"env_workers"})
     for plugin, values in config.plugin_settings.items():
         settings |= {f"{plugin}.{key}": value for key, value in values.model_dump(mode="json").items()}

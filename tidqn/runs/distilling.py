@@ -2,16 +2,16 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tidqn.errors import UserError
+from tidqn.presets.merge import Layer
 from tidqn.runs import launch
 from tidqn.runs.folder import Run
 from tidqn.settings.variants import as_list, flatten, section_of
 from tidqn.teaching import registry
-from tidqn.teaching.config import Config, from_python, resolve
+from tidqn.teaching.config import Config, from_python, resolve_layers
 
 _INHERITED = {
     "env_options",
@@ -55,14 +55,7 @@ def distil(
     shows_player = any(hasattr(plugin, "locate_player") for plugin in teacher.config.plugins.values())
     if observe == "pixels" and shows_player and not given.keys() & {"init_from", "preset"}:
         inherited["network"] = "fovea"
-    config = resolve(inherited | given | named)
-    # The first stored runs did not read the options that an Atari id implies.
-    options = {
-        key: value
-        for key, value in config.settings.env_options.items()
-        if key in teacher.config.settings.env_options or f"env_options.{key}" in given
-    }
-    config = replace(config, settings=config.settings.model_copy(update={"env_options": options}))
+    config = resolve_layers([Layer("the teacher", inherited, pins_env=True), Layer("given", given | named)])
     _warn_of_lost_inputs(teacher.config, config)
     return launch.train(config, out, progress=progress)
 

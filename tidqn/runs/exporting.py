@@ -42,7 +42,7 @@ def export(
     if form not in (".keras", ".onnx"):
         raise UserError(f"--out must end in .keras or .onnx, not '{path.name}'.")
     if form == ".onnx" and not all(map(importlib.util.find_spec, ("tf2onnx", "onnxruntime"))):
-        raise UserError("ONNX needs an extra: pip install 'tidqn[onnx]'.")
+        raise UserError("ONNX needs an extra. In your clone of tidqn, run: pip install '.[onnx]'")
     for taken in filter(Path.exists, (path, beside)):
         raise UserError(f"{taken} already exists, and is never overwritten. Choose another --out.")
     stored = Run.open(run, env, plugins)

@@ -14,8 +14,9 @@ from tidqn.envs import factories
 from tidqn.errors import UserError, suggest
 from tidqn.files import archive, atomic_write
 from tidqn.runs.checkpoints import Checkpoints
+from tidqn.settings.stored import FORMAT
 from tidqn.teaching import registry
-from tidqn.teaching.config import FORMAT, Config, read_stored
+from tidqn.teaching.config import Config, read_stored
 from tidqn.teaching.registry import shipped_agents as shipped_agents
 
 _LOCK = ".lock"

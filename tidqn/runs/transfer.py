@@ -12,7 +12,6 @@ from tidqn.runs.folder import Run
 from tidqn.settings.schema import NETWORK_SETTINGS
 from tidqn.teaching.config import Config
 
-MUST_MATCH = NETWORK_SETTINGS
 _LONGEST_ANCESTRY = 20
 
 Weights = Mapping[str, np.ndarray]
@@ -67,12 +66,10 @@ def open_source(config: Config, heads: Sequence[str]) -> Source:
     source = Source(name, **run.checkpoints.read_newest(["weights", "heads"]))
     if misfit := other_spaces(run, config):
         raise source.refuse(misfit)
-    for key in MUST_MATCH:
+    for key in NETWORK_SETTINGS:
         old, new = getattr(run.config.settings, key), getattr(config.settings, key)
         if old != new:
-            raise source.refuse(
-                f"it has {key}={old}, and this run has {key}={new}. Use the same preset and sizes."
-            )
+            raise source.refuse(f"it has {key}={old}, and this run has {key}={new}. Leave that setting out.")
     if source.heads and list(source.heads) != list(heads):
         raise source.refuse(
             f"it has the heads {list(source.heads)}, and this run has {list(heads) or 'none'}."

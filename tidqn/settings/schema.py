@@ -1,4 +1,4 @@
-"""Every setting of a run, and the two presets."""
+"""Every setting of a run."""
 
 import functools
 import os
@@ -21,8 +21,10 @@ def all_cores() -> int:
 
 
 class Settings(BaseModel):
-    """A stored run that lacks a setting gets the default here. So a new setting's default is the behaviour
-    from before it existed, and better values go into the presets."""
+    """A default here holds unless a preset says otherwise, and a setting with none is in every preset.
+
+    A new setting also goes into `stored.ADDED_SETTINGS`, with the value that earlier runs had in effect.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
 
@@ -42,14 +44,14 @@ class Settings(BaseModel):
     """A graph file, or the name of a graph that a plugin ships."""
     init_from: str | None = None
     """The run whose weights this one starts from."""
-    steps: Count = 500_000
+    steps: Count
     """Agent steps over all environments."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     """Seeds the weights, the environments, exploration and replay."""
 
-    envs: Annotated[int, Field(ge=1, le=1024)] = 16
+    envs: Annotated[int, Field(ge=1, le=1024)]
     """Environments that are played at once."""
-    observe: Literal["objects", "pixels", "grid", "vector", "facts"] = "objects"
+    observe: Literal["objects", "pixels", "grid", "vector", "facts"] = "vector"
     """The input: a plugin's objects, an 84x84 image, a grid of symbols, numbers, or the graph's facts."""
     text: bool = False
     """Give the network the words of any text in the observation."""
@@ -59,7 +61,7 @@ class Settings(BaseModel):
     """Processes that step the environments. By default one a core if a step takes 1 ms, and else 0."""
     frame_stack: Annotated[int, Field(ge=1, le=64)] = 1
     """Steps of input that the network sees."""
-    sticky_actions: Share = 0.25
+    sticky_actions: Share
     """On Atari, the chance that a frame repeats the last action."""
     max_pool: bool = False
     """On Atari, show the brighter of each pixel in a step's last two frames."""
@@ -67,27 +69,22 @@ class Settings(BaseModel):
     """On Atari, begin each episode with up to this many frames of no action."""
     max_episode_steps: Annotated[int, Field(ge=1, le=10**8)] | None = None
     """A time limit in place of the environment's own, or of 27,000 where it has none."""
-    clip_rewards: bool = True
+    clip_rewards: bool
     """Learn from the environment's reward clipped to [-1, 1]."""
     death_ends_return: bool = False
     """Bootstrap nothing past the fact `death`, or with no such fact past a fall in lives."""
 
     network: str = "mlp"
     """mlp, fourier, nature, fovea, grid, or an installed architecture."""
-    hidden: Annotated[
-        tuple[Annotated[int, Field(ge=1, le=16_384)], ...], Field(min_length=1, max_length=32)
-    ] = (
-        192,
-        192,
-    )
+    hidden: Annotated[tuple[Annotated[int, Field(ge=1, le=16_384)], ...], Field(min_length=1, max_length=32)]
     """Widths of the dense layers. Each option head has its own copy of the last."""
-    layer_norm: bool = True
+    layer_norm: bool
     """Normalise each dense layer."""
-    dueling: bool = True
+    dueling: bool
     """Split Q into a value and advantages."""
     mirror: bool = False
     """Learn left and right at once, where the plugin that extracts objects says how."""
-    double: bool = True
+    double: bool
     """Let the online network choose the action that the target network values."""
     clipped_double: bool = False
     """Bootstrap from the lower of the target and the online network's values, against overestimation."""
@@ -95,13 +92,13 @@ class Settings(BaseModel):
     """The weight of the log-policy in the reward (Vieillard et al., 2020). Above 0, it replaces double."""
     temperature: Annotated[float, Field(gt=0)] = 0.03
     """The softness of that policy, in units of reward."""
-    n_step: Annotated[int, Field(ge=1, le=1000)] = 5
+    n_step: Annotated[int, Field(ge=1, le=1000)]
     """Rewards in a target before it bootstraps."""
     cut_returns: bool = False
     """In a run, bootstrap earlier where an action was not the greedy one, as Watkins's Q(lambda) does."""
-    gamma: Share = 0.993
+    gamma: Share
     """The discount."""
-    learning_rate: Annotated[float, Field(ge=0)] = 5e-4
+    learning_rate: Annotated[float, Field(ge=0)]
     """Adam's learning rate."""
     final_learning_rate: Annotated[float, Field(ge=0)] | None = None
     """If given, the learning rate falls to this in a line over decay_steps."""
@@ -117,19 +114,19 @@ class Settings(BaseModel):
     """Train the Nature CNN on what moves in the images: faster on a still background, else slower."""
     numba_update: bool = False
     """Train a small network in numba's kernels, which spares TensorFlow's cost for each call."""
-    batch_size: Annotated[int, Field(ge=1, le=65_536)] = 128
+    batch_size: Annotated[int, Field(ge=1, le=65_536)]
     """Transitions in one update."""
-    update_every: Count = 16
+    update_every: Count
     """Steps for each update."""
-    target_every: Count = 4000
+    target_every: Count
     """Steps between copies to the target network."""
-    replay_size: Count = 500_000
+    replay_size: Count
     """Steps that replay holds."""
-    warmup: Annotated[int, Field(ge=0)] = 10_000
+    warmup: Annotated[int, Field(ge=0)]
     """Steps before the first update."""
     epsilon_start: Share = 1.0
     """The first chance of a random action."""
-    epsilon_end: Share = 0.01
+    epsilon_end: Share
     """The last chance of a random action."""
     epsilon_steps: Count | None = None
     """Steps from the one to the other; by default the whole run."""
@@ -162,130 +159,5 @@ class Settings(BaseModel):
 STUDENT_SETTINGS = ("teacher_checkpoint", "extra_targets", "imitation_steps")
 """Those that mean something only with a teacher."""
 
-LATER_SETTINGS = (
-    "wrappers",
-    "text",
-    "env_mask",
-    "env_workers",
-    "max_pool",
-    "noop_max",
-    "eval_every",
-    "eval_episodes",
-    "stop_at_score",
-    "clipped_double",
-    "cut_returns",
-    "numba_update",
-    "teacher",
-    *STUDENT_SETTINGS,
-)
-"""Those that the first stored runs lack. At their defaults they tell no run from another."""
-
 NETWORK_SETTINGS = ("observe", "text", "frame_stack", "network", "hidden", "layer_norm", "dueling", "mirror")
 """Runs with the same values can share their weights."""
-
-TRANSFER_EPSILON = 0.1
-"""Where epsilon starts under `init_from`: random play would wash out what was carried over."""
-
-_FAST_ATARI: dict[str, Any] = {
-    "envs": 32,
-    "death_ends_return": True,
-    "epsilon_steps": 150_000,
-    "final_learning_rate": 1e-4,
-}
-
-_FAST_ATARI_OBJECTS: dict[str, Any] = {
-    "mirror": True,
-    "numba_update": True,
-    "munchausen": 0.9,
-    "batch_size": 256,
-    "target_every": 1000,
-    "epsilon_steps": 50_000,
-}
-
-_FAST_ELSEWHERE: dict[str, Any] = {
-    "steps": 100_000,
-    "envs": 16,
-    "clip_rewards": False,
-    "hidden": (64, 64),
-    "n_step": 5,
-    "gamma": 0.99,
-    "learning_rate": 2e-3,
-    "final_learning_rate": 5e-5,
-    "update_every": 16,
-    "target_every": 500,
-    "replay_size": 100_000,
-    "warmup": 1000,
-    "epsilon_steps": 20_000,
-}
-
-FAST_SMALL_INPUTS: dict[str, Any] = {
-    "hidden": (128, 128),
-    "learning_rate": 1e-3,
-    "final_learning_rate": 1e-4,
-    "huber_delta": 10.0,
-    "batch_size": 64,
-    "update_every": 4,
-    "target_every": 100,
-    "n_step": 3,
-    "cut_returns": True,
-    "numba_update": True,
-    "clipped_double": True,
-    "munchausen": 0.97,
-    "temperature": 0.003,
-    "warmup": 500,
-    "epsilon_end": 0.05,
-    "epsilon_steps": 10_000,
-}
-"""For vectors and grids outside Atari, whose rewards may be rare. Far from one, the best action is worth only
-1% more than the next: Munchausen targets widen that gap, and clipped double ones keep noise out of it."""
-
-STUDENT: dict[str, Any] = {
-    "hidden": (256, 256),
-    "learning_rate": 1e-3,
-    "final_learning_rate": 3e-5,
-    "batch_size": 128,
-    "update_every": 16,
-    "warmup": 500,
-    "epsilon_start": 0.01,
-    "epsilon_end": 0.01,
-    "munchausen": 0.9,
-    "numba_update": False,
-}
-"""Over the `fast` preset, for a run with a teacher."""
-
-STUDENT_ON_OBJECTS: dict[str, Any] = {"hidden": (512, 512), "batch_size": 256, "learning_rate": 2e-3}
-
-_THESIS: dict[str, Any] = {
-    "steps": 5_000_000,
-    "sticky_actions": 0.0,
-    "hidden": (512,),
-    "layer_norm": False,
-    "dueling": False,
-    "double": False,
-    "n_step": 1,
-    "gamma": 0.99,
-    "learning_rate": 2.5e-4,
-    "batch_size": 32,
-    "update_every": 4,
-    "target_every": 10_000,
-    "replay_size": 1_000_000,
-    "warmup": 50_000,
-    "epsilon_end": 0.1,
-    "checkpoint_seconds": 120.0,
-    "differences": True,
-}
-
-
-def preset_values(preset: str, observe: str, atari: bool) -> dict[str, Any]:
-    """What a preset changes from the defaults of `Settings`."""
-    values = dict(_THESIS if preset == "thesis" else _FAST_ATARI if atari else _FAST_ELSEWHERE)
-    if preset == "fast" and atari and observe == "objects":
-        values |= _FAST_ATARI_OBJECTS
-    if observe == "pixels":
-        values |= {"network": "nature", "hidden": (512,), "frame_stack": 4 if atari else 2}
-        values["mixed_precision"] = True
-        # The learning rate that suits a small network with LayerNorm is too large for convolutions with none.
-        values["learning_rate"] = min(values.get("learning_rate", 5e-4), 5e-4)
-    if observe == "grid":
-        values |= {"network": "grid"}
-    return values | {"observe": observe}

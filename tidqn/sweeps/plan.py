@@ -1,10 +1,9 @@
 """From a sweep's options to its jobs. Whatever can be refused is refused here, before any job starts."""
 
-import contextlib
-import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,16 +13,19 @@ from tidqn.evaluation import protocol
 from tidqn.evaluation.entrants import settings_of, shared_conditions
 from tidqn.evaluation.results import check_baseline, differences, qualified
 from tidqn.evaluation.sheets import plain_name
+from tidqn.presets.merge import Layer
 from tidqn.runs import preflight
 from tidqn.runs.folder import Run
-from tidqn.runs.transfer import MUST_MATCH, open_source
-from tidqn.settings.schema import Settings
-from tidqn.settings.variants import read_variant, section_of, split_names
+from tidqn.runs.transfer import open_source
+from tidqn.settings.schema import NETWORK_SETTINGS, default_env
+from tidqn.settings.stored import read_document
+from tidqn.settings.variants import read_variant, section_of, shipped_variants, split_names
 from tidqn.sweeps.jobs import Job, Test, run_folder
 from tidqn.sweeps.options import Options
 from tidqn.teaching import registry
-from tidqn.teaching.config import Config, resolve, shipped_graphs
+from tidqn.teaching.config import Config, config_layer, resolve, resolve_layers, shipped_graphs, variant_layer
 from tidqn.teaching.pipeline import Pipeline
+from tidqn.version import __version__
 
 BASE, BASE_SEED = "base", 0
 MAX_JOBS = 10_000
@@ -34,22 +36,6 @@ _FREE_TO_CHANGE = ("threads", "checkpoint_seconds", "graph", "init_from", "teach
 
 def plan(options: Options, shared: Mapping[str, Any], out: Path) -> list[Job]:
     """The base run first, then seed by seed, so that a sweep cut short has as much of each variant."""
-    try:
-        return _plan(options, shared, out, resolve)
-    except _OtherRunError:
-        # The runs that are there may be from before their environment's mask, text or options were read.
-        with contextlib.suppress(UserError):
-            return _plan(options, shared, out, functools.partial(resolve, infer=False))
-        raise
-
-
-class _OtherRunError(UserError):
-    pass
-
-
-def _plan(
-    options: Options, shared: Mapping[str, Any], out: Path, resolve: Callable[..., Config]
-) -> list[Job]:
     if not options.variants and not options.grid:
         raise UserError("Name what to compare, as in --variants baseline,taught or --grid gamma=0.9,0.99.")
     variants = options.variants or ["baseline"]
@@ -65,14 +51,10 @@ def _plan(
     base = None
     if options.base_steps is not None:
         untaught = _fitting(shared, _sections("baseline", shared))
-        base = resolve(
-            untaught | {"steps": options.base_steps, "seed": BASE_SEED, "variant": BASE}, "baseline"
-        )
+        own = {"steps": options.base_steps, "seed": BASE_SEED, "variant": BASE}
+        base = _resolve(untaught | own, "baseline", out)
         shared = {**shared, "init_from": str(run_folder(out, BASE, BASE_SEED).resolve())}
-    configs = [
-        _with_stored_graph(one, out) for one in _variant_configs(variants, options.grid, shared, resolve)
-    ]
-    base = base and _with_stored_graph(base, out)
+    configs = list(_variant_configs(variants, options.grid, shared, out))
     every = configs if base is None else [base, *configs]
     labels = [plain_name(config.label) for config in every]
     if len(set(labels)) < len(labels):
@@ -99,7 +81,7 @@ def _variant_configs(
     variants: Sequence[str],
     grid: Mapping[str, Sequence[Any]],
     shared: Mapping[str, Any],
-    resolve: Callable[..., Config],
+    out: Path,
 ) -> Iterator[Config]:
     """A plugin's setting is for the variants that use the plugin. One that none uses gets refused."""
     sections = {variant: _sections(variant, shared) for variant in variants}
@@ -113,25 +95,41 @@ def _variant_configs(
             named = {key: Path(str(point[key])).name for key in point.keys() & {"graph"}}
             label = qualified(str(read_variant(variant)["variant"]), point | named)
             plugins = [*shared["plugins"], *split_names(point.get("plugins"))]
-            yield resolve(_fitting(shared, own) | point | {"variant": label, "plugins": plugins}, variant)
+            yield _resolve(
+                _fitting(shared, own) | point | {"variant": label, "plugins": plugins}, variant, out
+            )
 
 
-def _with_stored_graph(config: Config, out: Path) -> Config:
-    """A shipped graph may change with a release. A variant goes on with the text that its first runs had."""
-    stored = next(run_folder(out, config.label, 0).parent.glob("seed-*/config.yaml"), None)
-    if stored is None or config.settings.graph not in shipped_graphs():
-        return config
-    earlier = Run(stored.parent).config
-    return (
-        replace(config, graph_text=earlier.graph_text)
-        if earlier.settings.graph == config.settings.graph
-        else config
-    )
+def _resolve(given: Mapping[str, Any], variant: str, out: Path) -> Config:
+    """Defaults, shipped variants and shipped graphs change with releases. So a variant that has runs from
+    another release takes from their stored settings whatever the user does not give."""
+    today = resolve(given, variant)
+    paths = sorted(run_folder(out, today.label, 0).parent.glob("seed-*/config.yaml"))
+    path = next((path for path in paths if read_document(path).get("tidqn") != __version__), None)
+    if path is None:
+        return today
+    stored = config_layer(path)
+    if given.get("graph") in shipped_graphs() and given["graph"] == stored.values["graph"]:
+        given = {key: value for key, value in given.items() if key != "graph"}
+    own = [] if variant.lower() in shipped_variants() else [variant_layer(variant)]
+    config = resolve_layers([stored, *own, Layer("given", given)])
+    if kept := [key for key in differences([_identity(config), _identity(today)]) if key != "seed"]:
+        warnings.warn(
+            f"'{config.label}' has runs from another release, and goes on with their {', '.join(kept)}.",
+            stacklevel=1,
+        )
+    return config
+
+
+def _identity(config: Config) -> dict[str, Any]:
+    """What must agree for two runs to be the same."""
+    kept = {key: value for key, value in settings_of(config).items() if key not in _FREE_TO_CHANGE}
+    return kept | {"plugins": list(config.plugins), "transfer": config.settings.init_from is not None}
 
 
 def _sections(variant: str, shared: Mapping[str, Any]) -> set[str]:
     values = read_variant(variant)
-    names = registry.for_environment(str(shared.get("env") or values.get("env") or Settings().env))
+    names = registry.for_environment(str(shared.get("env") or values.get("env") or default_env()))
     for source in (values, shared):
         names += split_names(source.get("plugins")) + split_names(source.get("optional_plugins"))
     return {"env_options", *(section_of(registry.plugin_name(name)) for name in names)}
@@ -153,7 +151,7 @@ def _check(config: Config, base: Config | None) -> None:
     preflight.check_expressions(config, list(preflight.first_steps(config)))
     if base is None and config.settings.init_from is not None:
         open_source(config, pipeline.design.heads)
-    for key in MUST_MATCH:
+    for key in NETWORK_SETTINGS:
         if base is not None and getattr(config.settings, key) != getattr(base.settings, key):
             raise UserError(
                 f"'{config.label}' has another {key} than the base run, so it cannot start from its weights. "
@@ -166,13 +164,9 @@ def _check_folder(job: Job) -> None:
     run = Run(job.folder)
     if not run.config_file.exists():
         return
-    stored, asked = (
-        {key: value for key, value in settings_of(config).items() if key not in _FREE_TO_CHANGE}
-        | {"plugins": list(config.plugins), "transfer": config.settings.init_from is not None}
-        for config in (run.config, job.config)
-    )
+    stored, asked = _identity(run.config), _identity(job.config)
     for key in differences([stored, asked]):
-        raise _OtherRunError(
+        raise UserError(
             f"{job.folder} was trained with {key}={stored.get(key)}, and this sweep asks for "
             f"{asked.get(key)}. Runs are never overwritten or mixed: choose another --out."
         )

@@ -18,8 +18,10 @@ from tidqn.errors import UserError, suggest
 from tidqn.graph.linking import link
 from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.syntax import parse_graph
+from tidqn.presets.merge import Layer, merge, preset_layers
 from tidqn.settings import documents, local_code
 from tidqn.settings.schema import NETWORK_SETTINGS, STUDENT_SETTINGS, Settings
+from tidqn.settings.stored import FORMAT, read_document, upgrade
 from tidqn.settings.variants import (
     as_list,
     flatten,
@@ -33,8 +35,7 @@ from tidqn.teaching.hooks import Context, PluginSettings
 from tidqn.teaching.validation import settings_of_plugins, split_sections, validate
 from tidqn.version import __version__
 
-FORMAT = 1
-"""The version of a run's folder."""
+_NO_SETTINGS = ("optional_plugins", "graph_text")
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Config:
     graph_text: str | None
     source: Any = field(default=None, compare=False)
     """The factory of an environment that has no id, or the description of one that exists already."""
+    origins: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """Where the settings come from, by dotted name. Those that are missing have their defaults."""
 
     @cached_property
     def env(self) -> EnvSpec:
@@ -147,68 +150,104 @@ def _wrapper_name(wrapper: Any) -> Any:
 
 
 def resolve(
-    given: Mapping[str, Any],
-    variant: str | Path | None = None,
-    config: str | Path | None = None,
-    *,
-    infer: bool = True,
+    given: Mapping[str, Any], variant: str | Path | None = None, config: str | Path | None = None
 ) -> Config:
-    """`configure`, from settings by dotted name. Without `infer`, the defaults are those that the first
-    stored runs had."""
-    from_file = {} if config is None else read_config_file(Path(config))
-    if "format" in from_file:  # A run's own config.yaml is complete: its variant is only a name.
-        _check_format(from_file.pop("format"), Path(str(config)))
-        from_file.pop("tidqn", None)
-        infer = infer and given.get("env", from_file.get("env")) != from_file.get("env")
-    elif variant is None and str(from_file.get("variant")) in shipped_variants():
-        variant = from_file["variant"]
-    elif config is not None and variant is None:
-        from_file.setdefault("variant", Path(config).stem)
-    values, names = _layered({} if variant is None else read_variant(variant), from_file, given)
-    optional = split_names(values.pop("optional_plugins", None))
-    text = values.pop("graph_text", None)
-    source = None if isinstance(values.get("env", ""), str | int | None) else values.pop("env")
-    core, sections = split_sections(values)
-    core = _network_of_student(core.get("init_from")) | core
-    asked = validate(Settings, core, "")
+    """`configure`, from settings by dotted name."""
+    layers = [Layer("given", given)]
+    if config is not None:
+        layers.insert(0, layer := config_layer(Path(config)))
+        # A run's own config.yaml is complete, so its variant is only a name.
+        if variant is None and not layer.pins_env:
+            named = str(layer.values.get("variant"))
+            variant = named if named in shipped_variants() else None
+            layers.insert(0, Layer(str(config), {"variant": Path(config).stem}))
+    return resolve_layers(layers if variant is None else [variant_layer(variant), *layers])
+
+
+def variant_layer(variant: str | Path) -> Layer:
+    values = read_variant(variant)
+    return Layer(f"variant {values['variant']}", values)
+
+
+def config_layer(path: Path) -> Layer:
+    values = read_config_file(path)
+    stored = "format" in values
+    return Layer(str(path), upgrade(values, path) if stored else values, pins_env=stored)
+
+
+def resolve_layers(chosen: Sequence[Layer]) -> Config:
+    """A run from what its user chose, over the defaults that suit it. From the lowest, the layers are:
+
+    the preset's blocks, the graph, the environment, the network of `init_from`, and `chosen`.
+    """
+    values, _ = merge(chosen)
+    names = [_canonical(name) for name in values["plugins"]]
+    optional = split_names(values.get("optional_plugins"))
+    source = None if isinstance(values.get("env", ""), str | int | None) else values["env"]
+    layers = [*_network_of(values.get("init_from")), *chosen, *([Layer("", {"env": ""})] if source else [])]
+    given = merge(layers)[0].keys()
+    asked, _, _ = _settle([*preset_layers("fast", None), *layers])
     # What comes from a stored file was vetted as it was read, so the user has named all the rest.
     local_code.trust_if_possible(local_code.code_named(asked.env, names + optional, asked.wrappers))
 
     registry.discover()
-    if infer and source is None:
-        core = inference.with_options_of_id(core, asked)
-        asked = validate(Settings, core, "")
+    if source is None and not inference.is_pinned(asked.env, chosen):
+        layers.insert(0, Layer("the environment's id", inference.implied_by_id(asked, given)))
+        asked, _, _ = _settle([*preset_layers("fast", None), *layers])
     env = (
         source
         if isinstance(source, EnvSpec)
         else describe(asked.env, asked.env_options, asked.wrappers, source)
     )
     for_game = registry.for_environment(env.id) if inference.shows_the_usual_screen(env, asked) else []
-    if asked.teacher is not None and asked.observe != "objects":
+    if asked.teacher is not None and "observe" in given and asked.observe != "objects":
         for_game = []
     known = {name: registry.find(name) for name in names + for_game}
-    graph = asked.graph
+    graph, text = asked.graph, values.get("graph_text")
     if text is None:
         graph, text = _find_graph(graph, list(known.values()))
     parsed = TaskGraph() if text is None else parse_graph(text, str(graph), None, registry.keys_of(known))
-    names += _brought_by(parsed, for_game, optional)
-    plugins = registry.in_order(names)
+    brought = [name for name in _brought_by(parsed, for_game, optional) if name not in names]
+    plugins = registry.in_order(names + brought)
 
-    defaults = inference.defaults_for(
-        env, asked, bool(object_extractors(plugins)), infer and not _from_first_runs(asked)
-    )
-    defaults["env_mask"] = infer and env.game is None
+    traits = inference.traits_of(env, asked, given, bool(object_extractors(plugins)))
+    defaults = preset_layers(asked.preset, traits)
     for plugin in plugins.values() if not isinstance(source, EnvSpec) else ():
-        defaults |= plugin.settings_for(parsed)
-    fixed = {"env": env.id, "plugins": sorted(set(names)), "graph": graph}
-    settings = validate(Settings, defaults | core | fixed, "")
+        defaults.append(Layer("the graph", plugin.settings_for(parsed)))
+    found = Layer("the environment", {"observe": traits.observe, "graph": graph, "plugins": brought})
+    settings, sections, origins = _settle([*defaults, found, *layers])
     # Pinned now, so that a resume with a larger total does not turn the schedules back.
-    settings = settings.model_copy(
-        update={key: getattr(settings, key) or settings.steps for key in ("epsilon_steps", "decay_steps")}
+    schedules = {
+        key: settings.steps for key in ("epsilon_steps", "decay_steps") if not getattr(settings, key)
+    }
+    fixed = {"env": env.id, "plugins": tuple(sorted({*names, *brought})), "graph": graph}
+    result = Config(
+        settings.model_copy(update=fixed | schedules),
+        settings_of_plugins(plugins, sections, unused=optional),
+        text,
+        source,
+        origins | dict.fromkeys(schedules, "steps"),
     )
-    result = Config(settings, settings_of_plugins(plugins, sections, unused=optional), text, source)
     _check(result)
     return _with_those_that_suit(result, optional, sections)
+
+
+def _settle(layers: Sequence[Layer]) -> tuple[Settings, dict[str, dict[str, Any]], dict[str, str]]:
+    """The core's settings, the plugins' as they were typed, and the origins of both."""
+    values, origins = merge(layers)
+    core, sections = split_sections({k: v for k, v in values.items() if k not in _NO_SETTINGS})
+    return validate(Settings, core, ""), sections, origins
+
+
+def _network_of(run: Any) -> list[Layer]:
+    """A run that starts from another's weights has its network. A source that is missing is refused later."""
+    for folder in (Path(str(run)), registry.shipped_agents().get(str(run))) if run else ():
+        if folder and (path := folder / "config.yaml").is_file():
+            stored = upgrade(read_document(path), path)
+            return [
+                Layer(f"init_from {run}", {key: stored[key] for key in NETWORK_SETTINGS if key in stored})
+            ]
+    return []
 
 
 def _brought_by(graph: TaskGraph, for_game: list[str], optional: list[str]) -> list[str]:
@@ -241,44 +280,9 @@ def _with_those_that_suit(config: Config, optional: list[str], sections: Mapping
     return config
 
 
-def _from_first_runs(asked: Settings) -> bool:
-    """Whether it starts from the weights of a run that had the first defaults, and so must have them too."""
-    path = Path(asked.init_from or "", "config.yaml")
-    return asked.init_from is not None and path.is_file() and "\nenv_mask:" not in documents.read_text(path)
-
-
-def _network_of_student(source: Any) -> dict[str, Any]:
-    """A student's sizes are no preset's, so a run that starts from its weights takes them over."""
-    if not source:
-        return {}
-    path = Path(str(source), "config.yaml")
-    if not path.is_file() and (shipped := registry.shipped_agents().get(str(source))):
-        path = shipped / "config.yaml"
-    stored = documents.load(documents.read_text(path), str(path)) if path.is_file() else None
-    if not isinstance(stored, dict) or stored.get("teacher") is None:
-        return {}
-    return {key: stored[key] for key in NETWORK_SETTINGS if key in stored}
-
-
-def _layered(*layers: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """Each layer's settings over those before it, and the plugins of them all."""
-    values: dict[str, Any] = {}
-    names: list[str] = []
-    for layer in layers:
-        if "graph" in layer:
-            values.pop("graph_text", None)
-        values |= {key: str(value) if isinstance(value, Path) else value for key, value in layer.items()}
-        names += split_names(values.pop("plugins", None))
-    return values, [_canonical(name) for name in names]
-
-
 def read_stored(path: Path, factory: Any = None) -> Config:
     """A run's `config.yaml`. Nothing is filled in from today's presets or graphs."""
-    document = documents.load(documents.read_text(path), str(path))
-    if not isinstance(document, dict) or "format" not in document or "graph_text" not in document:
-        raise UserError(f"{path} is damaged: it is not a whole run configuration. Restore it from a copy.")
-    _check_format(document.pop("format"), path)
-    document.pop("tidqn", None)
+    document = upgrade(read_document(path), path)
     text = document.pop("graph_text")
     try:
         core, sections = split_sections(flatten(document, str(path)))
@@ -291,11 +295,6 @@ def read_stored(path: Path, factory: Any = None) -> Config:
     local_code.require_trust(code, path.parent)
     _check_network(settings)
     return Config(settings, settings_of_plugins(registry.in_order(settings.plugins), sections), text, factory)
-
-
-def _check_format(version: Any, path: Path) -> None:
-    if version != FORMAT:
-        raise UserError(f"{path} has format {version}, and this tidqn reads format {FORMAT}. Upgrade tidqn.")
 
 
 def _canonical(name: str) -> str:
