@@ -1,19 +1,18 @@
 """Every setting of a run."""
 
-import functools
 import os
-from importlib.metadata import entry_points
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from tidqn.settings.installed import offered
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 
 
-@functools.cache
 def default_env() -> str:
-    return entry_points(group="tidqn.defaults")["env"].load()
+    return offered("defaults")["env"].load()
 
 
 def all_cores() -> int:

@@ -3,12 +3,12 @@
 import sys
 from collections.abc import Mapping
 from importlib import import_module
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
 from tidqn.errors import UserError, suggest
 from tidqn.settings import documents, local_code
+from tidqn.settings.installed import offered
 from tidqn.settings.local_code import is_plugin_file
 
 _STORED_KEYS = {"format", "tidqn"}
@@ -17,7 +17,7 @@ _announced: set[tuple[Any, ...]] = set()
 
 def shipped_variants() -> dict[str, Path]:
     """Each entry point of the group `tidqn.variants` names a package that holds YAML files."""
-    packages = [import_module(entry.module) for entry in entry_points(group="tidqn.variants")]
+    packages = [import_module(entry.module) for entry in offered("variants")]
     return {
         path.stem: path for package in packages for path in sorted(Path(package.__path__[0]).glob("*.yaml"))
     }

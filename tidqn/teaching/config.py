@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.syntax import parse_graph
 from tidqn.presets.merge import Layer, merge, preset_layers
 from tidqn.settings import documents, local_code
+from tidqn.settings.installed import offered
 from tidqn.settings.schema import NETWORK_SETTINGS, STUDENT_SETTINGS, Settings
 from tidqn.settings.stored import FORMAT, read_document, upgrade
 from tidqn.settings.variants import (
@@ -324,7 +324,7 @@ def object_extractors(plugins: registry.Classes) -> list[str]:
 
 
 def _check_network(settings: Settings) -> None:
-    networks = entry_points(group="tidqn.networks").names
+    networks = offered("networks").names
     if settings.network not in networks:
         raise UserError(
             f"Unknown network '{settings.network}': no installed package has it. "
