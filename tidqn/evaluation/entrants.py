@@ -61,7 +61,7 @@ def enter(
     Pipeline(config, 1, training=False, restored=True).chain.set_state(state["plugins"])
     Run(snapshot).write_for_play(config, state)
 
-    log = _training_log(run, budget)
+    log, tests = _training_log(run, budget), _tests(run)
     label = plain_name(run.config.label) or "unnamed"
     settings = settings_of(run.config) | ({"checkpoint": "best"} if is_best else {})
     if dropped:
@@ -73,7 +73,9 @@ def enter(
         source=str(name),
         steps=budget,
         settings=settings,
-        curves=_curves(log, budget) | _test_curve(run, budget),
+        curves=_curves(log, budget)
+        | _curves({"total_steps": tests[:, 0], "test.score": tests[:, 1]}, budget),
+        tests=tests[:, :2].tolist(),
     )
     identity = [record.label, record.train_seed, config.settings.env, record.recipe]
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode())
@@ -157,11 +159,9 @@ def _training_log(run: Run, steps: int) -> Mapping[str, np.ndarray]:
     return {name: column[log["total_steps"] <= steps] for name, column in log.items()}
 
 
-def _test_curve(run: Run, steps: int) -> dict[str, list[float | None]]:
-    if run.config.settings.eval_every is None:
-        return {}
-    tests = np.reshape(run.checkpoints.read_newest(["tests"])["tests"], (-1, len(TEST_COLUMNS)))
-    return _curves({"total_steps": tests[:, 0], "test.score": tests[:, 1]}, steps)
+def _tests(run: Run) -> np.ndarray:
+    rows = run.checkpoints.read_newest(["tests"])["tests"] if run.config.settings.eval_every else []
+    return np.reshape(rows, (-1, len(TEST_COLUMNS)))
 
 
 def _curves(log: Mapping[str, np.ndarray], steps: int) -> dict[str, list[float | None]]:
