@@ -23,7 +23,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:A step of Taxi", "ignore:This ru
 
 
 @pytest.fixture(autouse=True)
-def copy_of_the_stored_files(tmp_path, monkeypatch):
+def copy_of_the_stored_files(tmp_path, monkeypatch, command):
+    command("trust", "gymnasium.wrappers")
     monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "stored"))
 
 

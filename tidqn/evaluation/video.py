@@ -24,9 +24,8 @@ from tidqn.evaluation.recordings import load_actions, recording_file
 from tidqn.evaluation.results import Conditions, RunRecord
 from tidqn.files import atomic_write
 from tidqn.settings import local_code
-from tidqn.settings.schema import Settings
 from tidqn.teaching import registry
-from tidqn.teaching.validation import validate
+from tidqn.teaching.validation import plain_settings
 
 PICKS = {"best": 1.0, "median": 0.5, "worst": 0.0}
 _ATARI_FRAMES_A_SECOND = 60
@@ -91,7 +90,7 @@ def replay(game: RecordedGame, **options: Any) -> Generator[Any, None, None]:
     """Yields the environment at the opening and after each step. Raises if the game goes another way."""
     conditions = game.conditions
     played = {key: game.run.settings[key] for key in ("wrappers", "noop_max") if key in game.run.settings}
-    settings = validate(Settings, played | {"env": conditions.env, "env_options": conditions.env_options}, "")
+    settings = plain_settings(played | {"env": conditions.env, "env_options": conditions.env_options})
     local_code.require_trust(local_code.code_named(settings.env, [], settings.wrappers), game.folder)
     registry.discover()
     spec = describe(settings.env, settings.env_options, settings.wrappers)

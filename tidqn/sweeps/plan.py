@@ -148,7 +148,7 @@ def _check(config: Config, base: Config | None) -> None:
             "environment as module:Env-v0, and each plugin as its file."
         )
     pipeline = Pipeline(config, config.settings.envs, training=True)
-    preflight.check_expressions(config, list(preflight.first_steps(config)))
+    preflight.check_expressions(config)
     if base is None and config.settings.init_from is not None:
         open_source(config, pipeline.design.heads)
     for key in NETWORK_SETTINGS:

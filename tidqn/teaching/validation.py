@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from tidqn.errors import UserError, suggest
+from tidqn.presets.merge import merge, preset_layers
 from tidqn.settings.schema import Settings
 from tidqn.settings.variants import section_of, split_names
 from tidqn.teaching import registry
@@ -32,6 +33,11 @@ def split_sections(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
     return core, sections
 
 
+def plain_settings(values: Mapping[str, Any]) -> Settings:
+    """These core settings over the ones that every run has: enough to make an environment."""
+    return validate(Settings, {**merge(preset_layers("fast", None))[0], **values}, "")
+
+
 def validate(model: type[Model], values: Mapping[str, Any], prefix: str) -> Model:
     prepared = {}
     for key, value in values.items():
@@ -53,6 +59,8 @@ def validate(model: type[Model], values: Mapping[str, Any], prefix: str) -> Mode
         if not fault["loc"]:
             raise UserError(f"The settings of '{prefix.rstrip('.')}' do not fit: {reason}") from None
         name = f"{prefix}{fault['loc'][0]}"
+        if fault["type"] == "missing":
+            raise UserError(f"Setting '{name}' is missing.") from None
         if fault["input"] is None:
             raise UserError(f"Setting '{name}' has no value. {reason}.") from None
         raise UserError(f"Setting '{name}' cannot be {str(fault['input'])[:80]!r}. {reason}.") from None
