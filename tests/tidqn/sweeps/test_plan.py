@@ -3,11 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from tidqn import UserError
+from tidqn import UserError, __version__
 from tidqn.evaluation.protocol import THESIS_TEST_SEEDS, THESIS_TRAIN_SEEDS
 from tidqn.plugins.seaquest.published import published
 from tidqn.runs import preflight
-from tidqn.settings.schema import Settings
 from tidqn.sweeps.costs import Cost, account, costs_of, fitting_workers
 from tidqn.sweeps.jobs import run_folder
 from tidqn.sweeps.options import read_request
@@ -83,7 +82,7 @@ def test_any_name_gets_its_own_folder_inside_the_sweep(tmp_path):
 
 def test_workers_are_sized_to_cores_memory_and_jobs(jobs_of, monkeypatch):
     costs = dict.fromkeys(jobs_of(), Cost(60, 10**9, 0, 0))
-    monkeypatch.setattr(Settings, "cores", 8)
+    monkeypatch.setattr("tidqn.sweeps.costs.all_cores", lambda: 8)
     for gigabytes, cpus, fitting in ((100, None, 8), (100, 4, 2), (4, None, 3), (1, None, 1)):
         monkeypatch.setattr(preflight, "total_memory", lambda size=gigabytes: size * 10**9)
         assert fitting_workers(costs, cpus) == fitting
@@ -107,5 +106,7 @@ def test_a_sweep_goes_on_with_its_own_text_of_a_shipped_graph(tmp_path):
     (first,) = planned("1")
     first.prepare()
     stored = first.folder / "config.yaml"
-    stored.write_text(stored.read_text().replace("penalty: 2", "penalty: 7"))
-    assert ["penalty: 7" in job.config.graph_text for job in planned("1,2")] == [True, True]
+    text = stored.read_text().replace(f"tidqn: {__version__}", "tidqn: 0.1.0")
+    stored.write_text(text.replace("penalty: 2", "penalty: 7"))
+    with pytest.warns(UserWarning, match="goes on with their graph_digest"):
+        assert ["penalty: 7" in job.config.graph_text for job in planned("1,2")] == [True, True]
