@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from tidqn import Chart
 from tidqn.plugins.bisimulation.studies.evidence import Layout
@@ -70,7 +70,7 @@ def _set_axes(axes: Any, layout: Layout, positions: np.ndarray, inches: float) -
     axes.xaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
     if layout.log_y:  # A report's style reads no math, in which these labels would be written.
         low, high = axes.get_ylim()
-        steps = LogLocator(subs=(1, 2, 3, 5) if high < 30 * low else (1,))
+        steps = MaxNLocator(4) if high < 4 * low else LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,))
         axes.yaxis.set(major_formatter="{x:g}", major_locator=steps, minor_locator=NullLocator())
     axes.grid(alpha=0.3)
     if len(positions) >= _FEW_POINTS:
