@@ -52,7 +52,7 @@ def instrument() -> None:
     for learner in (Learner, DifferenceLearner):
         learner.update = timed("update", learner.update)
         learner.q_values = timed("choosing actions", learner.q_values)
-    Replay.sample = timed("sampling replay", Replay.sample)
+    Replay.draw = timed("sampling replay", Replay.draw)
     Pipeline.process = timed("pipeline", Pipeline.process)
     classifiers.load_classifier = lambda weights: timed("locator network", load(weights))
 

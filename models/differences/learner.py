@@ -5,15 +5,15 @@ Keras runs the rest of the network and the loss. The step equals `Learner`'s but
 """
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from tidqn.backend import compile_function, keras, memory_of, on_cpu, to_numpy, value_and_gradients
-from tidqn.dqn.learner import Learner, arrays_of, from_reward
+from tidqn.backend import compile_function, keras, memory_of, to_numpy, value_and_gradients
+from tidqn.dqn.learner import InPlaceLearner, arrays_of, from_reward
 from tidqn.dqn.network import QNetwork
 from tidqn.models.differences import kernels
 from tidqn.models.differences.torso import LAYERS, DifferenceTorso, Weights
@@ -22,9 +22,7 @@ from tidqn.teaching.design import Batch
 ops = keras.ops
 
 
-class DifferenceLearner(Learner):
-    """For Adam and no auxiliary loss. Whoever assigns weights must call `copy_to_target` or `set_state`."""
-
+class DifferenceLearner(InPlaceLearner):
     def __init__(self, network: QNetwork, optimizer: Any, *, cores: int, **options: Any) -> None:
         super().__init__(network, optimizer, **options)
         self._dense = [_first_dense(head) for head in network.heads]
@@ -40,8 +38,8 @@ class DifferenceLearner(Learner):
 
     @staticmethod
     def can_train(network: QNetwork) -> bool:
-        """The kernels write to float32 variables in the CPU's memory, and flatten with channels last."""
-        in_reach = all(on_cpu(weight) and weight.dtype == "float32" for weight in network.model.weights)
+        """The kernels flatten with channels last."""
+        in_reach = InPlaceLearner.can_train(network)
         formats = {getattr(layer, "data_format", "channels_last") for layer in network.model.layers}
         return in_reach and formats | {keras.config.image_data_format()} == {"channels_last"}
 
@@ -50,14 +48,6 @@ class DifferenceLearner(Learner):
         if self._beside is None:
             return functools.partial(work, *arguments)
         return self._beside.submit(work, *arguments).result
-
-    def copy_to_target(self, share: float = 1.0) -> None:
-        super().copy_to_target(share)
-        self.__dict__.pop("_memory", None)
-
-    def set_state(self, state: Mapping[str, Any]) -> None:
-        super().set_state(state)
-        self.__dict__.pop("_memory", None)
 
     @functools.cached_property
     def _memory(self) -> tuple[Weights, Weights]:

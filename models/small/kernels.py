@@ -35,6 +35,33 @@ def product_back(inputs: np.ndarray, slopes: np.ndarray) -> np.ndarray:
 
 
 @compiled
+def add_bias(total: np.ndarray, bias: np.ndarray, rectify: bool) -> None:
+    """In place, and then a ReLU if it is to `rectify`."""
+    floor = _ZERO if rectify else np.float32(-np.inf)
+    for row in range(len(total)):
+        for unit in range(len(bias)):
+            value = total[row, unit] + bias[unit]
+            total[row, unit] = floor if value < floor else value
+
+
+@compiled
+def bias_back(slopes: np.ndarray) -> np.ndarray:
+    gradient = np.zeros(slopes.shape[1], np.float32)
+    for row in range(len(slopes)):
+        for unit in range(len(gradient)):
+            gradient[unit] += slopes[row, unit]
+    return gradient
+
+
+@compiled
+def rectify_back(slopes: np.ndarray, outputs: np.ndarray) -> None:
+    """Takes the slopes back through a ReLU, in place."""
+    for row in range(len(slopes)):
+        for unit in range(slopes.shape[1]):
+            slopes[row, unit] *= np.float32(outputs[row, unit] > 0)
+
+
+@compiled
 def reflect(values: np.ndarray, flipped: np.ndarray, order: np.ndarray, signs: np.ndarray) -> np.ndarray:
     """[B, frames, D], with the last axis reordered and signed in the flipped rows."""
     image = values.copy()
@@ -82,6 +109,22 @@ def normalise_back(
         for unit in range(len(gamma)):
             own[unit] = scale * (own[unit] - mean - standard[row, unit] * along)
     return of_gamma, of_beta
+
+
+@compiled
+def huber_back(
+    q_values: np.ndarray, action: np.ndarray, target: np.ndarray, delta: float
+) -> tuple[np.ndarray, float, float]:
+    """The slopes of the mean Huber loss of the actions' values, that loss, and the mean best value."""
+    size, limit, loss, best = len(action), np.float32(delta), 0.0, 0.0
+    slopes = np.zeros((size, q_values.shape[1]), np.float32)
+    for row in range(size):
+        error = q_values[row, action[row]] - target[row]
+        clipped = min(max(error, -limit), limit)
+        slopes[row, action[row]] = clipped / np.float32(size)
+        loss += clipped * (error - clipped / 2)
+        best += q_values[row].max()
+    return slopes, loss / size, best / size
 
 
 @compiled

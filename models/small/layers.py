@@ -22,7 +22,7 @@ def _flat(values: np.ndarray) -> np.ndarray:
 
 def _suits_blas(inputs: np.ndarray) -> bool:
     """Whether they are many and dense. A loop that skips zeros is faster for the rest."""
-    return len(inputs) > 128 and 8 * np.count_nonzero(inputs[0]) > inputs.shape[1]
+    return len(inputs) >= 128 and 8 * np.count_nonzero(inputs[0]) > inputs.shape[1]
 
 
 class Layers:
@@ -70,16 +70,13 @@ class Layers:
                 kernels.add_product(values, weights[f"{name}/kernel"], total)
             else:
                 total = values @ weights[f"{name}/kernel"]
-            total += weights[f"{name}/bias"]
             for side in joined:
                 kernels.add_product(sides[side], weights[f"{name}.from.{side}/kernel"], total)
-            below, scales = values, None
-            if f"{name}.norm/gamma" in weights:
-                values, scales = kernels.normalise(
-                    total, weights[f"{name}.norm/gamma"], weights[f"{name}.norm/beta"]
-                )
-            else:
-                values = total if name == "head0.output" else np.maximum(total, 0)
+            gamma = weights.get(f"{name}.norm/gamma")
+            kernels.add_bias(total, weights[f"{name}/bias"], gamma is None and name != "head0.output")
+            below, values, scales = values, total, None
+            if gamma is not None:
+                values, scales = kernels.normalise(total, gamma, weights[f"{name}.norm/beta"])
             kept[name], is_raw = (below, is_raw, total, scales), False
         if not self._dueling:
             return values
@@ -110,7 +107,7 @@ class Layers:
             if scales is not None:
                 pair = kernels.normalise_back(slopes, standard, scales, weights[f"{name}.norm/gamma"])
                 found[f"{name}.norm/gamma"], found[f"{name}.norm/beta"] = pair
-            found[f"{name}/bias"] = slopes.sum(axis=0)
+            found[f"{name}/bias"] = kernels.bias_back(slopes)
             for side in joined:
                 found[f"{name}.from.{side}/kernel"] = kernels.product_back(kept["sides"][side], slopes)
             plain = not is_raw or _suits_blas(below)
@@ -120,7 +117,7 @@ class Layers:
             if is_raw:
                 return found
             slopes = slopes @ weights[f"{name}/kernel"].T
-            slopes *= below[:rows] > 0
+            kernels.rectify_back(slopes, below)
         by_cell = slopes.reshape(rows, -1, len(weights["cells/bias"]))
         found["cells/kernel"], found["cells/bias"], slopes = kernels.read_cells_back(by_cell, *kept["cells"])
         if "cells.scale/kernel" in weights:

@@ -4,18 +4,19 @@ A call of TensorFlow costs more than all the arithmetic of such an update. The s
 rounding.
 """
 
+import contextlib
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from tidqn.backend import keras, memory_of, on_cpu
-from tidqn.dqn.learner import Learner
+from tidqn.backend import memory_of
+from tidqn.dqn.learner import InPlaceLearner, Learner
 from tidqn.dqn.network import Dueling, QNetwork, Reflection
 from tidqn.models.differences.kernels import adam
-from tidqn.models.small import layers
+from tidqn.models.small import kernels, layers
 from tidqn.settings.schema import Settings
 from tidqn.teaching.design import Batch
 
@@ -40,48 +41,44 @@ class SmallTorso:
         return None
 
 
-class SmallLearner(Learner):
-    """For Adam and no auxiliary loss. Once it has updated, weights may be assigned only with `set_state`."""
+class SmallLearner(InPlaceLearner):
+    """Once it has updated, weights may be assigned only with `set_state`."""
 
-    def __init__(
-        self,
-        network: QNetwork,
-        optimizer: Any,
-        *,
-        features: Callable[[np.ndarray], np.ndarray],
-        **options: Any,
-    ) -> None:
-        super().__init__(network, optimizer, **options)
+    def __init__(self, *parts: Any, features: Callable[[np.ndarray], np.ndarray], **options: Any) -> None:
+        super().__init__(*parts, **options)
         self._features = features
-        self._rate = float(keras.ops.convert_to_numpy(optimizer.learning_rate))
-        self._blas = ThreadpoolController().select(user_api="blas")
+        self._blas = ThreadpoolController().select(user_api="blas").lib_controllers
 
     @staticmethod
     def can_train(network: QNetwork) -> bool:
-        in_reach = all(on_cpu(weight) and weight.dtype == "float32" for weight in network.model.weights)
-        return in_reach and layers.knows(network.named_weights())
+        return InPlaceLearner.can_train(network) and layers.knows(network.named_weights())
 
     @functools.cached_property
     def _memory(self) -> tuple[layers.Layers, layers.Layers, dict[str, np.ndarray]]:
         """The online and the target network, and Adam's variables."""
         dueling = any(isinstance(layer, Dueling) for layer in self.network.model.layers)
-        online, target, slots = (
-            {name: memory_of(variable) for name, variable in variables.items()}
-            for variables in (
-                self.network.named_weights(),
-                self.target.named_weights(),
-                self._optimizers.slots(),
-            )
-        )
         mirrors = [one.get_config() for one in self.network.model.layers if isinstance(one, Reflection)]
-        layers_of = functools.partial(
-            layers.Layers, features=self._features, dueling=dueling, mirrors=mirrors
+        online, target = (
+            layers.Layers(_views(network.named_weights()), self._features, dueling, mirrors)
+            for network in (self.network, self.target)
         )
-        return layers_of(online), layers_of(target), slots
+        slots = _views(self._optimizers.slots() | {"rate": self.optimizer.learning_rate})
+        return online, target, {name: slot.reshape(-1) for name, slot in slots.items()}
+
+    @contextlib.contextmanager
+    def _on_one_thread(self) -> Iterator[None]:
+        """threadpoolctl's own `limit` takes as long as a pass through the network."""
+        before = [library.get_num_threads() for library in self._blas]
+        try:
+            for library in self._blas:
+                library.set_num_threads(1)
+            yield
+        finally:
+            for library, threads in zip(self._blas, before, strict=True):
+                library.set_num_threads(threads)
 
     def set_learning_rate(self, rate: float) -> None:
-        super().set_learning_rate(rate)
-        self._rate = float(np.float32(rate))
+        self._memory[2]["rate"][0] = rate
 
     def copy_to_target(self, share: float = 1.0) -> None:
         if self.updated and share == 1:
@@ -90,45 +87,41 @@ class SmallLearner(Learner):
                 np.copyto(target.weights[name], weight)
         else:
             super().copy_to_target(share)
-            self.__dict__.pop("_memory", None)
-
-    def set_state(self, state: Mapping[str, Any]) -> None:
-        super().set_state(state)
-        self.__dict__.pop("_memory", None)
 
     def q_values(self, inputs: Any) -> np.ndarray:
-        with self._blas.limit(limits=1):
+        with self._on_one_thread():
             return self._memory[0].forward(inputs)[:, None]
 
     def update(self, batch: Batch, head: int = 0) -> np.ndarray:
         self.updated.add(head)
-        (online, target, slots), size = self._memory, len(batch.action)
-        both = {name: np.concatenate([now, batch.next_inputs[name]]) for name, now in batch.inputs.items()}
-        with self._blas.limit(limits=1), np.errstate(all="ignore"):
-            q_values = online.forward(both if self.rule.reads_online else batch.inputs)
-            frozen = target.forward(both if self.rule.munchausen else batch.next_inputs)
-            taken = np.arange(size), batch.action
-            error = q_values[taken] - self.rule(np, batch, frozen[:size], frozen[-size:], q_values[size:])
-            slopes, clipped = (
-                np.zeros_like(frozen[:size]),
-                np.clip(error, -self._huber_delta, self._huber_delta),
-            )
-            slopes[taken] = clipped / size
-            loss = clipped @ (error - clipped / 2)
+        (online, target, slots), size, rule = self._memory, len(batch.action), self.rule
+        if rule.reads_online or rule.munchausen:
+            both = {
+                name: np.concatenate([now, batch.next_inputs[name]]) for name, now in batch.inputs.items()
+            }
+        with self._on_one_thread(), np.errstate(all="ignore"):
+            frozen = target.forward(both if rule.munchausen else batch.next_inputs)
+            q_values = online.forward(both if rule.reads_online else batch.inputs)
+            returns = rule(np, batch, frozen[:size], frozen[-size:], q_values[size:])
+            slopes, loss, mean_q = kernels.huber_back(q_values, batch.action, returns, self._huber_delta)
             if self._margin and batch.mask is not None:
                 best = np.where(batch.mask, q_values[:size], -np.inf).max(axis=1, keepdims=True)
                 excess = np.maximum(q_values[:size] + self._margin - best, 0) * ~batch.mask
                 pushes = np.minimum(excess, self._huber_delta)
                 slopes += pushes / size
-                loss += (pushes * (excess - pushes / 2)).sum()
+                loss += (pushes * (excess - pushes / 2)).sum() / size
             self._step(online.backward(slopes), online.weights, slots)
-            return np.array([loss, q_values[:size].max(axis=1).sum()]) / size
+        return np.array([loss, mean_q])
 
     def _step(self, gradients: layers.Arrays, weights: layers.Arrays, slots: layers.Arrays) -> None:
-        slots["iterations"][...] += 1
-        count, first, second = int(slots["iterations"]), self.optimizer.beta_1, self.optimizer.beta_2
-        rate = self._rate * (1 - second**count) ** 0.5 / (1 - first**count)
+        slots["iterations"][0] = count = slots["iterations"].item() + 1
+        first, second = self.optimizer.beta_1, self.optimizer.beta_2
+        rate = slots["rate"].item() * (1 - second**count) ** 0.5 / (1 - first**count)
         rates = np.array([rate, 1 - first, 1 - second, self.optimizer.epsilon], np.float32)
         for name, gradient in gradients.items():
-            moments = slots[f"{name}/momentum"].ravel(), slots[f"{name}/velocity"].ravel()
+            moments = slots[f"{name}/momentum"], slots[f"{name}/velocity"]
             adam(weights[name].ravel(), *moments, gradient.ravel(), rates)
+
+
+def _views(variables: dict[str, Any]) -> dict[str, np.ndarray]:
+    return {name: memory_of(variable) for name, variable in variables.items()}

@@ -206,7 +206,7 @@ class TestOptions:
             )
         for head in (0, 1, 0):  # By the third, Adam's momentum would move head 1 if it were allowed to.
             before = learner.network.get_weights()
-            learner.update(replay.sample(8, np.random.default_rng(0), head), head)
+            learner.update(replay.transitions(replay.cells(head)[:2]), head)
             after = learner.network.get_weights()
             moved = {
                 name.partition("/")[0].partition(".")[0]

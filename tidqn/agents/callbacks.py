@@ -55,14 +55,14 @@ class EachEnvironment(BatchCallback):
         self._rewards = np.zeros(size)
 
     def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
-        for row in np.flatnonzero(counted & (self._steps == 0)):
+        for row in (counted & (self._steps == 0)).nonzero()[0]:
             self._episodes[row] = episode = next(self._numbers)
             self._all.on_episode_begin(episode, {})
         if self._stepwise.callbacks:
             self._tell_steps(percept, np.flatnonzero(counted).tolist(), metrics)
         self._steps += counted
         self._rewards += percept.reward * counted
-        for row in np.flatnonzero(counted & percept.ended):
+        for row in (counted & percept.ended).nonzero()[0]:
             logs = {"episode_reward": float(self._rewards[row]), "nb_episode_steps": int(self._steps[row])}
             self._all.on_episode_end(int(self._episodes[row]), logs | {"nb_steps": self.model.step})
             self._steps[row] = self._rewards[row] = 0

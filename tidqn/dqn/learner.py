@@ -15,6 +15,7 @@ from tidqn.backend import (
     has_bfloat16,
     in_halves,
     keras,
+    on_cpu,
     to_numpy,
     value_and_gradients,
 )
@@ -202,6 +203,23 @@ class Learner:
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.target.set_weights(state["target"])
         self._optimizers.set_state(state["optimizer"])
+
+
+class InPlaceLearner(Learner):
+    """One that writes to the Keras variables' own memory, of which it caches views as `_memory`. It is for
+    Adam and no auxiliary loss. Whoever assigns weights must then call `copy_to_target` or `set_state`."""
+
+    @staticmethod
+    def can_train(network: QNetwork) -> bool:
+        return all(on_cpu(weight) and weight.dtype == "float32" for weight in network.model.weights)
+
+    def copy_to_target(self, share: float = 1.0) -> None:
+        super().copy_to_target(share)
+        self.__dict__.pop("_memory", None)
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        super().set_state(state)
+        self.__dict__.pop("_memory", None)
 
 
 @runtime_checkable

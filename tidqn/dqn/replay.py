@@ -4,7 +4,9 @@ Row t holds what all N environments showed at their t-th step, with the action a
 A transition leads from a cell to the one below it, unless that one opens an episode.
 """
 
-from collections.abc import Mapping
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from tidqn.teaching.design import Batch
 ADVICE = "advice."
 
 
-def head_to_update(sizes: np.ndarray, random: np.random.Generator) -> int:
+def head_to_update(sizes: Sequence[int] | np.ndarray, random: np.random.Generator) -> int:
     """By the square root of its experience, so that a rare task is not starved."""
     if len(sizes) == 1:
         return 0
@@ -43,24 +45,23 @@ class Replay:
         self.gives_next = True
         """Whether a batch has its `next_inputs`, which take as long to gather as its `inputs`."""
         self._stack = frame_stack
-        self._ahead = np.arange(1, n_step + 1)
+        self._ahead = np.arange(1, n_step + 1)[:, None]
         self._discounts = gamma ** np.arange(n_step + 1)
         self._tables: dict[str, np.ndarray] = {}
         self._flat: dict[str, np.ndarray] = {}
         """The same tables, with one row for each cell."""
         # Each head's replay is a queue of the cells, as row * envs + column, where its transitions start.
         self._starts = np.zeros((heads, self.length * envs), np.int64)
-        self._oldest = np.zeros(heads, np.int64)
-        self._newest = np.zeros(heads, np.int64)
+        self._oldest, self._newest = [0] * heads, [0] * heads
         self._first_row = 0
 
     def __len__(self) -> int:
-        return int(self.sizes.sum())
+        return sum(self.sizes)
 
     @property
-    def sizes(self) -> np.ndarray:
+    def sizes(self) -> list[int]:
         """The number of transitions that each head has."""
-        return self._newest - self._oldest
+        return list(map(operator.sub, self._newest, self._oldest))
 
     def add(
         self,
@@ -84,34 +85,41 @@ class Replay:
         # The row about to be overwritten is the bottom of the stack of the transitions that expire.
         expiring = self.rows - self.length + self._stack - 1
         if self._first_row <= expiring < self.rows - 1:
-            self._oldest += np.bincount(self._leaving(expiring)[1], minlength=len(self._oldest))
+            for head, cells in enumerate(self._leaving(expiring)):
+                self._oldest[head] += len(cells)
         for name, value in row.items():
             if name not in self._tables:
                 # Zeros take no memory until they are written.
                 self._tables[name] = np.zeros((self.length, *value.shape), value.dtype)
                 self._flat[name] = self._tables[name].reshape(self.length * self.envs, *value.shape[1:])
+                self._inputs, self._advice = self._named("input."), self._named(ADVICE)
             self._tables[name][self.rows % self.length] = value
         if self._events is not None:
             self._events.add(self.rows * self.envs, row["event"])
         self.rows += 1
         if self.rows - 2 >= self._first_row:
-            cells, heads = self._leaving(self.rows - 2)
-            for head, queue in enumerate(self._starts):
-                own = cells[heads == head]
-                queue[(self._newest[head] + np.arange(len(own))) % len(queue)] = own
-                self._newest[head] += len(own)
+            for head, cells in enumerate(self._leaving(self.rows - 2)):
+                start, self._newest[head] = self._newest[head], self._newest[head] + len(cells)
+                self._starts[head].put(np.arange(start, self._newest[head]) % self._starts.shape[1], cells)
 
-    def _leaving(self, row: int) -> tuple[np.ndarray, np.ndarray]:
-        """The cells of a row from which a transition starts, and their heads."""
-        columns = np.flatnonzero(~self._tables["first"][(row + 1) % self.length])
-        return row * self.envs + columns, self._tables["head"][row % self.length, columns]
+    def _leaving(self, row: int) -> list[np.ndarray]:
+        """For each head, the cells of a row from which its transitions start."""
+        goes_on, heads = (
+            ~self._tables["first"][(row + 1) % self.length],
+            self._tables["head"][row % self.length],
+        )
+        return [
+            row * self.envs + (goes_on & (heads == head)).nonzero()[0] for head in range(len(self._starts))
+        ]
 
     def draw(self, size: int, random: np.random.Generator) -> Batch | None:
         """The transitions for the next update, all of one head. None while there are none."""
         if not len(self):
             return None
         head = head_to_update(self.sizes, random)
-        cells = self._uniform(size, random, head)
+        cells = self._starts[head].take(
+            self._places(random.integers(self._oldest[head], self._newest[head], size))
+        )
         if self._events is not None:
             chosen = self._before_events(self._events, size, random, head)
             cells[: len(chosen)] = chosen
@@ -128,46 +136,48 @@ class Replay:
         opens = self._read("first", self._places(cells + self.envs))
         return cells[~opens & (self._read("head", self._places(cells)) == head)]
 
-    def sample(self, size: int, random: np.random.Generator, head: int | None = None) -> Batch:
-        """Uniformly, from one head's transitions or from all."""
-        return self.transitions(self._uniform(size, random, head))
-
-    def _uniform(self, size: int, random: np.random.Generator, head: int | None) -> np.ndarray:
-        sizes = self.sizes
-        heads = random.choice(len(sizes), size, p=sizes / sizes.sum()) if head is None else head
-        places = self._oldest[heads] + random.integers(sizes[heads], size=size)
-        return self._starts[heads, places % self._starts.shape[1]]
+    def sample(self, size: int, random: np.random.Generator) -> Batch:
+        """Uniformly, from the transitions of all heads."""
+        sizes = np.array(self.sizes)
+        heads = random.choice(len(sizes), size, p=sizes / sizes.sum())
+        places = np.take(self._oldest, heads) + random.integers(sizes[heads], size=size)
+        return self.transitions(self._starts[heads, self._places(places)])
 
     def cells(self, head: int) -> np.ndarray:
         """Where each of a head's transitions starts, oldest first."""
         return self._starts[head, np.arange(self._oldest[head], self._newest[head]) % self._starts.shape[1]]
 
     def transitions(self, cells: np.ndarray) -> Batch:
-        ahead = cells[:, None] + self.envs * self._ahead
-        at = self._places(ahead)
-        terminal = self._read("terminal", at)
-        reachable = (ahead < self.rows * self.envs) & ~self._read("first", at)
-        reachable[:, 1:] &= ~terminal[:, :-1]
-        if "explored" in self._flat:
-            reachable[:, 1:] &= ~self._read("explored", at[:, 1:])
-        taken = np.logical_and.accumulate(reachable, axis=1)
-        count = taken.sum(axis=1)
-        start, landing = self._places(cells), self._places(cells + self.envs * count)
+        start, after = self._places(cells), self._places(cells + self.envs)
+        reward, steps, landing = self._read("reward", after), 1, after
+        if self.n_step > 1:
+            reward, steps = self._returns(cells)
+            landing = self._places(cells + self.envs * steps)
         return Batch(
             inputs=self._stacks(start),
-            action=self._read("action", at[:, 0]),
-            reward=((self._read("reward", at) * taken) @ self._discounts[:-1]).astype(np.float32),
-            discount=(self._discounts[count] * ~self._read("terminal", landing)).astype(np.float32),
+            action=self._read("action", after),
+            reward=reward,
+            discount=(self._discounts[steps] * ~self._read("terminal", landing)).astype(np.float32),
             next_inputs=self._stacks(landing) if self.gives_next else {},
             next_mask=self._read("mask", landing),
             head=self._read("head", start).astype(np.int32),
             next_head=self._read("head", landing).astype(np.int32),
             mask=self._read("mask", start),
-            advice={
-                name.removeprefix(ADVICE): self._read(name, start)
-                for name in self._tables
-                if name.startswith(ADVICE)
-            },
+            advice={name: self._read(table, start) for name, table in self._advice.items()},
+        )
+
+    def _returns(self, cells: np.ndarray) -> tuple[np.ndarray, Any]:
+        """The discounted sum of up to n rewards from each cell, and how many it has."""
+        ahead = cells + self.envs * self._ahead
+        at = self._places(ahead)
+        taken = (ahead < self.rows * self.envs) & ~self._read("first", at)
+        taken[1:] &= ~self._read("terminal", at[:-1])
+        if "explored" in self._flat:
+            taken[1:] &= ~self._read("explored", at[1:])
+        for step in range(1, self.n_step):
+            taken[step] &= taken[step - 1]
+        return (self._discounts[:-1] @ (self._read("reward", at) * taken)).astype(np.float32), taken.sum(
+            axis=0
         )
 
     def _places(self, cells: np.ndarray) -> np.ndarray:
@@ -178,14 +188,19 @@ class Replay:
         return self._flat[name].take(places, axis=0)
 
     def _stacks(self, places: np.ndarray) -> dict[str, np.ndarray]:
-        at = self._places(places[:, None] + self.envs * np.arange(1 - self._stack, 1))
-        stacks = {name[6:]: self._read(name, at) for name in self._tables if name.startswith("input.")}
+        at = places[:, None]
+        if self._stack > 1:
+            at = self._places(at + self.envs * np.arange(1 - self._stack, 1))
+        stacks = {name: self._read(table, at) for name, table in self._inputs.items()}
         if self._stack > 1:
             # A frame is from an earlier episode if any later frame of its stack opens one.
             stale = np.logical_or.accumulate(self._read("first", at)[:, :0:-1], axis=1)[:, ::-1]
             for stack in stacks.values():
                 stack[:, :-1][stale] = 0
         return stacks
+
+    def _named(self, prefix: str) -> dict[str, str]:
+        return {name.removeprefix(prefix): name for name in self._tables if name.startswith(prefix)}
 
     def export(self, start: int, stop: int) -> dict[str, np.ndarray]:
         """Rows that are still kept, for a checkpoint."""

@@ -33,7 +33,7 @@ def munchausen_bonus(ops: Any, q_tm1: Any, a_tm1: Any, mask_tm1: Any, tau: float
 
 
 def _at(ops: Any, q: Any, action: Any) -> Any:
-    return ops.take_along_axis(q, action[:, None], axis=1)[:, 0]
+    return ops.take(q, ops.arange(ops.shape(q)[0]) * q.shape[1] + action)
 
 
 @dataclass(frozen=True)

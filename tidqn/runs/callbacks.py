@@ -40,7 +40,7 @@ class Stopwatch(BatchCallback):
         now, compiled = time.perf_counter(), len(self.model.parts.trainer.learner.updated)
         if self._last is not None and self._last[1] == compiled:
             timed = self.timed["learning" if compiled else "warmup"]
-            timed[:] = timed[0] + int(counted.sum()), timed[1] + now - self._last[0]
+            timed[:] = timed[0] + int(np.count_nonzero(counted)), timed[1] + now - self._last[0]
         self._last = now, compiled
 
     def skip(self) -> None:

@@ -42,13 +42,13 @@ class EpisodeLog:
         if new := [source for source in percept.shaping if source not in self._sources]:
             self._add_sources(new)
             self.rewrite()
-        measured = [counted, step.reward, np.clip(step.reward, -1, 1), sum(percept.shaping.values(), nothing)]
+        measured = [counted, step.reward, step.reward.clip(-1, 1), sum(percept.shaping.values(), nothing)]
         measured += [graph.values[fact] for _, fact in self.tallies.values()]
         measured += [graph.achieved[:, column] for column in self._tasks]
         now = np.array(measured + [percept.shaping.get(source, nothing) for source in self._sources], float)
         grown = np.where(self._maxima, np.maximum(self._running, now), self._running + now)
         self._running = np.where(step.first, now, grown)
-        ended = np.flatnonzero(counted & percept.ended)
+        ended = (counted & percept.ended).nonzero()[0]
         if len(ended):
             totals = self._running[:, ended].T.tolist()
             rows = [[len(self.rows) + number, total_steps, *row] for number, row in enumerate(totals)]

@@ -100,8 +100,10 @@ def test_a_head_samples_all_of_its_own_transitions_and_no_others():
     fill(replay, lanes)
     expected = naive_transitions(lanes, 20, 1, 1)
     for head in range(HEADS):
-        drawn = as_rows(replay.sample(500, np.random.default_rng(0), head))
+        batches = (replay.draw(500, np.random.default_rng(seed)) for seed in range(20))
+        drawn = as_rows(next(batch for batch in batches if batch.head[0] == head))
         assert drawn.keys() == {frame for frame, row in expected.items() if row[5] == head}
+    assert as_rows(replay.sample(1000, np.random.default_rng(0))).keys() == expected.keys()
 
 
 def test_a_return_stops_short_of_an_exploratory_action():

@@ -9,7 +9,7 @@ from tidqn.teaching.design import Batch
 
 both_libraries = pytest.mark.parametrize("ops", [np, keras.ops], ids=["numpy", "keras"])
 
-# Three transitions by action 0 with reward 1: a plain one, one whose best next action is masked, and a last one.
+# Three transitions by action 0 with reward 1: a plain one, one with a masked action ahead, and a last one.
 Q_TM1 = np.log(np.float32([[1, 1, 2]] * 3))
 Q_T = np.log(np.float32([[2, 8, 6]] * 3))
 ONLINE_Q_T = np.log(np.float32([[4, 3, 1]] * 3))
