@@ -21,8 +21,9 @@ def _flat(values: np.ndarray) -> np.ndarray:
 
 
 def _suits_blas(inputs: np.ndarray) -> bool:
-    """Whether they are many and dense. A loop that skips zeros is faster for the rest."""
-    return len(inputs) >= 128 and 8 * np.count_nonzero(inputs[0]) > inputs.shape[1]
+    """Whether they are narrow, or many and dense. A loop that skips zeros is faster for the rest."""
+    rows, width = inputs.shape
+    return width <= 16 or (rows > 128 and 8 * np.count_nonzero(inputs[0]) > width)
 
 
 class Layers:

@@ -4,13 +4,11 @@ A call of TensorFlow costs more than all the arithmetic of such an update. The s
 rounding.
 """
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from tidqn.backend import memory_of
 from tidqn.dqn.learner import InPlaceLearner, Learner
@@ -44,10 +42,11 @@ class SmallTorso:
 class SmallLearner(InPlaceLearner):
     """Once it has updated, weights may be assigned only with `set_state`."""
 
+    blas_threads = 1
+
     def __init__(self, *parts: Any, features: Callable[[np.ndarray], np.ndarray], **options: Any) -> None:
         super().__init__(*parts, **options)
         self._features = features
-        self._blas = ThreadpoolController().select(user_api="blas").lib_controllers
 
     @staticmethod
     def can_train(network: QNetwork) -> bool:
@@ -65,18 +64,6 @@ class SmallLearner(InPlaceLearner):
         slots = _views(self._optimizers.slots() | {"rate": self.optimizer.learning_rate})
         return online, target, {name: slot.reshape(-1) for name, slot in slots.items()}
 
-    @contextlib.contextmanager
-    def _on_one_thread(self) -> Iterator[None]:
-        """threadpoolctl's own `limit` takes as long as a pass through the network."""
-        before = [library.get_num_threads() for library in self._blas]
-        try:
-            for library in self._blas:
-                library.set_num_threads(1)
-            yield
-        finally:
-            for library, threads in zip(self._blas, before, strict=True):
-                library.set_num_threads(threads)
-
     def set_learning_rate(self, rate: float) -> None:
         self._memory[2]["rate"][0] = rate
 
@@ -89,8 +76,7 @@ class SmallLearner(InPlaceLearner):
             super().copy_to_target(share)
 
     def q_values(self, inputs: Any) -> np.ndarray:
-        with self._on_one_thread():
-            return self._memory[0].forward(inputs)[:, None]
+        return self._memory[0].forward(inputs)[:, None]
 
     def update(self, batch: Batch, head: int = 0) -> np.ndarray:
         self.updated.add(head)
@@ -99,7 +85,7 @@ class SmallLearner(InPlaceLearner):
             both = {
                 name: np.concatenate([now, batch.next_inputs[name]]) for name, now in batch.inputs.items()
             }
-        with self._on_one_thread(), np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):
             frozen = target.forward(both if rule.munchausen else batch.next_inputs)
             q_values = online.forward(both if rule.reads_online else batch.inputs)
             returns = rule(np, batch, frozen[:size], frozen[-size:], q_values[size:])

@@ -24,8 +24,8 @@ def epsilon_greedy(q_values: np.ndarray, mask: np.ndarray, epsilon: float, draws
 
 def explore(actions: np.ndarray, mask: np.ndarray, epsilon: float, draws: np.ndarray) -> np.ndarray:
     """Swap each action, with chance `epsilon`, for any allowed one. `draws` is [N, 2], uniform in [0, 1)."""
-    rank = (draws[:, 1] * mask.sum(axis=1)).astype(int)
-    random = (mask.cumsum(axis=1) > rank[:, None]).argmax(axis=1)
+    counts = mask.cumsum(axis=1)
+    random = (counts > draws[:, 1:] * counts[:, -1:]).argmax(axis=1)
     return np.where(draws[:, 0] < epsilon, random, actions)
 
 

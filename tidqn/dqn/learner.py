@@ -52,6 +52,9 @@ def options_for(pipeline: Pipeline) -> dict[str, Any]:
 
 
 class Learner:
+    blas_threads: int | None = None
+    """The most threads that NumPy's products should use while it trains."""
+
     def __init__(
         self,
         network: QNetwork,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tidqn.dqn.events import EventTables
 from tidqn.dqn.replay import Replay
@@ -114,10 +115,11 @@ def _train(
             for member in getattr(envs, "members", ()):
                 statistics.restore(member, teacher.statistics, frozen=True)
         agent = _agent(pipeline, replay, envs, state, teacher)
+        learner = agent.parts.trainer.learner
+        stack.enter_context(threadpool_limits(learner.blas_threads, "blas"))
         if source is not None:
-            network = agent.parts.trainer.learner.network
-            weights, account = transfer(source, network.get_weights())
-            network.set_weights(weights)
+            weights, account = transfer(source, learner.network.get_weights())
+            learner.network.set_weights(weights)
             agent.update_target_model_hard()
             display.say(account)
         # Nothing has been written so far, so a run that was refused leaves no trace.
