@@ -122,3 +122,26 @@ def test_another_keras_backend_gives_way_with_a_warning():
     done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
     assert done.stdout == "tensorflow\n"
     assert "in place of KERAS_BACKEND=torch" in done.stderr
+
+
+def test_training_leaves_an_installed_pytorch_unimported(tmp_path):
+    (tmp_path / "torch").mkdir()
+    (tmp_path / "torch" / "__init__.py").touch()
+    program = (
+        "import sys, tidqn\n"
+        "tidqn.train(tidqn.configure(env='CartPole-v1', steps=48, warmup=16), 'run', progress=False)\n"
+        "print('torch' in sys.modules, __import__('torch').__file__)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == f"False {tmp_path / 'torch' / '__init__.py'}\n", done.stderr
+
+
+def test_a_curve_that_cannot_be_written_is_an_error_of_the_system(tmp_path):
+    resource = pytest.importorskip("resource")
+    log, limits = backend.TensorBoardLog(tmp_path / "curves é", 0), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1, limits[1]))
+    try:
+        with pytest.raises(OSError, match="File too large"):
+            log.add(1, {"score": 1.0})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -12,11 +12,13 @@ import numpy as np
 from tidqn.teaching.design import Batch
 
 
-def double_q_learning(ops: Any, r_t: Any, discount_t: Any, q_t: Any, selector_t: Any, mask_t: Any) -> Any:
-    """`r_t + discount_t * q_t[a]`, where a is the selector's best allowed action (van Hasselt et al., 2016).
+def q_learning(ops: Any, r_t: Any, discount_t: Any, q_t: Any, mask_t: Any) -> Any:
+    """`r_t + discount_t * max(q_t)` over the allowed actions (Watkins, 1989)."""
+    return r_t + discount_t * ops.max(ops.where(mask_t, q_t, -np.inf), axis=1)
 
-    With `q_t` as its own selector, it is Q-learning (Watkins, 1989).
-    """
+
+def double_q_learning(ops: Any, r_t: Any, discount_t: Any, q_t: Any, selector_t: Any, mask_t: Any) -> Any:
+    """`r_t + discount_t * q_t[a]`, for the selector's best allowed action a (van Hasselt et al., 2016)."""
     return r_t + discount_t * _at(ops, q_t, ops.argmax(ops.where(mask_t, selector_t, -np.inf), axis=1))
 
 
@@ -55,7 +57,11 @@ class TargetRule:
         r_t, discount_t, mask_t, tau = batch.reward, batch.discount, batch.next_mask, self.temperature
         if self.clipped_double:  # Fujimoto et al., 2018
             q_t = ops.minimum(q_t, online_q_t)
-        if not self.munchausen:
-            return double_q_learning(ops, r_t, discount_t, q_t, online_q_t if self.double else q_t, mask_t)
-        bonus = munchausen_bonus(ops, q_tm1, batch.action, True if batch.mask is None else batch.mask, tau)
-        return r_t + self.munchausen * bonus + discount_t * soft_value(ops, q_t, mask_t, tau)
+        if self.munchausen:
+            bonus = munchausen_bonus(
+                ops, q_tm1, batch.action, True if batch.mask is None else batch.mask, tau
+            )
+            return r_t + self.munchausen * bonus + discount_t * soft_value(ops, q_t, mask_t, tau)
+        if self.double:
+            return double_q_learning(ops, r_t, discount_t, q_t, online_q_t, mask_t)
+        return q_learning(ops, r_t, discount_t, q_t, mask_t)

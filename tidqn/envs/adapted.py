@@ -61,9 +61,7 @@ class Adapted(gymnasium.Wrapper):
     def _with_mask(self, info: Any) -> Any:
         if self._mask is not None:
             return with_mask(info, self._mask())
-        return (
-            with_mask(info, info.get(actions.MASK_KEY)) if self._masked and isinstance(info, dict) else info
-        )
+        return with_mask(info, info[actions.MASK_KEY]) if self._masked and actions.MASK_KEY in info else info
 
 
 class _RewardTap(gymnasium.RewardWrapper):

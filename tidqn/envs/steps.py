@@ -26,7 +26,7 @@ def make_step(space: spaces.Space, rows: Sequence[tuple[Any, ...]], first: np.nd
     over = _column(terminated, bool, "a `terminated`")
     cut = _column(truncated, bool, "a `truncated`") & ~over
     absent: dict[tuple[str, ...], np.ndarray] = {}
-    if not all(isinstance(info, Mapping) for info in infos if type(info) is not dict):
+    if not all(issubclass(kind, Mapping) for kind in set(map(type, infos))):
         raise UserError("The environment gave an `info` that is not a dict. With nothing to say, give {}.")
     info = _stack_infos(infos, (), absent)
     return Step(stack_observations(space, observations), reward, over, cut, first, info, absent)

@@ -12,7 +12,7 @@ from tidqn.envs import statistics
 from tidqn.runs.curves import draw_learning_curve
 from tidqn.runs.episodes import EpisodeLog
 from tidqn.runs.folder import Run
-from tidqn.runs.practice import CopiedEnvironments, PracticeEnvironments
+from tidqn.runs.practice import PracticeEnvironments
 from tidqn.runs.progress import Progress
 from tidqn.runs.stopping import StopRequest
 from tidqn.runs.testing import TestCurve
@@ -63,7 +63,7 @@ class Episodes(BatchCallback):
 
     def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
         chain, self.training.steps = self._pipeline.chain, self.model.step
-        if isinstance(self._envs, PracticeEnvironments | CopiedEnvironments):
+        if isinstance(self._envs, PracticeEnvironments):
             chain.call("keep_starts", moment=percept.moment, save=self._envs.save)
         if ended := self._log.record(percept, counted, self.model.step):
             self.training.episodes += ended

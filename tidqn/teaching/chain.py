@@ -56,7 +56,7 @@ class PluginChain:
         return [*dict.fromkeys(one.plugin_name for hook in hooks for one in self._hooks[hook])]
 
     def call(self, hook: str, **arguments: Any) -> dict[str, Any]:
-        return dict(self.results(hook, **arguments))
+        return dict(self.results(hook, **arguments)) if self._hooks[hook] else {}
 
     def rows(self, plugin: str, what: str, value: Any, *tail: int | None) -> np.ndarray:
         """`value`, once it is known to have one row for each environment. None in `tail` is any length."""

@@ -104,7 +104,7 @@ class Pipeline:
         )
         facts = chain.extract_facts(step)
         state = self.tracker.update(untouched, action, facts)
-        terminal = step.terminated | self._deaths(step, state)
+        terminal = step.terminated | (self.config.settings.death_ends_return and self._deaths(step, state))
         moment = Moment(step, action, facts, state, self._before or state, terminal, np.zeros(self.size, int))
         if self._before is None and self.config.env.game is not None:
             self._initial_lives = int(np.max(step.info.get("lives", 0)))
@@ -128,19 +128,8 @@ class Pipeline:
         masks, rewards = (chain.call(hook, moment=moment) for hook in ("mask_actions", "shape_reward"))
         mask, shaping = self._mask(legal, masks), self._shape(moment, rewards)
         allowed = legal if self.design.mask_by_product else mask
-        return Percept(
-            moment,
-            frame,
-            inputs,
-            mask,
-            self._env_reward(step),
-            shaping,
-            stopped,
-            legal,
-            allowed,
-            masks,
-            rewards,
-        )
+        reward = self._env_reward(step)
+        return Percept(moment, frame, inputs, mask, reward, shaping, stopped, legal, allowed, masks, rewards)
 
     def focus(self, percept: Percept) -> np.ndarray:
         """The allowed actions that plugins would have training choose among."""
@@ -178,8 +167,6 @@ class Pipeline:
         return [*(SideInput(name, "hidden") for name in parts), *self.design.side_inputs]
 
     def _deaths(self, step: Step, state: GraphState) -> np.ndarray:
-        if not self.config.settings.death_ends_return:
-            return np.zeros(self.size, bool)
         lives, self._lives = self._lives, step.info.get("lives", self._lives)
         died = state.values["death"].astype(bool) if "death" in state.values else self._lives < lives
         return died & ~step.first
@@ -201,7 +188,7 @@ class Pipeline:
         if not self.design.env_reward:
             return np.zeros(self.size)
         reward = step.info.get(LEARNING_REWARD, step.reward)
-        return np.clip(reward, -1.0, 1.0) if self.config.settings.clip_rewards else reward
+        return reward.clip(-1.0, 1.0) if self.config.settings.clip_rewards else reward
 
     def _shape(self, moment: Moment, by_plugin: Mapping[str, Mapping[str, Any]]) -> dict[str, np.ndarray]:
         shaping: dict[str, np.ndarray] = {}
