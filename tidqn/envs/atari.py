@@ -11,7 +11,7 @@ from ale_py import roms
 from ale_py.vector_env import AtariVectorEnv
 from gymnasium import spaces
 
-from tidqn.envs.atari_options import FRAME_SKIP as FRAME_SKIP, AtariOptions
+from tidqn.envs.atari_options import AtariOptions
 from tidqn.envs.interface import Step
 from tidqn.errors import UserError
 

@@ -10,13 +10,7 @@ from tidqn.evaluation.controls import play_controls
 from tidqn.evaluation.entrants import Entrant
 from tidqn.evaluation.games import Outcome
 from tidqn.evaluation.recordings import recording_file, save_recordings
-from tidqn.evaluation.results import (
-    Conditions,
-    Games,
-    Played,
-    RunRecord,
-    columns_of,
-)
+from tidqn.evaluation.results import Conditions, Games, Played, RunRecord, columns_of
 from tidqn.evaluation.workers import play_all, worthwhile_workers
 from tidqn.runs.progress import LINE_SECONDS, Progress
 
@@ -49,7 +43,7 @@ def play_and_record(
             outcomes = sorted(pending.pop(index), key=lambda game: (game.test_seed, game.episode))
             actions = {(game.test_seed, game.episode): game.actions for game in outcomes}
             save_recordings(recording_file(folder, records[index].digest), actions)
-            finished[index] = _columns(outcomes)
+            finished[index] = columns_of([game.row | {"fingerprint": game.fingerprint} for game in outcomes])
         if time.monotonic() - said >= LINE_SECONDS:
             said = time.monotonic()
             display.say(f"{count:,}/{total:,} games")
@@ -57,7 +51,3 @@ def play_and_record(
         played = play_controls(entrants, games, conditions, workers, display)
         records = [run.model_copy(update={"controls": own}) for run, own in zip(records, played, strict=True)]
     return [Played(run, finished[index]) for index, run in enumerate(records)]
-
-
-def _columns(outcomes: Sequence[Outcome]) -> Games:
-    return columns_of([game.row | {"fingerprint": game.fingerprint} for game in outcomes])

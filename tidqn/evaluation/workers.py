@@ -56,11 +56,9 @@ def play_all(
     entrants: Sequence[Entrant], games: GameKeys, conditions: Conditions, workers: int
 ) -> Iterator[tuple[int, Outcome]]:
     """Every entrant plays every game. Yields the entrant's index with each outcome, in any order."""
+    players = [(one.snapshot, one.at_random, one.config.source, conditions) for one in entrants]
     if workers == 1:
-        for index, entrant in enumerate(entrants):
-            who = entrant.snapshot, entrant.at_random, entrant.config.source
-            for outcome in _play(*who, conditions, games):
-                yield index, outcome
+        yield from ((index, outcome) for index, who in enumerate(players) for outcome in _play(*who, games))
         return
 
     from joblib import Parallel, delayed
@@ -71,10 +69,8 @@ def play_all(
     longest_first = sorted(range(len(entrants)), key=lambda index: -entrants[index].game_steps)
     registered = gymnasium.registry.get(entrants[0].config.env.id)
     tasks = (
-        delayed(_play_share)(
-            index, *_from_python(entrants[index]), registered, conditions, games[share::shares]
-        )
-        for index, share in itertools.product(longest_first, range(shares))
+        delayed(_play_share)(index, _classes(entrants[index]), registered, *players[index], games[n::shares])
+        for index, n in itertools.product(longest_first, range(shares))
     )
     processes = min(workers, shares * len(entrants))
     # A worker would otherwise start with the working folder on its import path, and that may be a stranger's.
@@ -93,14 +89,15 @@ def _play(
     return play(policy, conditions.protocol, games, changed)
 
 
-def _from_python(entrant: Entrant) -> tuple[Path, bool, Any, list[Any]]:
+def _classes(entrant: Entrant) -> list[Any]:
+    """The plugins that Python handed over. They and the factory are made ready to reach a worker."""
     config = entrant.config
     classes = [config.plugins[registry.plugin_name(n)] for n in config.settings.plugins if n.startswith("<")]
     for given in (config.source, *classes):
         module = sys.modules.get(getattr(given, "__module__", None) or "")
         if module is not None and not _is_on_the_path(module):
             cloudpickle.register_pickle_by_value(module)
-    return entrant.snapshot, entrant.at_random, config.source, classes
+    return classes
 
 
 def _is_on_the_path(module: ModuleType) -> bool:
@@ -112,19 +109,10 @@ def _is_on_the_path(module: ModuleType) -> bool:
     )
 
 
-def _play_share(
-    index: int,
-    snapshot: Path,
-    at_random: bool,
-    factory: Any,
-    classes: list[Any],
-    registered: Any,
-    conditions: Conditions,
-    games: GameKeys,
-) -> list[tuple[int, Outcome]]:
+def _play_share(index: int, classes: list[Any], registered: Any, *share: Any) -> list[tuple[int, Outcome]]:
     # The caller's own script may have registered the environment, and a worker does not run that script.
     if registered is not None:
         gymnasium.registry.setdefault(registered.id, registered)
     for plugin in classes:
         registry.offer(plugin)
-    return [(index, outcome) for outcome in _play(snapshot, at_random, factory, conditions, games)]
+    return [(index, outcome) for outcome in _play(*share)]
