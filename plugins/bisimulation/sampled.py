@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_limits
 
 from tidqn import UserError
 from tidqn.plugins.bisimulation.mdp import MDP
@@ -74,7 +75,8 @@ def tsne_map(activations: ArrayLike, seed: int = 0) -> np.ndarray:
     tsne = TSNE(
         perplexity=min(30, max(1, (len(points) - 1) / 3)), init=start, max_iter=500, random_state=seed
     )
-    return tsne.fit_transform(np.pad(points, ((0, 0), (0, 1))))[inverse]
+    with threadpool_limits(1):  # OpenMP's threads spin while they wait, which can cost ten times the work.
+        return tsne.fit_transform(np.pad(points, ((0, 0), (0, 1))))[inverse]
 
 
 def _number_states(features: np.ndarray, most: int) -> np.ndarray | None:
