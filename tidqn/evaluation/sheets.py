@@ -52,11 +52,8 @@ def _from_text(cell: str) -> str:
 
 
 def write_games(path: Path, played: Sequence[Played]) -> None:
-    _write(
-        path,
-        ["variant", "train_seed"],
-        [((one.run.variant, one.run.train_seed), one.games) for one in played],
-    )
+    parts = [((one.run.variant, one.run.train_seed), one.games) for one in played]
+    _write(path, ["variant", "train_seed"], parts)
 
 
 def write_controls(path: Path, runs: Sequence[RunRecord]) -> None:

@@ -63,21 +63,10 @@ def save(evaluation: Evaluation, folder: Path) -> None:
     write_summary(evaluation, folder, {})
 
 
-def save_controls(evaluation: Evaluation, folder: Path) -> None:
-    """For readers. The summary has them too, and only that is read back."""
-    if runs := [played.run for played in evaluation.played if played.run.controls]:
-        write_controls(folder / CONTROLS, runs)
-
-
 def write_summary(evaluation: Evaluation, folder: Path, statistics: Mapping[str, Any]) -> None:
-    stored = _Summary(
-        conditions=evaluation.conditions,
-        runs=[played.run for played in evaluation.played],
-        missing=list(evaluation.missing),
-        notes=list(evaluation.notes),
-        baseline=evaluation.baseline,
-        goal=evaluation.goal,
-    )
+    stored = _Summary.model_validate(vars(evaluation) | {"runs": [one.run for one in evaluation.played]})
+    if runs := [run for run in stored.runs if run.controls]:
+        write_controls(folder / CONTROLS, runs)  # For readers: only the summary's copy is read back.
     document = {"format": FORMAT, "tidqn": __version__, **statistics, **stored.model_dump(mode="json")}
     document = json.loads(json.dumps(document), parse_constant=lambda _: None)  # JSON has null for NaN.
     with atomic_write(folder / SUMMARY) as file:

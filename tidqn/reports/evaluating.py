@@ -66,13 +66,8 @@ def evaluate(
         raise UserError(f"--workers must be at least 1, not {workers}.")
     seeds = parse_seeds(test_seeds, THESIS_TEST_SEEDS, "--test-seeds")
     check_size(len(names), len(seeds), episodes)
-    rules = choose_protocol(
-        protocol,
-        sticky_actions=sticky_actions,
-        epsilon=epsilon,
-        random_starts=random_starts,
-        max_steps=max_steps,
-    )
+    chance = {"sticky_actions": sticky_actions, "epsilon": epsilon, "random_starts": random_starts}
+    rules = choose_protocol(protocol, max_steps=max_steps, **chance)
     display, left_out = Progress(progress), [name.casefold() for name in split_names(without)]
     with tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
         entrants, notes = _each_once(

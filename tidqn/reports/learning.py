@@ -28,6 +28,12 @@ _HOW_TO_READ = (
 _PAIRED = (
     "Many spans lacked a seed, so they are joined in pairs: a seed has the mean of its one or two values."
 )
+_PANELS = (
+    ("test.", "test-curves", "Tests", "Mean scores without exploration, each in its span of training."),
+    (TASK, "task-completion", "Task completion", "The share of episodes in which a task was completed."),
+    (REWARD, "reward-sources", "Shaped reward by source", "An episode's sum. Each panel has its own scale."),
+)
+"""For the curves that share a prefix: their figure's name, title and note."""
 
 
 class Curve(NamedTuple):
@@ -53,20 +59,9 @@ def learning(results: Results) -> Section:
             note = f"{_coverage(group, next(iter(titles)))} {charts.cut_note(results.variants)}"
             figure, how = draw(variants, group, titles, across=2)
             parts.append(Chart(f"learning-curves{name}", f"Learning curves{title}", figure, note + how))
-    for prefix, name, title, note in (
-        ("test.", "test-curves", "Tests", "Mean scores without exploration, each in its span of training."),
-        (TASK, "task-completion", "Task completion", "The share of episodes in which a task was completed."),
-        (
-            REWARD,
-            "reward-sources",
-            "Shaped reward by source",
-            "An episode's sum. Each panel has its own scale.",
-        ),
-    ):
-        if titles := _logged_by(
-            rest,
-            {key: key.removeprefix(prefix).replace("_", " ") for key in logged if key.startswith(prefix)},
-        ):
+    for prefix, name, title, note in _PANELS:
+        own = {key: key.removeprefix(prefix).replace("_", " ") for key in logged if key.startswith(prefix)}
+        if titles := _logged_by(rest, own):
             if len(titles) > MOST_PANELS:
                 note += f" Only the first {MOST_PANELS} of {len(titles)} are drawn."
             figure, how = draw(variants, rest, dict(list(titles.items())[:MOST_PANELS]), across=4)
@@ -84,15 +79,12 @@ def curve(variant: Variant, name: str, paired: bool = False) -> Curve:
             middles, means = np.array(_paired(middles.tolist())), _paired(means)
         measured.append(dict(zip(middles.tolist(), means, strict=True)))
     steps = np.array(sorted({step for seed in measured for step in seed}))
-    values = np.array([[seed.get(step) for seed in measured] for step in steps], float).reshape(
-        -1, len(measured)
-    )
+    values = np.array([[seed.get(step) for step in steps] for seed in measured], float).T
     whole = ~np.isnan(values).any(axis=1)
     rows, seeds = np.nonzero(~np.isnan(values) & ~whole[:, None])
     middle = np.where(whole, statistics.interquartile_mean(values), np.nan)
-    return Curve(
-        steps, middle, values.min(axis=1), values.max(axis=1), np.stack([steps[rows], values[rows, seeds]])
-    )
+    strays = np.stack([steps[rows], values[rows, seeds]])
+    return Curve(steps, middle, values.min(axis=1), values.max(axis=1), strays)
 
 
 def _paired(values: Sequence[float | None]) -> list[float | None]:
@@ -108,7 +100,7 @@ def draw(
     compact, across = across > 2, min(across, len(titles))
     down = math.ceil(len(titles) / across)
     figure = Figure(figsize=(charts.WIDTH, 0.7 + (1.1 if compact else 1.8) * down + 0.06 * len(shown)))
-    lines, first = {}, None
+    lines, first, ticks = {}, None, 2 if across > 2 else 4
     headings = charts.labels(list(titles.values()), 76 // across)
     for number, (name, heading) in enumerate(zip(titles, headings, strict=True)):
         axes = figure.add_subplot(down, across, number + 1, sharex=first)
@@ -117,9 +109,7 @@ def draw(
             if variant in shown and len((found := curve(variant, name, paired)).steps):
                 lines[n] = _plot(axes, found, n)
         axes.set_title(heading)
-        axes.xaxis.set(
-            major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(2 if across > 2 else 4)
-        )
+        axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(ticks))
         axes.tick_params(labelbottom=number + across >= len(titles))
         axes.yaxis.set(major_formatter=charts.GROUPED, major_locator=MaxNLocator(4, steps=[1, 2, 5, 10]))
         if name.startswith(TASK):

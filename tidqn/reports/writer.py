@@ -44,7 +44,6 @@ def write_report(evaluation: Evaluation, folder: Path) -> str:
         found[METRIC] = {"runs": goal.runs, "comparisons": [*map(asdict, goal.comparisons)]}
     on_score = [one for one in comparisons if one.metric == "score"]
     headline = Headline(results, estimates.get("score", {}), on_score, evaluation.baseline)
-    storage.save_controls(evaluation, folder)
     storage.write_summary(evaluation, folder, found | {"warnings": warnings})
 
     overview = sections.overview(results)

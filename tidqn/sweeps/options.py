@@ -1,6 +1,6 @@
 """What a sweep is asked for, from its arguments and from the `sweep:` part of a config file."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -78,15 +78,14 @@ def read_request(
 def _with_paths_from(folder: Path, values: Mapping[str, Any]) -> dict[str, Any]:
     """Paths in a file count from the file's own folder."""
 
-    def beside(names: Any) -> list[str]:
-        return [str(folder / name) if (folder / name).exists() else name for name in split_names(names)]
-
-    found = dict(values)
-    if "variants" in found:
-        shipped = shipped_variants()  # A folder of that name, such as an earlier run, is no variant.
-        found["variants"] = [
-            name if name.lower() in shipped else beside([name])[0] for name in split_names(found["variants"])
+    def beside(names: Any, shipped: Collection[str] = ()) -> list[str]:
+        return [
+            str(folder / name) if name.lower() not in shipped and (folder / name).exists() else name
+            for name in split_names(names)
         ]
+
+    # A folder with a shipped variant's name, such as an earlier run, is no variant.
+    found = {**values, "variants": beside(values.get("variants"), shipped_variants())}
     if isinstance(found.get("grid"), dict):
         grid = flatten(found["grid"], "grid")
         found["grid"] = grid | {key: beside(grid[key]) for key in grid.keys() & {"graph", "init_from"}}
