@@ -4,6 +4,8 @@ Each run trains under the graph's choice. In the test episodes its own superviso
 """
 
 import argparse
+import contextlib
+import sys
 import tempfile
 import warnings
 from pathlib import Path
@@ -11,20 +13,21 @@ from typing import Any
 
 import numpy as np
 from record import record
-from suite_runs import play
-from suite_tasks import EXAMPLES, TASKS
 
 import tidqn
+from tidqn.envs.catalogue import make_batch
 from tidqn.runs.folder import Run
 from tidqn.runs.player import TEST_EPSILON, Actor
+from tidqn.runs.rollout import rollout
 from tidqn.teaching.pipeline import Pipeline
 
-TASK = TASKS["Office"]
-EPISODES = 30
+OFFICE = Path(__file__).resolve().parent.parent / "examples" / "office"
+EPISODES, TEST_SEED = 30, 1_000_000
 
 
 def configured(supervisor: str, seed: int, steps: int) -> Any:
-    task = {"env": TASK.env, "graph": EXAMPLES / TASK.graph, "variant": "guided", "plugins": "options"}
+    task = {"env": "office:Office-v0", "graph": OFFICE / "office.yaml", "variant": "guided"}
+    task["plugins"] = "options"
     return tidqn.configure(**task, options={"supervisor": supervisor}, seed=seed, steps=steps, threads=1)
 
 
@@ -33,13 +36,24 @@ def trial(supervisor: str, seed: int, steps: int) -> dict[str, float]:
         run = tidqn.train(configured(supervisor, seed, steps), Path(scratch, "run"), progress=False)
         actor = Actor(Run.open(run), EPISODES)
     rule, agreed = Pipeline(configured("graph", seed, steps), EPISODES, training=False), []
-
-    def act(step: Any, last: np.ndarray, draws: np.ndarray) -> np.ndarray:
-        decision = actor.decide(step, last, TEST_EPSILON, draws)
-        agreed.append(np.mean(decision.percept.moment.head == rule.process(step, last).moment.head))
-        return decision.action
-
-    return play(actor.pipeline.config, EPISODES, act) | {"agreement": round(float(np.mean(agreed)), 4)}
+    (scores, lengths), playing = np.zeros((2, EPISODES)), np.ones(EPISODES, bool)
+    config, random = actor.pipeline.config, np.random.default_rng(TEST_SEED)
+    decisions = rollout(
+        actor.pipeline,
+        make_batch(config.env, config.settings, EPISODES),
+        range(TEST_SEED, TEST_SEED + EPISODES),
+        lambda percept: actor.choose(percept, TEST_EPSILON, random.random((EPISODES, 2))),
+    )
+    with contextlib.closing(decisions):
+        while playing.any():
+            moment = next(decisions).percept.moment
+            step = moment.step
+            agreed.append(np.mean(moment.head == rule.process(step, moment.action).moment.head))
+            scores += step.reward * playing
+            lengths += playing & ~step.first
+            playing &= ~(step.terminated | step.truncated)
+    means = {"score": scores.mean(), "length": lengths.mean(), "agreement": np.mean(agreed)}
+    return {name: round(float(mean), 4) for name, mean in means.items()}
 
 
 def main() -> None:
@@ -47,6 +61,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--steps", type=int, default=30_000)
     arguments = parser.parse_args()
+    sys.path.append(str(OFFICE))
     warnings.filterwarnings("ignore", "Plugin .* is left out")
     runs = {
         supervisor: [trial(supervisor, seed, arguments.steps) for seed in range(arguments.seeds)]

@@ -99,6 +99,13 @@ def check_size(runs: int, test_seeds: int, episodes: int) -> None:
         raise UserError(f"That is {games:,} episodes, past the limit of {MAX_GAMES:,}. Lower --episodes.")
 
 
+def check_goal(goal: float | None, tested: bool) -> None:
+    if goal is not None and not np.isfinite(goal):
+        raise UserError(f"--goal is a score, and cannot be {goal}.")
+    if goal is not None and not tested:
+        raise UserError("--goal needs tests during training. Train with --set eval_every=STEPS.")
+
+
 def game_randomness(test_seed: int, episode: int) -> tuple[int, np.random.Generator]:
     """The environment's seed and the agent's generator. Stored games replay from this, so it is fixed."""
     for_env, for_agent = np.random.SeedSequence([test_seed, episode]).spawn(2)

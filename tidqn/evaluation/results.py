@@ -4,7 +4,7 @@ import json
 import operator
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Annotated, Any
@@ -132,12 +132,17 @@ def name_variants(runs: Sequence[RunRecord]) -> list[RunRecord]:
     for run in runs:
         recipes[run.label or run.variant].append(run.recipe)
     telling = {label: _fewest_keys(group) for label, group in recipes.items()}
-    named = []
+    named: dict[tuple[str, int], RunRecord] = {}
     for run in runs:
         label = run.label or run.variant
         name = qualified(label, {key: run.recipe.get(key) for key in telling[label]})
-        named.append(run.model_copy(update={"variant": name, "label": label}))
-    return named
+        if other := named.get((name, run.train_seed)):
+            raise UserError(
+                f"{other.source} and {run.source} are both '{name}' with training seed "
+                f"{run.train_seed}, so they are not independent runs. Leave one out."
+            )
+        named[name, run.train_seed] = run.model_copy(update={"variant": name, "label": label})
+    return list(named.values())
 
 
 def qualified(label: str, values: Mapping[str, Any]) -> str:
@@ -170,13 +175,6 @@ def check_baseline(baseline: str | None, variants: Sequence[str]) -> None:
         raise UserError(f"--baseline '{baseline}' is not one of the variants. {suggest(baseline, variants)}")
 
 
-def check_goal(goal: float | None, tested: bool) -> None:
-    if goal is not None and not np.isfinite(goal):
-        raise UserError(f"--goal is a score, and cannot be {goal}.")
-    if goal is not None and not tested:
-        raise UserError("--goal needs tests during training. Train with --set eval_every=STEPS.")
-
-
 def _fewest_keys(recipes: Sequence[Mapping[str, Any]]) -> list[str]:
     """Differing keys, less those that tell no further recipes apart."""
     keys: list[str] = []
@@ -204,16 +202,6 @@ def without_machine_paths(runs: Sequence[RunRecord]) -> list[RunRecord]:
         source = short.pop("source", run.source)
         shortened.append(run.model_copy(update={"source": source, "settings": run.settings | short}))
     return shortened
-
-
-def refuse_repeated_seeds(runs: Iterable[RunRecord]) -> None:
-    seen: dict[tuple[str, int], RunRecord] = {}
-    for run in runs:
-        if (other := seen.setdefault((run.variant, run.train_seed), run)) is not run:
-            raise UserError(
-                f"{other.source} and {run.source} are both '{run.variant}' with training seed "
-                f"{run.train_seed}, so they are not independent runs. Leave one out."
-            )
 
 
 def columns_of(rows: Sequence[Mapping[str, float]]) -> Games:

@@ -9,7 +9,6 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -28,13 +27,6 @@ _TOTAL = re.compile(r"(.+ )?(sub-?)?totals?:?", re.IGNORECASE)
 _AGGREGATE = re.compile(
     r"(^| )(total|sum|mean|average|avg|median|overall|all|min|max)($|[ :])", re.IGNORECASE
 )
-
-
-class Contents(NamedTuple):
-    games: dict[tuple[str, int], Games]
-    """By variant and training seed."""
-    remarks: list[str]
-    """The columns that hold text, and so were left out."""
 
 
 def as_text(text: str) -> str:
@@ -91,8 +83,11 @@ def _cells(name: str, column: np.ndarray) -> Iterator[str]:
             yield str(int(value)) if value.is_integer() else repr(value)
 
 
-def read_games(path: Path, evaluated: Collection[str] = ()) -> Contents:
-    """`evaluated` are the names that are known to be variants, whatever they look like."""
+def read_games(path: Path, evaluated: Collection[str] = ()) -> tuple[dict[tuple[str, int], Games], list[str]]:
+    """The games by variant and training seed, and the columns that were left out for holding text.
+
+    `evaluated` are the names that are known to be variants, whatever they look like.
+    """
     with open_sheet(path, _REQUIRED, _column_name) as sheet:
         columns = {
             place: Column(name, sheet.separator, name in _REQUIRED, name in (*_FIRST, *_LAST))
@@ -117,7 +112,7 @@ def read_games(path: Path, evaluated: Collection[str] = ()) -> Contents:
             )
     _refuse_other_spellings(path, lines, evaluated)
     _refuse_lone_aggregates(path, found, {name: lines[name] for name in lines if name not in evaluated})
-    return Contents(found, remarks)
+    return found, remarks
 
 
 def _column_name(cell: str) -> str:

@@ -13,18 +13,12 @@ from tidqn.evaluation.protocol import (
     DEFAULT_EPISODES,
     THESIS_TEST_SEEDS,
     Seeds,
+    check_goal,
     check_size,
     choose_protocol,
     parse_seeds,
 )
-from tidqn.evaluation.results import (
-    Evaluation,
-    check_baseline,
-    check_goal,
-    name_variants,
-    refuse_repeated_seeds,
-    without_machine_paths,
-)
+from tidqn.evaluation.results import Evaluation, check_baseline, name_variants, without_machine_paths
 from tidqn.runs.progress import Progress
 from tidqn.settings.variants import split_names
 
@@ -78,9 +72,7 @@ def evaluate(
         )
         _check_left_out(left_out, entrants)
         conditions = shared_conditions([(e.record.source, e.config) for e in entrants], rules, env_options)
-        records = name_variants([entrant.record for entrant in entrants])
-        refuse_repeated_seeds(records)
-        records = without_machine_paths(records)
+        records = without_machine_paths(name_variants([entrant.record for entrant in entrants]))
         check_baseline(baseline, [record.variant for record in records])
         check_goal(goal, any(record.tests for record in records))
         folder = storage.new_folder(out, conditions.game or conditions.env)

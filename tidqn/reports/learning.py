@@ -101,6 +101,7 @@ def draw(
     down = math.ceil(len(titles) / across)
     figure = Figure(figsize=(charts.WIDTH, 0.7 + (1.1 if compact else 1.8) * down + 0.06 * len(shown)))
     lines, first, ticks = {}, None, 2 if across > 2 else 4
+    drawn: dict[str, list[str]] = {title: [] for title in titles.values()}
     headings = charts.labels(list(titles.values()), 76 // across)
     for number, (name, heading) in enumerate(zip(titles, headings, strict=True)):
         axes = figure.add_subplot(down, across, number + 1, sharex=first)
@@ -108,6 +109,8 @@ def draw(
         for n, variant in enumerate(variants):
             if variant in shown and len((found := curve(variant, name, paired)).steps):
                 lines[n] = _plot(axes, found, n)
+                if found.strays.size or not np.isnan(found.middle).all():
+                    drawn[titles[name]].append(variant.name)
         axes.set_title(heading)
         axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(ticks))
         axes.tick_params(labelbottom=number + across >= len(titles))
@@ -118,7 +121,9 @@ def draw(
             axes.tick_params(labelleft=number % across == 0)
     moved = any(run.base_steps for variant in shown for run in variant.runs)
     charts.legend(figure, lines, variants, "Training steps" + ", with the base run's" * moved)
-    return figure, f" {_PAIRED}" * paired
+    return figure, f" {_PAIRED}" * paired + charts.absent_note(
+        drawn, [variants[n].name for n in sorted(lines)]
+    )
 
 
 def _plot(axes: Any, found: Curve, number: int) -> Any:

@@ -6,15 +6,8 @@ from pathlib import Path
 
 from tidqn.errors import UserError
 from tidqn.evaluation import storage
-from tidqn.evaluation.results import (
-    Evaluation,
-    Played,
-    check_baseline,
-    check_goal,
-    join_games,
-    name_variants,
-    refuse_repeated_seeds,
-)
+from tidqn.evaluation.protocol import check_goal
+from tidqn.evaluation.results import Evaluation, Played, check_baseline, join_games, name_variants
 from tidqn.runs.progress import Progress
 
 
@@ -61,14 +54,13 @@ def merge(loaded: Sequence[tuple[Path, Evaluation]]) -> Evaluation:
                 f"{first} ({conditions}) and {source} ({evaluation.conditions}) differ in environment or "
                 "protocol, so they cannot be compared. Report on them apart, or evaluate the runs together."
             )
-    notes = [note for _, evaluation in loaded for note in evaluation.notes]
+    notes = [*dict.fromkeys(note for _, evaluation in loaded for note in evaluation.notes)]
     by_run: dict[tuple[str, str, int], list[Played]] = {}
     for one in (one for _, evaluation in loaded for one in evaluation.played if one.games):
         key = (one.run.digest or one.run.source, one.run.label or one.run.variant, one.run.train_seed)
         by_run.setdefault(key, []).append(one)
     records = ([part.run for part in parts] for parts in by_run.values())
     runs = name_variants([max(own, key=lambda run: (len(run.controls), len(run.tests))) for own in records])
-    refuse_repeated_seeds(runs)
     played = [
         Played(run, join_games([part.games for part in parts]))
         for run, parts in zip(runs, by_run.values(), strict=True)
@@ -76,7 +68,6 @@ def merge(loaded: Sequence[tuple[Path, Evaluation]]) -> Evaluation:
     given = sum(len(part.games["episode"]) for parts in by_run.values() for part in parts)
     if twice := given - sum(len(one.games["episode"]) for one in played):
         notes.append(f"{twice:,} episodes are in more than one of the folders, and count once.")
-    missing = [line for _, evaluation in loaded for line in evaluation.missing]
+    missing = [*dict.fromkeys(line for _, evaluation in loaded for line in evaluation.missing)]
     left_out = sorted({name for _, evaluation in loaded for name in evaluation.left_out})
-    missing, notes = [*dict.fromkeys(missing)], [*dict.fromkeys(notes)]
     return replace(loaded[0][1], played=played, missing=missing, notes=notes, left_out=left_out)

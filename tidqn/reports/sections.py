@@ -128,10 +128,8 @@ def method(results: Results) -> Section:
         for one, score in zip(variant.played, variant.by_seed("score"), strict=True):
             run, cut = one.run, one.games.get("truncated", [math.nan])
             capped = None if math.isnan(total := float(sum(cut))) else int(total)
-            games = len(one.games["episode"])
-            rows.append(
-                [run.variant, str(run.train_seed), short(run.steps), games, capped, score, run.source]
-            )
+            seed, games = str(run.train_seed), len(one.games["episode"])
+            rows.append([run.variant, seed, short(run.steps), games, capped, score, run.source])
     header = ["Variant", "Training seed", "Steps", "Episodes", "Truncated", "Score", "Run"]
     text = (
         "Each training seed gives one number, the mean of its cells, since episodes of one agent are not "

@@ -12,7 +12,8 @@ import filelock
 from tidqn.errors import UserError, unknown_format
 from tidqn.evaluation import recordings, storage
 from tidqn.evaluation.entrants import settings_of
-from tidqn.evaluation.results import Evaluation, Played, check_goal, without_machine_paths
+from tidqn.evaluation.protocol import check_goal
+from tidqn.evaluation.results import Evaluation, Played, without_machine_paths
 from tidqn.files import atomic_write
 from tidqn.runs import preflight
 from tidqn.runs.folder import Run

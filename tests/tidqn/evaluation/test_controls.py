@@ -6,6 +6,8 @@ import pytest
 
 import tidqn
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 ONWARD = {"tasks": {"walk": {"forbid": [0]}}}
 RULES = {"test_seeds": "1-3", "episodes": 2, "epsilon": 0, "progress": False}
 

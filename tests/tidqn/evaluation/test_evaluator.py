@@ -91,6 +91,7 @@ def test_the_default_protocol_is_fitted_to_the_environment():
     assert fitted(env="Corridor-v0") == "epsilon 0.01, step limit 20"
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_greedy_agent_in_a_fixed_world_gets_the_warning(corridor, tmp_path, games_in, capsys):
     copy = shutil.copytree(corridor, tmp_path / "copy")
     out = tidqn.evaluate([corridor, copy], tmp_path / "out", test_seeds=[1, 2, 3], episodes=2, epsilon=0)
@@ -136,6 +137,7 @@ def test_runs_of_two_environments_are_refused_before_anything_is_written(corrido
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_results_are_never_overwritten_but_an_interrupted_folder_is_free(corridor, seaquest_games, tmp_path):
     for taken in (seaquest_games, corridor):
         with pytest.raises(UserError, match="never overwritten"):
@@ -144,6 +146,7 @@ def test_results_are_never_overwritten_but_an_interrupted_folder_is_free(corrido
     assert (tidqn.evaluate(corridor, tmp_path, episodes=1, progress=False) / "report.html").exists()
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_an_agent_on_ram_meets_one_on_the_screen_and_the_report_says_so(train, seaquest_run, tmp_path):
     ram = train(env_options={"obs_type": "ram"})
     games = tidqn.evaluate(

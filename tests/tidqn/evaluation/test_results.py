@@ -1,7 +1,7 @@
 import pytest
 
 from tidqn import UserError
-from tidqn.evaluation.results import RunRecord, name_variants, refuse_repeated_seeds, without_machine_paths
+from tidqn.evaluation.results import RunRecord, name_variants, without_machine_paths
 
 
 def run(seed, steps=100, source="", **settings):
@@ -26,7 +26,7 @@ def test_runs_of_one_name_that_were_trained_differently_are_never_pooled():
 
 def test_one_training_seed_cannot_count_as_two():
     with pytest.raises(UserError, match="a and b are both 'taught' with training seed 1"):
-        refuse_repeated_seeds([run(1, source="a"), run(2), run(1, source="b")])
+        name_variants([run(1, source="a"), run(2), run(1, source="b")])
 
 
 def test_a_record_tells_nothing_of_the_machines_folders():

@@ -56,7 +56,7 @@ FAULTY = {
 
 def read(tmp_path, text, encoding="utf-8"):
     (tmp_path / "episodes.csv").write_bytes(text.encode(encoding))
-    return read_games(tmp_path / "episodes.csv").games
+    return read_games(tmp_path / "episodes.csv")[0]
 
 
 @pytest.mark.parametrize("text", [CLEAN, *SAVED.values()], ids=["clean", *SAVED])
@@ -89,7 +89,7 @@ def test_three_decimals_are_a_fraction_where_the_table_shows_its_decimal_mark(tm
 def test_a_real_variant_may_be_called_like_a_total(tmp_path):
     assert ("mean", 1) in read(tmp_path, CLEAN.replace("café", "mean"))
     (tmp_path / "episodes.csv").write_text(CLEAN.replace("taught", "total"), encoding="utf-8")
-    assert ("total", 2) in read_games(tmp_path / "episodes.csv", ["total"]).games
+    assert ("total", 2) in read_games(tmp_path / "episodes.csv", ["total"])[0]
 
 
 def test_another_encoding_is_named(tmp_path):
@@ -105,7 +105,7 @@ def test_any_name_and_score_come_back_and_no_name_is_a_formula(tmp_path_factory,
     path = tmp_path_factory.getbasetemp() / "round-trip.csv"
     games = {"test_seed": np.ones(1), "episode": np.zeros(1), "score": np.array([score])}
     write_games(path, [Played(RunRecord(variant=name, train_seed=3), games)])
-    [(key, found)] = read_games(path, [plain_name(name)]).games.items()
+    [(key, found)] = read_games(path, [plain_name(name)])[0].items()
     assert key == (plain_name(name), 3)
     assert found["score"].tolist() == [score]
     _, row = csv.reader(path.read_text(encoding="utf-8").splitlines())

@@ -47,6 +47,7 @@ def test_a_replay_that_goes_another_way_leaves_no_video(seaquest_games, tmp_path
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_any_environment_that_draws_itself_is_filmed_without_its_run(train, tmp_path, games_in):
     run = train(env="CartPole-v1")
     out = tidqn.evaluate(run, tmp_path, test_seeds=4, episodes=2, protocol="thesis", progress=False)

@@ -81,6 +81,7 @@ def test_untested_runs_and_unequal_tests_are_named(run, played):
     assert "'untested'" in untested and "differ in eval_every" in unequal
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_report_shows_each_seed_and_remembers_its_goal(run, stored, command):
     folder = stored([run("baseline", 1, NEVER), run("taught", 1, 300)])
     said = command("report", folder, "--goal", "0.5").stdout

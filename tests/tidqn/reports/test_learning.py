@@ -93,3 +93,9 @@ def test_each_task_and_source_of_reward_has_a_panel(played):
 def test_a_runs_curve_is_the_mean_of_the_episodes_that_have_the_column():
     log = {"total_steps": np.array([1.0, 2, 3, 500]), "task.climb": np.array([nan, 1, 0, 1])}
     assert _curves(log, 500) == {"task.climb": [0.5, *[None] * (CURVE_POINTS - 2), 1]}
+
+
+def test_a_variant_that_a_panel_lacks_is_named(played):
+    curves = {"a": {"task.key": [1], "task.home": [1]}, "b": {"task.key": [1]}}
+    found = charts_of([played(name, 1, 0, {"steps": 100, "curves": own}) for name, own in curves.items()])
+    assert found["task-completion"].note.endswith("Nothing was recorded for 'b' in 'home'.")

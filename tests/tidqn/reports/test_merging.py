@@ -17,6 +17,7 @@ def merged(*folders):
     return merge([(folder, storage.load(folder)) for folder in folders])
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_two_evaluations_make_one_report_and_a_game_counts_once(played, stored, tmp_path):
     first = stored([played("baseline", seed, [seed, seed]) for seed in (1, 2, 3, 4)])
     second = stored(

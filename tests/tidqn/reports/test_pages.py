@@ -90,6 +90,7 @@ def test_no_name_reaches_outside_the_folder(folder):
     assert all(re.fullmatch(r"[a-z0-9_-]+\.(csv|tex)", path.name) for path in (folder / "tables").iterdir())
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_tables_of_a_dropped_variant_go_and_the_users_own_files_stay(played, stored):
     folder = stored([played(name, 1, 0, wait_sum=1, wait_count=1) for name in ("a", "b")])
     tidqn.report(folder, progress=False)

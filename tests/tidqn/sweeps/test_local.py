@@ -5,6 +5,7 @@ import gc
 import json
 
 import psutil
+import pytest
 
 import tidqn
 from tidqn.dqn.replay import Replay
@@ -15,22 +16,36 @@ from tidqn.sweeps.jobs import Order
 from tidqn.sweeps.options import read_request
 from tidqn.sweeps.plan import plan
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 
 def column(path, name):
     with path.open() as file:
         return [row[name] for row in csv.DictReader(file)]
 
 
-def test_failed_jobs_stop_no_others_and_are_all_that_a_second_sweep_does(lab):
+@pytest.fixture
+def sweep(lab, command, monkeypatch):
+    """As `lab.sweep`, but only the workers are new processes."""
+    monkeypatch.chdir(lab.folder)
+
+    def run(*arguments):
+        ended = command("sweep", "--config", "sweep.yaml", "--out", "out", *arguments)
+        return ended.returncode, ended.stdout + ended.stderr
+
+    return run
+
+
+def test_failed_jobs_stop_no_others_and_are_all_that_a_second_sweep_does(lab, sweep):
     arguments = ["--variants", "baseline,patient.yaml", "--seeds", "1", "--base-steps", "200", "--cpus", "1"]
     (lab.signals / "die-baseline-1").touch()
-    status, said = lab.sweep(*arguments, "--workers", "1")
+    status, said = sweep(*arguments, "--workers", "1")
     assert (status, "1 of 3 jobs failed" in said) == (1, True), said
     assert "baseline, seed 1: Its process ended with signal 9" in (lab.out / "report.html").read_text()
     assert list(lab.summary()["variants"]) == ["patient", "base"]
 
     (lab.signals / "die-baseline-1").unlink()
-    status, said = lab.sweep(*arguments)
+    status, said = sweep(*arguments)
     assert (status, "3 jobs, 2 already done" in said) == (0, True), said
     assert [start["job"] for start in lab.starts()] == ["base-0", "baseline-1", "patient-1", "baseline-1"]
     summary = lab.summary()
@@ -51,12 +66,12 @@ def test_failed_jobs_stop_no_others_and_are_all_that_a_second_sweep_does(lab):
     assert all((patient[name] == base[name]).all() for name in base)
 
 
-def test_a_killed_sweep_leaves_no_worker_and_goes_on_where_it_was(lab):
+def test_a_killed_sweep_leaves_no_worker_and_goes_on_where_it_was(lab, sweep):
     arguments = ["--variants", "baseline", "--seeds", "7"]
     (hold := lab.signals / "hold-baseline-7").touch()
     first = lab.start(*arguments)
     lab.wait_for((lab.signals / "held-baseline-7").exists)
-    status, said = lab.sweep(*arguments)
+    status, said = sweep(*arguments)
     assert (status, "in use by another sweep" in said) == (2, True)
     workers = psutil.Process(first.pid).children(recursive=True)
     first.kill()
@@ -67,8 +82,8 @@ def test_a_killed_sweep_leaves_no_worker_and_goes_on_where_it_was(lab):
     run = Run(lab.out / "runs" / "baseline" / "seed-7")
     saved = max(run.checkpoints.states())
     assert 100 < saved < 400
-    assert f"from step {saved}" in lab.sweep(*arguments, "--dry-run")[1]
-    assert lab.sweep(*arguments)[0] == 0
+    assert f"from step {saved}" in sweep(*arguments, "--dry-run")[1]
+    assert sweep(*arguments)[0] == 0
     assert [start["step"] for start in lab.starts()] == [0, saved]
     assert json.loads(run.summary_file.read_text())["steps"] == 400
     numbers = list(map(int, column(run.episodes_file, "episode")))
