@@ -45,19 +45,19 @@ def metric(
     force: Annotated[bool, typer.Option("--force", help="Replace those files if they exist.")] = False,
 ) -> None:
     """Compute the distances between all states of an MDP, and its classes of bisimilar states."""
-    from tidqn.plugins.bisimulation.analysis import analyse, output_paths
+    from tidqn.plugins.bisimulation.analysis import Analysis, output_paths
     from tidqn.plugins.bisimulation.sources import load_mdp
 
     paths = output_paths(out, force) if out else None
     with warnings.catch_warnings(record=True) as caught:
         model = load_mdp(mdp, **_pairs(option, "--option"))
         weights = {"reward_weight": reward_weight, "transport_weight": transport_weight}
-        result = analyse(model, measure, gamma, tolerance, policy, weights)
+        result = Analysis(model, measure, gamma, tolerance, policy, **weights)
     for warning in caught:
         typer.echo(f"Warning: {warning.message}", err=True)
     typer.echo(result.describe())
     if paths:
-        result.save(paths)
+        result.save(*paths)
         typer.echo(f"Wrote {', '.join(map(str, paths))}")
     else:
         typer.echo("Add --out FILE.npy to save the matrix, the classes and a heat map.")

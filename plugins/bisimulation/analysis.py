@@ -1,26 +1,16 @@
 """One measure of one MDP, as `tidqn bisim metric` prints and saves it."""
 
-import csv
-import io
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
+from tabulate import tabulate
 
 from tidqn import UserError, atomic_write, suggest
 from tidqn.plugins.bisimulation.correlation import state_distances
 from tidqn.plugins.bisimulation.mdp import MDP
-from tidqn.plugins.bisimulation.measures import (
-    check_tolerance,
-    optimal_actions,
-    optimal_q,
-    q_distance,
-    total_variation_metric,
-)
-from tidqn.plugins.bisimulation.metric import bisimulation_metric
+from tidqn.plugins.bisimulation.measures import check_tolerance, optimal_actions, optimal_q
 from tidqn.plugins.bisimulation.partition import bisimulation_partition
+from tidqn.plugins.bisimulation.records import write_rows
 
 MEASURES = ("d_fix", "on-policy", "d_tv", "t_tv", "t_k", "reward", "q", "neural")
 DEFAULT_GAMMA = 0.9
@@ -29,17 +19,11 @@ _PRINTED_STATES = 12
 _PIXELS = 1000
 
 
-class Outputs(NamedTuple):
-    matrix: Path
-    classes: Path
-    heat_map: Path
-
-
-def output_paths(out: Path, force: bool) -> Outputs:
-    """The three files for `out`, checked before any work is done."""
+def output_paths(out: Path, force: bool) -> list[Path]:
+    """The files of the matrix, the classes and the heat map, checked before any work is done."""
     if out.suffix.lower() != ".npy":
         raise UserError(f"--out names the matrix, so it must end in .npy, unlike {out}.")
-    paths = Outputs(out, out.with_suffix(".classes.csv"), out.with_suffix(".png"))
+    paths = [out, out.with_suffix(".classes.csv"), out.with_suffix(".png")]
     for path in paths:
         if path.is_dir() or (path.exists() and not force):
             raise UserError(
@@ -48,13 +32,31 @@ def output_paths(out: Path, force: bool) -> Outputs:
     return paths
 
 
-@dataclass(frozen=True)
 class Analysis:
-    mdp: MDP
-    measure: str
-    gamma: float
-    distances: np.ndarray
-    classes: np.ndarray
+    """Under `on-policy`, the classes are those of the policy's chain."""
+
+    def __init__(
+        self,
+        mdp: MDP,
+        measure: str,
+        gamma: float | None,
+        tolerance: float,
+        policy: str | None,
+        **weights: float | None,
+    ) -> None:
+        measure = measure.lower()
+        if measure not in MEASURES:
+            raise UserError(f"There is no measure '{measure}'. {suggest(measure, MEASURES)}")
+        if measure not in _WEIGHTED and any(weight is not None for weight in weights.values()):
+            raise UserError(f"The measure {measure} has no weights. They belong to {', '.join(_WEIGHTED)}.")
+        if policy is not None and measure != "on-policy":
+            raise UserError("--policy needs --measure on-policy.")
+        check_tolerance(tolerance)
+        gamma = mdp.discount(DEFAULT_GAMMA if gamma is None and mdp.gamma is None else gamma)
+        model = mdp.under_policy(_policy(mdp, policy or "optimal", gamma)) if measure == "on-policy" else mdp
+        self.mdp, self.measure, self.gamma, self.classes = mdp, measure, gamma, bisimulation_partition(model)
+        kind = measure.replace("on-policy", "d_fix")
+        self.distances = state_distances(kind, model, None, gamma, tolerance, **weights)
 
     def describe(self) -> str:
         names = self.mdp.state_names
@@ -66,26 +68,20 @@ class Analysis:
             f"between {names[first]} and {names[second]}",
         ]
         if self.mdp.states <= _PRINTED_STATES:
-            pad = max(5, *map(len, names))
-            lines.append(f"{'state':<{pad}} class  distances")
-            for name, label, row in zip(names, self.classes, self.distances, strict=True):
-                lines.append(
-                    f"{name:<{pad}} {label:>5} " + "".join(f"{value:>9.5f} " for value in row).rstrip()
-                )
+            rows = zip(names, self.classes, *self.distances.T, strict=True)
+            header = ["state", "class", *names]
+            lines.append(tabulate(rows, header, "plain", floatfmt=".5f", disable_numparse=[0]))
         return "\n".join(lines)
 
-    def save(self, paths: Outputs) -> None:
-        paths.matrix.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(paths.matrix) as file:
+    def save(self, matrix: Path, classes: Path, heat_map: Path) -> None:
+        matrix.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(matrix) as file:
             np.save(file, self.distances)
-        text = io.StringIO()
         # A spreadsheet would run a name that opens like a formula.
         names = ["'" + name if name.startswith(tuple("=+-@\t\r")) else name for name in self.mdp.state_names]
         rows = zip(range(self.mdp.states), names, self.classes, strict=True)
-        csv.writer(text, lineterminator="\n").writerows([("state", "name", "class"), *rows])
-        with atomic_write(paths.classes) as file:
-            file.write(text.getvalue().encode())
-        self._draw(paths.heat_map)
+        write_rows(classes, [("state", "name", "class"), *rows])
+        self._draw(heat_map)
 
     def _draw(self, path: Path) -> None:
         from matplotlib.figure import Figure
@@ -105,36 +101,6 @@ class Analysis:
             axes.set_yticks(range(size), labels, fontsize=8, parse_math=False)
         with atomic_write(path) as file:
             figure.savefig(file, format="png", dpi=110)
-
-
-def analyse(
-    mdp: MDP,
-    measure: str,
-    gamma: float | None,
-    tolerance: float,
-    policy: str | None,
-    weights: Mapping[str, float | None],
-) -> Analysis:
-    """Under `on-policy`, the classes are those of the policy's chain."""
-    measure = measure.lower()
-    if measure not in MEASURES:
-        raise UserError(f"There is no measure '{measure}'. {suggest(measure, MEASURES)}")
-    if measure not in _WEIGHTED and any(weight is not None for weight in weights.values()):
-        raise UserError(f"The measure {measure} has no weights. They belong to {', '.join(_WEIGHTED)}.")
-    if policy is not None and measure != "on-policy":
-        raise UserError("--policy needs --measure on-policy.")
-    check_tolerance(tolerance)
-    gamma = mdp.discount(DEFAULT_GAMMA if gamma is None and mdp.gamma is None else gamma)
-    model = mdp.under_policy(_policy(mdp, policy or "optimal", gamma)) if measure == "on-policy" else mdp
-    if measure == "d_tv":
-        distances = total_variation_metric(model, gamma, **weights)
-    elif measure in _WEIGHTED:
-        distances = bisimulation_metric(model, gamma, tolerance, **weights)
-    elif measure == "q":
-        distances = q_distance(model, gamma, tolerance)
-    else:
-        distances = state_distances(measure, model, None, gamma)
-    return Analysis(mdp, measure, gamma, distances, bisimulation_partition(model))
 
 
 def _policy(mdp: MDP, policy: str, gamma: float) -> np.ndarray:

@@ -1,6 +1,7 @@
 """How closely the distances between a layer's activations follow a distance between states."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from tidqn import UserError
 from tidqn.plugins.bisimulation import measures
 from tidqn.plugins.bisimulation.mdp import MDP
 from tidqn.plugins.bisimulation.metric import bisimulation_metric
+from tidqn.plugins.bisimulation.neural import neural_metric
 
 COEFFICIENTS = {
     "c_K(d_fix)": "d_fix",
@@ -24,20 +26,17 @@ COEFFICIENTS = {
 
 
 def state_distances(
-    measure: str, mdp: MDP, features: np.ndarray | None, gamma: float | None = None
+    measure: str, mdp: MDP, features: np.ndarray | None, gamma: float, tolerance: float = 1e-8, **weights: Any
 ) -> np.ndarray:
     """The matrix [S, S] of a measure, by name."""
-    if measure == "neural":
-        from tidqn.plugins.bisimulation.neural import neural_metric
-
-        return neural_metric(mdp, gamma, features=features)
     return {
-        "d_fix": lambda: bisimulation_metric(mdp, gamma),
-        "d_tv": lambda: measures.total_variation_metric(mdp, gamma),
+        "d_fix": lambda: bisimulation_metric(mdp, gamma, tolerance, **weights),
+        "d_tv": lambda: measures.total_variation_metric(mdp, gamma, **weights),
         "t_tv": lambda: measures.total_variation_distance(mdp),
         "t_k": lambda: measures.kantorovich_1d_distance(mdp),
         "reward": lambda: measures.reward_distance(mdp),
-        "q": lambda: measures.q_distance(mdp, gamma),
+        "q": lambda: measures.q_distance(mdp, gamma, min(tolerance, 1e-10)),
+        "neural": lambda: neural_metric(mdp, gamma, features=features),
         "encoding": lambda: cdist(features, features),
     }[measure]()
 
@@ -46,7 +45,6 @@ class Correlator:
     """Pearson correlations, over all pairs of N states, against distances that stay fixed."""
 
     def __init__(self, distances: Mapping[str, np.ndarray]) -> None:
-        self.names = list(distances)
         self.size = len(next(iter(distances.values())))
         self._pairs = np.flatnonzero(np.tri(self.size, k=-1, dtype=bool))
         self._targets = np.array([_standardise(matrix.take(self._pairs)) for matrix in distances.values()])
@@ -55,7 +53,7 @@ class Correlator:
         """One coefficient for each distance: NaN where either side does not vary, as in a dead layer."""
         points = np.asarray(activations, np.float64).reshape(self.size, -1)
         if self.size < 2 or not np.isfinite(points).all():
-            return np.full(len(self.names), np.nan)
+            return np.full(len(self._targets), np.nan)
         points = points - points[0]  # Keeps a constant layer at exactly zero.
         squares = points @ points.T
         squares -= squares.diagonal().copy()

@@ -26,19 +26,13 @@ class Hallway:
     observation: np.ndarray
     """[S]."""
 
-    def open_belief(self, observation: int) -> np.ndarray:
-        """The belief, [S], after an episode's first observation."""
-        return self._condition(self.domain.start, observation)
-
-    def update_belief(self, belief: np.ndarray, action: int, observation: int) -> np.ndarray:
-        return self._condition(self.predict(belief, action), observation)
-
     def predict(self, belief: np.ndarray, action: int) -> np.ndarray:
         return np.bincount(self.successor[:, action], belief, len(belief))
 
-    def _condition(self, prior: np.ndarray, observation: int) -> np.ndarray:
+    def condition(self, prior: np.ndarray, observation: int) -> tuple[np.ndarray, float]:
+        """The belief, [S], after an observation, and that observation's probability."""
         joint = prior * (self.observation == observation)
-        return joint / joint.sum()
+        return joint / joint.sum(), joint.sum()
 
 
 @cache
@@ -79,12 +73,11 @@ def belief_domain() -> Domain:
     def outcomes(prior: np.ndarray) -> list[tuple[int, float]]:
         found = []
         for observation in np.unique(world.observation[prior > 0]):
-            joint = prior * (world.observation == observation)
-            belief = joint / joint.sum()
+            belief, chance = world.condition(prior, observation)
             number = numbers.setdefault(belief.round(9).tobytes(), len(beliefs))
             if number == len(beliefs):
                 beliefs.append(belief)
-            found.append((number, joint.sum()))
+            found.append((number, chance))
         return found
 
     openings = outcomes(world.domain.start)

@@ -70,13 +70,8 @@ def on_policy_metric(
 
     `policy` holds actions [S] or their probabilities [S, A].
     """
-    return bisimulation_metric(
-        mdp.under_policy(policy),
-        gamma,
-        tolerance,
-        reward_weight=reward_weight,
-        transport_weight=transport_weight,
-    )
+    weights = {"reward_weight": reward_weight, "transport_weight": transport_weight}
+    return bisimulation_metric(mdp.under_policy(policy), gamma, tolerance, **weights)
 
 
 def _fixed_point(mdp: MDP, reward_weight: float, weight: float, tolerance: float) -> np.ndarray:

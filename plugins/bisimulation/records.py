@@ -1,6 +1,8 @@
 """The table and the figure that the plugin leaves in a run's folder."""
 
-from collections.abc import Sequence
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +15,22 @@ COLUMNS = ("step", "episode", *COEFFICIENTS, "l1_error", "optimal_actions")
 _COUNTS = ("step", "episode", "optimal_actions")
 
 
+def write_rows(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    with atomic_write(path) as file:
+        file.write(text.getvalue().encode())
+
+
 def write_table(folder: Path, layers: Sequence[str], records: Sequence[np.ndarray]) -> None:
     """Each record is [layers, COLUMNS]."""
-    header = ",".join([*COLUMNS[:2], "layer", *COLUMNS[2:]]) + "\n"
-    with atomic_write(folder / TABLE) as file:
-        file.write("".join([header, *(_lines(layers, record) for record in records)]).encode())
+    rows = (row for record in records for row in _rows(layers, record))
+    write_rows(folder / TABLE, [[*COLUMNS[:2], "layer", *COLUMNS[2:]], *rows])
 
 
 def append_record(folder: Path, layers: Sequence[str], record: np.ndarray) -> None:
-    with (folder / TABLE).open("ab") as file:
-        file.write(_lines(layers, record).encode())
+    with (folder / TABLE).open("a", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(_rows(layers, record))
 
 
 def draw_records(folder: Path, layers: Sequence[str], records: Sequence[np.ndarray]) -> None:
@@ -44,12 +52,10 @@ def draw_records(folder: Path, layers: Sequence[str], records: Sequence[np.ndarr
         figure.savefig(file, format="png", dpi=90)
 
 
-def _lines(layers: Sequence[str], record: np.ndarray) -> str:
-    text = ""
+def _rows(layers: Sequence[str], record: np.ndarray) -> Iterator[list[str]]:
     for layer, row in zip(layers, record, strict=True):
         cells = [
             format(value, ".0f" if name in _COUNTS else ".6g") if np.isfinite(value) else "undefined"
             for name, value in zip(COLUMNS, row, strict=True)
         ]
-        text += ",".join([*cells[:2], layer, *cells[2:]]) + "\n"
-    return text
+        yield [*cells[:2], layer, *cells[2:]]

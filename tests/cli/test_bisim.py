@@ -42,7 +42,8 @@ def test_options_reach_the_measure(command, arguments, expected):
 
 def test_names_stay_text(command, tmp_path):
     np.savez(tmp_path / "m.npz", next_states=[[0], [1]], rewards=[[0], [1]], state_names=["=1+1", r"$\nope$"])
-    assert command("bisim", "metric", tmp_path / "m.npz", "--out", tmp_path / "d.npy").returncode == 0
+    done = command("bisim", "metric", tmp_path / "m.npz", "--out", tmp_path / "d.npy")
+    assert done.returncode == 0 and "=1+1 0 0.00000 1.00000" in " ".join(done.stdout.split())
     assert "0,'=1+1,0" in (tmp_path / "d.classes.csv").read_text()
 
 

@@ -105,7 +105,7 @@ class RecurrentRuns:
 
 
 def train_recurrent(
-    recipe: RecurrentRecipe, seeds: Sequence[int], record_at: np.ndarray, progress: Callable[[int], None]
+    recipe: RecurrentRecipe, seeds: Sequence[int], record_at: np.ndarray, progress: Callable[[str], None]
 ) -> RecurrentRuns:
     """Train until the last episode in `record_at`. `progress` hears the slowest seed's episode."""
     world = hallway()
@@ -146,7 +146,7 @@ def train_recurrent(
         while group.recorded.min() < len(record_at):
             _advance(learner, plan, group, step, step + _STEPS_PER_CALL)
             step += _STEPS_PER_CALL
-            progress(int(group.episode.min()))
+            progress(f"Width {recipe.width}: episode {group.episode.min():,} of {record_at[-1]:,}")
     return RecurrentRuns(recipe, shapes, agents.snapshots)
 
 

@@ -40,7 +40,9 @@ def study(lab: Lab) -> Report:
     tested = np.unique(np.linspace(0, len(episodes) - 1, 12).astype(int))
     runs, curves, success = {}, {}, {}
     for width in lab.widths:
-        runs[width] = _train(lab, lab.adjust(HALLWAY, width=width), episodes)
+        recipe = lab.adjust(HALLWAY, width=width)
+        lab.log.append({"domain": "hallway", **recipe.model_dump()})
+        runs[width] = train_recurrent(recipe, lab.seeds, episodes, lab.progress)
         layers = (runs[width].activations(snapshot, histories) for snapshot in range(len(episodes)))
         values = np.array(
             [[[correlate(seed) for seed in layer] for layer in snapshot] for snapshot in layers]
@@ -104,23 +106,11 @@ def sample_histories(
     histories, believed = np.full((count, length), BLANK), np.zeros(count, np.int64)
     for row, index in enumerate(rng.choice(len(windows), count, replace=False)):
         seen, actions = windows[index]
-        belief = world.open_belief(seen[0])
+        belief, _ = world.condition(world.domain.start, seen[0])
         for action, observation in zip(actions, seen[1:], strict=True):
-            belief = world.update_belief(belief, action, observation)
+            belief, _ = world.condition(world.predict(belief, action), observation)
         histories[row, -len(seen) :], believed[row] = seen, np.abs(beliefs - belief).sum(axis=1).argmin()
     return histories, believed
-
-
-def _train(lab: Lab, recipe: RecurrentRecipe, episodes: np.ndarray) -> RecurrentRuns:
-    lab.log.append({"domain": "hallway", **recipe.model_dump()})
-    return train_recurrent(
-        recipe,
-        lab.seeds,
-        episodes,
-        lambda done: lab.progress(
-            f"Run {len(lab.log)}: width {recipe.width}, episode {done:,} of {recipe.episodes:,}"
-        ),
-    )
 
 
 def _claims(

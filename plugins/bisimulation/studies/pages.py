@@ -1,7 +1,5 @@
 """Stores a study's data, and makes its page from what is stored."""
 
-import csv
-import io
 import json
 import platform
 import time
@@ -14,6 +12,7 @@ import numpy as np
 
 import tidqn
 from tidqn import Section, Table, UserError, atomic_write, unknown_format, write_page
+from tidqn.plugins.bisimulation.records import write_rows
 from tidqn.plugins.bisimulation.studies.evidence import Layout, Report
 from tidqn.plugins.bisimulation.studies.figures import draw
 from tidqn.plugins.bisimulation.studies.lab import Lab
@@ -43,10 +42,7 @@ _READING = (
 
 def store(name: str, report: Report, lab: Lab, out: Path) -> dict[str, Any]:
     for layout, rows in report.figures:
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(rows)
-        with atomic_write(out / f"{layout.name}.csv") as file:
-            file.write(text.getvalue().encode())
+        write_rows(out / f"{layout.name}.csv", rows)
     with atomic_write(out / "seeds.npz") as file:
         np.savez_compressed(file, **report.samples)
     options = [f"--seeds {len(lab.seeds)}", f"--widths {','.join(map(str, lab.widths))}"]

@@ -142,11 +142,11 @@ def test_beliefs_hold_the_true_state_and_follow_the_belief_model():
         return found
 
     for seed in range(10):
-        belief = world.open_belief(env.reset(seed=seed)[0].argmax())
+        belief, _ = world.condition(world.domain.start, env.reset(seed=seed)[0].argmax())
         assert beliefs.start[number(belief)] > 0
         for action in rng.integers(3, size=30):
             seen, _, _, _, info = env.unwrapped.step(action)
             chance = world.predict(belief, action)[world.observation == seen.argmax()].sum()
-            before, belief = belief, world.update_belief(belief, action, seen.argmax())
+            before, belief = belief, world.condition(world.predict(belief, action), seen.argmax())[0]
             assert belief[info["state"]] > 0
             assert chances[number(before), action, number(belief)] == pytest.approx(chance)
