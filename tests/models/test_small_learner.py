@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 
 import tidqn
+from tidqn.agents.configured import assemble
 from tidqn.envs.catalogue import make_batch
 from tidqn.models.small.learner import SmallLearner
-from tidqn.runs.launch import _agent, _new_replay
+from tidqn.runs.launch import _new_replay
 from tidqn.teaching.pipeline import Pipeline
 
 GRAPH = {
@@ -36,7 +37,7 @@ def trainer_of(**settings):
     config = tidqn.configure(**small | settings)
     pipeline = Pipeline(config, 4, training=True)
     envs = make_batch(config.env, config.settings, 4)
-    agent = _agent(pipeline, _new_replay(pipeline), envs, None)
+    agent = assemble(pipeline, _new_replay(pipeline), envs.reset([0, 1, 2, 3]))
     agent.fit(envs, 300 if config.env.game else 80, verbose=0)
     return agent.parts.trainer
 

@@ -28,7 +28,7 @@ from tidqn.teaching.hooks import RUN_HOOKS
 from tidqn.teaching.pipeline import Pipeline
 
 
-class DQNAgent(keras_rl.DQNAgent):
+class DQNAgent(keras_rl.dqn.DQNAgent):
     """Takes keras-rl's arguments, and `n_step`. Targets bootstrap through a time limit.
 
     If the processor has a `mask`, the policy and the targets see only the allowed actions. With a
@@ -49,7 +49,7 @@ class DQNAgent(keras_rl.DQNAgent):
         n_step: int | None = None,
         **kwargs: Any,
     ) -> None:
-        keras_rl.AbstractDQNAgent.__init__(self, *args, **kwargs)
+        keras_rl.dqn.AbstractDQNAgent.__init__(self, *args, **kwargs)
         self._check_outputs(model)
         run = self._pipeline.config.settings if self._pipeline else None
         if run:
@@ -63,8 +63,8 @@ class DQNAgent(keras_rl.DQNAgent):
         self.enable_dueling_network = enable_dueling_network
         self.dueling_type = dueling_type
         self.model = self._with_dueling(model) if enable_dueling_network else model
-        self.policy = policy or keras_rl.EpsGreedyQPolicy()
-        self.test_policy = test_policy or keras_rl.GreedyQPolicy()
+        self.policy = policy or keras_rl.policy.EpsGreedyQPolicy()
+        self.test_policy = test_policy or keras_rl.policy.GreedyQPolicy()
         self.supervisor: Supervisor | None = None
         if self._has_heads and (pipeline := self._pipeline) and pipeline.design.supervisor:
             shapes = {name: (tuple(spec.shape[1:]), spec.dtype) for name, spec in self.model.input.items()}
@@ -115,10 +115,8 @@ class DQNAgent(keras_rl.DQNAgent):
     def use(self, parts: Parts) -> None:
         """In place of `compile`, take parts that were made elsewhere."""
         self.parts, self._trainer, self.compiled = parts, parts.trainer, True
-        self.optimizer, self.target_model = (
-            parts.trainer.learner.optimizer,
-            parts.trainer.learner.target.model,
-        )
+        self.optimizer = parts.trainer.learner.optimizer
+        self.target_model = parts.trainer.learner.target.model
 
     @property
     def metrics_names(self) -> list[str]:
@@ -137,7 +135,6 @@ class DQNAgent(keras_rl.DQNAgent):
         given = inspect.signature(super().fit).bind(env, *args, **kwargs)
         given.apply_defaults()
         options = given.arguments
-        self._refuse_unless_compiled()
         self.stop_training = False
         if is_batch(env):
             self._refuse_what_a_batch_would_ignore(options)
@@ -151,16 +148,13 @@ class DQNAgent(keras_rl.DQNAgent):
     def test(self, env: Any, *args: Any, **kwargs: Any) -> Any:
         if is_batch(env):
             raise UserError("test() plays one environment, not a batch.")
-        self._refuse_unless_compiled()
         given = inspect.signature(super().test).bind(env, *args, **kwargs).arguments
         classic = self._attach(env, given.get("nb_max_episode_steps"), training=False)
         return _plain(super().test(classic, *args, **kwargs))
 
-    def _refuse_unless_compiled(self) -> None:
+    def _prepare(self, size: int, batched: bool, training: bool) -> None:
         if not self.compiled:
             raise RuntimeError("Call the agent's compile() before fit() or test().")
-
-    def _prepare(self, size: int, batched: bool, training: bool) -> None:
         self.reset_states()
         self._trainer.replay = self._new_replay(size, batched)
         if self._pipeline:
@@ -185,9 +179,9 @@ class DQNAgent(keras_rl.DQNAgent):
     # A batch, in `Loop`
 
     def _fit_batch(self, options: dict[str, Any]) -> Any:
-        loop, opening = Loop(self, options["env"], options["nb_max_episode_steps"]), self.parts.opening
+        loop = Loop(self, options["env"], options["nb_max_episode_steps"])
         self._prepare(loop.size, batched=True, training=True)
-        self.training, aborted = True, False
+        self.training, aborted, opening = True, False, self.parts.opening
         if opening is None:
             self._start_afresh()
             opening = loop.reset()

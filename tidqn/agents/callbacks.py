@@ -16,7 +16,7 @@ Metrics = list[list[float]]
 """For each update, the loss, each of `compile`'s metrics, and the mean best Q."""
 
 
-class BatchCallback(keras_rl.Callback):
+class BatchCallback(keras_rl.callbacks.Callback):
     """Hears of a step of all environments at once, in place of each one's steps and episodes."""
 
     def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
@@ -29,9 +29,9 @@ class BatchCallbacks(keras_rl.CallbackList):
     def __init__(self, agent: Any, size: int, options: Mapping[str, Any]) -> None:
         given, self.history = list(options["callbacks"] or ()), keras.callbacks.History()
         if options["verbose"] == 1:
-            given.append(keras_rl.TrainIntervalLogger(options["log_interval"]))
+            given.append(keras_rl.callbacks.TrainIntervalLogger(options["log_interval"]))
         elif options["verbose"]:
-            given.append(keras_rl.TrainEpisodeLogger())
+            given.append(keras_rl.callbacks.TrainEpisodeLogger())
         each = EachEnvironment(
             [one for one in given if not isinstance(one, BatchCallback)], self.history, size
         )
@@ -46,12 +46,10 @@ class EachEnvironment(BatchCallback):
     """Tells other callbacks what keras-rl's own loop would. Episodes are numbered as they begin."""
 
     def __init__(self, callbacks: Sequence[Any], history: Any, size: int) -> None:
-        super().__init__()
         self._stepwise = keras_rl.CallbackList(list(callbacks))
         self._all = keras_rl.CallbackList([*callbacks, history])
         self._numbers = itertools.count()
-        self._episodes = np.zeros(size, int)
-        self._steps = np.zeros(size, int)
+        self._episodes, self._steps = np.zeros((2, size), int)
         self._rewards = np.zeros(size)
 
     def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
@@ -87,7 +85,7 @@ class EachEnvironment(BatchCallback):
             agent.step += 1
 
 
-class Halt(keras_rl.Callback):
+class Halt(keras_rl.callbacks.Callback):
     """Makes keras-rl's own loop obey `stop_training`, which Keras's EarlyStopping sets."""
 
     def on_step_begin(self, step: int, logs: Any = None) -> None:

@@ -13,7 +13,7 @@ from tidqn.agents.processor import PluginProcessor
 from tidqn.agents.tutor import Adviser, Tutor
 from tidqn.backend import FusedAdam, default_keras_settings, keras, limit_threads
 from tidqn.dqn.exploration import linear
-from tidqn.dqn.learner import Learner, LearnerProvider, options_for
+from tidqn.dqn.learner import Learner, options_for
 from tidqn.dqn.network import QNetwork, architecture
 from tidqn.dqn.replay import Replay
 from tidqn.dqn.trainer import Trainer
@@ -61,6 +61,6 @@ def _learner(pipeline: Pipeline, network: QNetwork, options: dict[str, Any]) -> 
         kind = keras.optimizers.Adam if torso.jit else FusedAdam
         adam = kind(settings.learning_rate, epsilon=settings.adam_epsilon)
     is_able = options.keys() & {"margin", "imitation"} <= set(getattr(torso, "learner_options", ()))
-    if isinstance(torso, LearnerProvider) and is_able and not pipeline.shares_network:
+    if hasattr(torso, "make_learner") and is_able and not pipeline.shares_network:
         own = torso.make_learner(settings, network, adam, **options)
     return own or Learner(network, adam, **options)

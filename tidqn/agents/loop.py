@@ -48,7 +48,7 @@ def _as_batch(env: Any, processor: Any) -> tuple[Environments, Any]:
 
 class Loop:
     def __init__(self, agent: Any, env: Any, time_limit: int | None) -> None:
-        self._agent, self._parts, self._processor = agent, agent.parts, agent.processor
+        self._agent, self._processor = agent, agent.processor
         self._envs, action_space = _as_batch(env, agent.processor)
         self.size, self._first_action = self._envs.size, first_action(action_space, agent.processor)
         if not isinstance(agent.processor, PluginProcessor):
@@ -63,7 +63,7 @@ class Loop:
     def run(self, percept: Percept, total: int) -> Iterator[tuple[Percept, np.ndarray, Metrics]]:
         """From the initial states, yield each step with the rows that count towards `total`, and the metrics
         of its updates."""
-        agent, parts = self._agent, self._parts
+        agent, parts = self._agent, self._agent.parts
         parts.observe(percept, np.zeros(self.size, int), ~percept.moment.step.first)
         with ThreadPoolExecutor(1, "tidqn-learner") as beside:
             while agent.step < total and not agent.stop_training:
@@ -82,7 +82,7 @@ class Loop:
 
     def _step(self, action: np.ndarray, restart: np.ndarray, beside: Executor) -> Percept:
         """Either way the same updates come between two actions, so the number of cores changes no result."""
-        sent, parts = self._processor.process_actions(action), self._parts
+        sent, parts = self._processor.process_actions(action), self._agent.parts
         self._envs.send(sent + self._first_action if self._first_action else sent, restart)
         self._learn(leave=int(parts.overlaps))
         # Sampling holds the interpreter's lock, which the processor will need and the emulators do not.
@@ -102,5 +102,5 @@ class Loop:
 
     def _learn(self, leave: int = 0) -> None:
         """Make the updates that are due, but for the last `leave`."""
-        while batch := self._parts.trainer.draw_due(leave):
-            self._metrics.append(self._parts.update(batch))
+        while batch := self._agent.parts.trainer.draw_due(leave):
+            self._metrics.append(self._agent.parts.update(batch))

@@ -137,18 +137,8 @@ class MemoryReplay:
             stacklevel=1,
         )
         state, action, reward, following, terminal = (getattr(experience, name) for name in _EXPERIENCE)
-        anything = np.ones(self._actions, bool)
-        return (
-            state,
-            action,
-            reward,
-            0.0 if terminal else self._recent.gamma,
-            following,
-            anything,
-            0,
-            0,
-            anything,
-        )
+        anything, discount = np.ones(self._actions, bool), 0.0 if terminal else self._recent.gamma
+        return state, action, reward, discount, following, anything, 0, 0, anything
 
     def _batch(self, transitions: list[tuple[Any, ...]], size: int) -> Batch:
         columns = zip(*(transitions * size)[:size], strict=True)
@@ -165,7 +155,7 @@ class _Stretch:
     def __init__(self, memory: Any) -> None:
         self._memory = memory
         self._window = copy.copy(memory)
-        keras_rl.Memory.__init__(self._window, memory.window_length, memory.ignore_episode_boundaries)
+        keras_rl.memory.Memory.__init__(self._window, memory.window_length, memory.ignore_episode_boundaries)
         self._steps: list[tuple[Any, ...]] = []
         self._observation: Any = None
         self.handed = 0
@@ -178,10 +168,10 @@ class _Stretch:
     def follow(self, action: int, reward: float, observation: Any, ended: bool) -> list[Any]:
         """Take in one step, and return the window that it led to."""
         self._steps.append((self._observation, action, reward))
-        keras_rl.Memory.append(self._window, self._observation, action, reward, ended)
+        keras_rl.memory.Memory.append(self._window, self._observation, action, reward, ended)
         state = self.see(observation)
         if ended:
-            keras_rl.Memory.append(self._window, observation, action, 0.0, False)
+            keras_rl.memory.Memory.append(self._window, observation, action, 0.0, False)
         if ended or len(self._steps) == LONGEST_STRETCH:
             self.hand_over()
         return state

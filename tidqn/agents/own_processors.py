@@ -38,7 +38,7 @@ def tell_initial_info(processor: Any, info: dict[str, Any]) -> None:
 
 def first_action(space: Any, processor: Any) -> int:
     """What to add to the agent's actions, which count from 0. A processor that maps them adds its own."""
-    ours = (keras_rl.Processor.process_action, PluginProcessor.process_action)
+    ours = (keras_rl.core.Processor.process_action, PluginProcessor.process_action)
     maps_actions = processor is not None and type(processor).process_action not in ours
     return int(space.start) if isinstance(space, spaces.Discrete) and not maps_actions else 0
 
@@ -47,7 +47,7 @@ class ProcessorCopies:
     """A Processor follows one environment. So the first of a batch gets it, and each of the others a copy."""
 
     def __init__(self, processor: Any, envs: Any, actions: int, heads: int) -> None:
-        processor = keras_rl.Processor() if processor is None else processor
+        processor = keras_rl.core.Processor() if processor is None else processor
         try:
             self._processors = [processor, *(copy.deepcopy(processor) for _ in range(envs.size - 1))]
         except (TypeError, copy.Error) as error:

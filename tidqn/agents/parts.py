@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tidqn.agents.memory import MemoryReplay
-from tidqn.agents.policies import Chooser
+from tidqn.agents.policies import Explorer, OwnPolicy
 from tidqn.agents.tutor import Tutor
 from tidqn.dqn.trainer import Trainer
 from tidqn.teaching.design import Batch
@@ -16,7 +16,7 @@ from tidqn.teaching.pipeline import Percept
 
 @dataclass
 class Parts:
-    chooser: Chooser
+    chooser: Explorer | OwnPolicy
     trainer: Trainer
     tutor: Tutor | None = None
     opening: Percept | None = None
@@ -26,12 +26,8 @@ class Parts:
 
     def observe(self, percept: Percept, action: np.ndarray, counted: np.ndarray) -> None:
         """Store the step that `action` led to. Rows that are not `counted` end no transition."""
-        replay, moment, frame, self._inputs = (
-            self.trainer.replay,
-            percept.moment,
-            percept.frame,
-            percept.inputs,
-        )
+        replay, moment = self.trainer.replay, percept.moment
+        frame, self._inputs = percept.frame, percept.inputs
         if isinstance(replay, MemoryReplay):
             frame = {"state": replay.follow(percept, action, counted)}
             self._inputs = replay.encode(frame["state"])

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -12,15 +12,7 @@ from tidqn.errors import UserError
 from tidqn.teaching.pipeline import Percept, Pipeline
 
 
-class Chooser(Protocol):
-    def act(self, q_values: np.ndarray, percept: Percept) -> np.ndarray:
-        """An action for each row."""
-
-    def observe(self, percept: Percept) -> dict[str, np.ndarray]:
-        """What else replay keeps of the step that those actions led to."""
-
-
-class Explorer(keras_rl.Policy):
+class Explorer(keras_rl.policy.Policy):
     """A run's policy: annealed epsilon-greedy, among the actions that the plugins would have it try."""
 
     def __init__(self, pipeline: Pipeline, random: np.random.Generator) -> None:
@@ -42,6 +34,7 @@ class Explorer(keras_rl.Policy):
         return action
 
     def observe(self, percept: Percept) -> dict[str, np.ndarray]:
+        """What else replay keeps of the step that the actions led to."""
         notes = {"explored": self._explored} if self._settings.cut_returns else {}
         events = self._pipeline.events(percept)
         return notes if events is None else notes | {"event": events}
@@ -70,7 +63,7 @@ def _select_action(policy: Any, takes_mask: bool, q_values: np.ndarray, mask: np
     """A policy sees the allowed actions alone, unless it must know which is which."""
     if takes_mask:
         action = policy.select_action(q_values=q_values, mask=mask)
-    elif isinstance(policy, keras_rl.BoltzmannGumbelQPolicy):
+    elif isinstance(policy, keras_rl.policy.BoltzmannGumbelQPolicy):
         action = policy.select_action(q_values=np.where(mask, q_values, -np.inf))
     else:
         action = np.flatnonzero(mask)[policy.select_action(q_values=q_values[mask])]

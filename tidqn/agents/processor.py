@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from tidqn.agents.keras_rl import Processor
+from tidqn.agents import keras_rl
 from tidqn.agents.memory import observation_of
 from tidqn.dqn.network import build_q_model
 from tidqn.envs.adapted import Adapted
@@ -19,7 +19,7 @@ from tidqn.teaching.config import Config
 from tidqn.teaching.pipeline import Percept, Pipeline, shapes_of
 
 
-class PluginProcessor(Processor):
+class PluginProcessor(keras_rl.core.Processor):
     """Gives an agent the inputs, rewards, masks and heads of a `tidqn.configure(...)`, in `fit`."""
 
     def __init__(self, config: Config | Pipeline) -> None:
@@ -60,9 +60,8 @@ class PluginProcessor(Processor):
 
     def process_observation(self, observation: Any) -> Any:
         """keras-rl calls this for the initial state of an episode, and `process_step` from then on."""
-        return observation_of(
-            self._process_one(observation, 0.0, False, False, self.classic.info, first=True), 0
-        )
+        percept = self._process_one(observation, 0.0, False, False, self.classic.info, first=True)
+        return observation_of(percept, 0)
 
     def process_action(self, action: Any) -> Any:
         self._action = np.array([action])
@@ -78,11 +77,6 @@ class PluginProcessor(Processor):
             reward, done = float(percept.reward[0]), done or bool(percept.stopped[0])
         return observation_of(percept, 0), reward, done, info
 
-    def process_state_batch(self, batch: Any) -> Any:
-        if batch.dtype != object:
-            return batch
-        return {name: np.array([[frame[name] for frame in state] for state in batch]) for name in batch[0][0]}
-
     def _process_one(self, *result: Any, first: bool) -> Percept:
         step = make_step(self.pipeline.config.env.observation_space, [result], np.array([first]))
         return self.process_batch(step, self._action)
@@ -96,13 +90,8 @@ class PluginProcessor(Processor):
 
     def adapt(self, env: Any) -> Any:
         """One environment as a run would play it. It comes with its wrappers."""
-        config = self.pipeline.config
-        if (
-            not isinstance(env, gymnasium.Env)
-            or type(self).process_action is not PluginProcessor.process_action
-        ):
-            return env
-        return Adapted(env, config.settings.env_mask, raw_rewards=False)
+        ours = isinstance(env, gymnasium.Env) and type(self).process_action is PluginProcessor.process_action
+        return Adapted(env, self.pipeline.config.settings.env_mask, raw_rewards=False) if ours else env
 
     def serve(self, size: int, gamma: float, training: bool = True) -> None:
         """Get ready for a batch of this size. Shaping keeps the best policy only at the agent's discount."""

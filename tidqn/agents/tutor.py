@@ -29,12 +29,7 @@ class Adviser(Protocol):
 
 class Tutor:
     def __init__(
-        self,
-        adviser: Adviser,
-        settings: Settings,
-        network: QNetwork,
-        opening: Percept,
-        random: np.random.Generator,
+        self, adviser: Adviser, settings: Settings, network: QNetwork, opening: Percept, random: Any
     ) -> None:
         self._adviser, self._settings, self._random = adviser, settings, random
         self._advice = adviser.advise(opening)

@@ -4,7 +4,7 @@ import contextlib
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from tidqn.dqn.losses import huber
 from tidqn.dqn.network import QNetwork, architecture
 from tidqn.dqn.optimizers import Optimizers
 from tidqn.dqn.targets import TargetRule
-from tidqn.settings.schema import Settings
 from tidqn.teaching.design import AuxiliaryLoss, Batch
 from tidqn.teaching.pipeline import Pipeline
 
@@ -223,18 +222,6 @@ class InPlaceLearner(Learner):
     def set_state(self, state: Mapping[str, Any]) -> None:
         super().set_state(state)
         self.__dict__.pop("_memory", None)
-
-
-@runtime_checkable
-class LearnerProvider(Protocol):
-    """A torso that has a faster way to the same update. It is asked only for a run's own network, and only if
-    no plugin adds a loss or is handed the network. A run with `margin` or `imitation` among its options asks
-    only a torso that names that option in its `learner_options`."""
-
-    def make_learner(
-        self, settings: Settings, network: QNetwork, optimizer: Any, **options: Any
-    ) -> Learner | None:
-        """A learner with `Learner`'s `options`, or None to leave the update to Keras."""
 
 
 def _copy_layer(layer: Any) -> Any:

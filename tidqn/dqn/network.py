@@ -6,13 +6,13 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from importlib.metadata import entry_points
 from typing import Any, Protocol
 
 import numpy as np
 
 from tidqn.backend import UnfusedDense, default_keras_settings, keras
 from tidqn.errors import UserError
+from tidqn.settings.installed import offered
 from tidqn.settings.schema import Settings
 from tidqn.teaching.config import object_extractors
 from tidqn.teaching.design import Mirror, SideInput
@@ -66,7 +66,12 @@ class Reflection(keras.layers.Layer):
 
 class Torso(Protocol):
     """The layers between the observation and the dense ones: a class in the entry-point group
-    `tidqn.networks`. It may also be a `LearnerProvider`."""
+    `tidqn.networks`.
+
+    It may have `make_learner(settings, network, optimizer, **options)`, which gives a faster `Learner` with
+    those options, or None. A run asks for one unless a plugin shares the network, or it has `margin` or
+    `imitation` among its options and the torso does not name that in its `learner_options`.
+    """
 
     jit: bool
     """Whether XLA makes its update faster."""
@@ -131,7 +136,7 @@ def _flat(values: Any) -> Any:
 
 
 def architecture(name: str) -> Torso:
-    return entry_points(group="tidqn.networks")[name].load()()
+    return offered("networks")[name].load()()
 
 
 def build_q_model(pipeline: Pipeline, shapes: InputShapes) -> Any:

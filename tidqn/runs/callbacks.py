@@ -24,63 +24,69 @@ CURVE_POINTS, CURVE_SECONDS = 500, 0.1
 DISPLAY_SECONDS = 0.5
 
 
-class Stopwatch(BatchCallback):
-    def __init__(self, state: Mapping[str, Any] | None) -> None:
-        super().__init__()
-        self.timed = state["rollout"]["timed"] if state else {"warmup": [0, 0.0], "learning": [0, 0.0]}
-        self._last: tuple[float, int] | None = None
+class Recorder(BatchCallback):
+    """Times the steps, logs the episodes and calls the plugins' training hooks. The others read from it."""
+
+    def __init__(self, run: Run, pipeline: Pipeline, state: Mapping[str, Any] | None) -> None:
+        self.run, self.pipeline, self.tests = run, pipeline, TestCurve(run, state)
+        self.log = EpisodeLog(run.episodes_file, pipeline.size, pipeline.config)
+        if state is not None:
+            self.log.set_state(state["episodes"])
+        self._timed = state["rollout"]["timed"] if state else {"warmup": [0, 0.0], "learning": [0, 0.0]}
+        self.last_step: tuple[float, int] | None = None
+        """Its time, and how many updates had been compiled. None leaves the next step untimed."""
 
     @property
     def steps_per_second(self) -> float:
         """Without start-up, compilation or warm-up; of the warm-up alone, if the run has not passed it."""
-        steps, seconds = self.timed["learning" if self.timed["learning"][0] else "warmup"]
+        steps, seconds = self._timed["learning" if self._timed["learning"][0] else "warmup"]
         return steps / seconds if seconds else 0.0
 
-    def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
-        now, compiled = time.perf_counter(), len(self.model.parts.trainer.learner.updated)
-        if self._last is not None and self._last[1] == compiled:
-            timed = self.timed["learning" if compiled else "warmup"]
-            timed[:] = timed[0] + int(np.count_nonzero(counted)), timed[1] + now - self._last[0]
-        self._last = now, compiled
-
-    def skip(self) -> None:
-        """Leave the next step untimed, with whatever comes before it."""
-        self._last = None
-
-
-class Episodes(BatchCallback):
-    """Logs each episode, and calls the plugins' training hooks."""
-
-    def __init__(self, run: Run, log: EpisodeLog, pipeline: Pipeline, envs: Any) -> None:
-        super().__init__()
-        self._run, self._log, self._pipeline, self._envs = run, log, pipeline, envs
-
     def on_train_begin(self, logs: Any = None) -> None:
-        self._log.rewrite()
-        network, encode = self.model.parts.trainer.learner.network, self._pipeline.encode_openings
-        self.training = Training(self._run.folder, network, encode, self.model.step, len(self._log.rows))
-        self._pipeline.chain.call("start_training", training=self.training)
+        self.log.rewrite()
+        self._learner, encode = self.model.parts.trainer.learner, self.pipeline.encode_openings
+        self.training = Training(
+            self.run.folder, self._learner.network, encode, self.model.step, len(self.log.rows)
+        )
+        self.pipeline.chain.call("start_training", training=self.training)
 
     def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
-        chain, self.training.steps = self._pipeline.chain, self.model.step
-        if isinstance(self._envs, PracticeEnvironments):
-            chain.call("keep_starts", moment=percept.moment, save=self._envs.save)
-        if ended := self._log.record(percept, counted, self.model.step):
+        now, compiled = time.perf_counter(), len(self._learner.updated)
+        if self.last_step is not None and self.last_step[1] == compiled:
+            timed = self._timed["learning" if compiled else "warmup"]
+            timed[:] = timed[0] + self.model.step - self.training.steps, timed[1] + now - self.last_step[0]
+        self.last_step, self.training.steps = (now, compiled), self.model.step
+        if isinstance(self.env, PracticeEnvironments):
+            self.pipeline.chain.call("keep_starts", moment=percept.moment, save=self.env.save)
+        if ended := self.log.record(percept, counted, self.model.step):
             self.training.episodes += ended
-            chain.call("after_episodes", training=self.training)
+            self.pipeline.chain.call("after_episodes", training=self.training)
+
+    def get_state(self) -> dict[str, Any]:
+        """A checkpoint: the state of the agent's parts, of the plugins, of the environments and its own."""
+        parts, pipeline, members = self.model.parts, self.pipeline, getattr(self.env, "members", [None])
+        state = parts.get_state()
+        state["rollout"]["timed"] = self._timed
+        return state | {
+            "steps": self.model.step,
+            "inputs": shapes_of(parts.opening.inputs),
+            "heads": pipeline.design.heads,
+            "plugins": pipeline.chain.get_state(),
+            "environment": {"statistics": statistics.read(members[0]), "masked": pipeline.legal.seen},
+            "episodes": self.log.get_state(),
+            "tests": self.tests.rows,
+        }
 
 
 class Curves(BatchCallback):
-    def __init__(self, run: Run, log: EpisodeLog, tests: TestCurve, watch: Stopwatch) -> None:
-        super().__init__()
-        self._run, self._log, self._tests, self._watch = run, log, tests, watch
+    def __init__(self, record: Recorder) -> None:
+        self._record, self._log, self._tests, self._plotted_at = record, record.log, record.tests, 0.0
         self._board: TensorBoardLog | None = None
         self._metrics: Metrics = []
-        self._plotted_at = 0.0
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._plotted = self.model.step
-        self._board = TensorBoardLog(self._run.folder / "tensorboard", self._plotted)
+        self._board = TensorBoardLog(self._record.run.folder / "tensorboard", self._plotted)
 
     def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
         self._metrics += metrics
@@ -104,7 +110,7 @@ class Curves(BatchCallback):
             f"in_play/{name}": value for name, value in self._log.in_play().items() if "." not in name
         }
         scalars["train/epsilon"] = self.model.policy.epsilon
-        scalars["train/steps_per_second"] = self._watch.steps_per_second
+        scalars["train/steps_per_second"] = self._record.steps_per_second
         if self._metrics:
             scalars["train/loss"], scalars["train/mean_q"] = np.mean(self._metrics, axis=0)
             self._metrics.clear()
@@ -112,10 +118,9 @@ class Curves(BatchCallback):
 
     def on_train_end(self, logs: Any = None) -> None:
         self._plot()
-        title = f"{self._run.config.label} on {self._run.config.settings.env}"
-        draw_learning_curve(
-            self._run.folder / "learning_curve.png", self._log.get_state(), self._tests.rows, title
-        )
+        run = self._record.run
+        title = f"{run.config.label} on {run.config.settings.env}"
+        draw_learning_curve(run.folder / "learning_curve.png", self._log.get_state(), self._tests.rows, title)
 
     def close(self) -> None:
         if self._board is not None:
@@ -123,10 +128,8 @@ class Curves(BatchCallback):
 
 
 class ProgressLine(BatchCallback):
-    def __init__(self, display: Progress, log: EpisodeLog, tests: TestCurve, watch: Stopwatch) -> None:
-        super().__init__()
-        self._display, self._log, self._tests, self._watch = display, log, tests, watch
-        self._shown_at = time.monotonic()
+    def __init__(self, record: Recorder, display: Progress) -> None:
+        self._record, self._display, self._shown_at = record, display, time.monotonic()
 
     def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
         if time.monotonic() - self._shown_at >= DISPLAY_SECONDS:
@@ -138,34 +141,23 @@ class ProgressLine(BatchCallback):
         self._display.close()
 
     def _show(self, last: bool) -> None:
-        recent, in_play = self._log.recent(), self._log.in_play()
-        shown = {"test score": self._tests.rows[-1][1]} if self._tests.rows else {}
+        log, tests, recent = self._record.log, self._record.tests, self._record.log.recent()
+        shown = {"test score": tests.rows[-1][1]} if tests.rows else {}
         shown |= {"score": recent["score"]} if recent else {}
-        measures, note = (in_play, " so far") if self._log.is_stale() else (recent, "")
-        shown |= {
-            key + note: value for key, value in measures.items() if key in ("score", *self._log.tallies)
-        }
-        rate = self._watch.steps_per_second
-        self._display.update(self.model.step, self.params["nb_steps"], rate, shown, last)
+        measures, note = (log.in_play(), " so far") if log.is_stale() else (recent, "")
+        shown |= {key + note: value for key, value in measures.items() if key in ("score", *log.tallies)}
+        self._display.update(
+            self.model.step, self.params["nb_steps"], self._record.steps_per_second, shown, last
+        )
 
 
 class Saver(BatchCallback):
     """Tests the agent, writes the checkpoints and the summary, and ends training on a request or a score."""
 
-    def __init__(
-        self,
-        run: Run,
-        log: EpisodeLog,
-        tests: TestCurve,
-        watch: Stopwatch,
-        pipeline: Pipeline,
-        stop: StopRequest,
-        saved: int | None,
-    ) -> None:
+    def __init__(self, record: Recorder, stop: StopRequest, saved: int | None) -> None:
         """`saved` is the step of the checkpoint that training goes on from."""
-        super().__init__()
-        self._run, self._log, self._tests, self._watch = run, log, tests, watch
-        self._pipeline, self._stop, self._saved = pipeline, stop, saved
+        self._record, self._tests, self._stop, self._saved = record, record.tests, stop, saved
+        self._settings = record.pipeline.config.settings
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._tests.rewrite()
@@ -174,26 +166,12 @@ class Saver(BatchCallback):
 
     def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
         if self._tests.is_due(self.model.step):
-            self._tests.test(self._state(), self._stop)
-            self._watch.skip()
+            self._tests.test(self._record.get_state(), self._stop)
+            self._record.last_step = None
         if self._stop.signal is not None or self._tests.reached_goal:
             self.model.stop_training = True
-        elif time.monotonic() - self._saved_at >= self._pipeline.config.settings.checkpoint_seconds:
+        elif time.monotonic() - self._saved_at >= self._settings.checkpoint_seconds:
             self._save()
-
-    def _state(self) -> dict[str, Any]:
-        parts, pipeline, members = self.model.parts, self._pipeline, getattr(self.env, "members", [None])
-        state = parts.get_state()
-        state["rollout"]["timed"] = self._watch.timed
-        return state | {
-            "steps": self.model.step,
-            "inputs": shapes_of(parts.opening.inputs),
-            "heads": pipeline.design.heads,
-            "plugins": pipeline.chain.get_state(),
-            "environment": {"statistics": statistics.read(members[0]), "masked": pipeline.legal.seen},
-            "episodes": self._log.get_state(),
-            "tests": self._tests.rows,
-        }
 
     def on_train_end(self, logs: Any = None) -> None:
         if logs["did_abort"]:  # A second Ctrl-C may have come in the middle of a step.
@@ -201,24 +179,22 @@ class Saver(BatchCallback):
         self._save()
 
     def _save(self) -> None:
-        agent, settings = self.model, self._pipeline.config.settings
+        agent, record, settings = self.model, self._record, self._settings
         if self._saved != agent.step:
-            self._run.checkpoints.save(agent.step, self._state(), agent.memory)
+            record.run.checkpoints.save(agent.step, record.get_state(), agent.memory)
             self._saved = agent.step
-        self._run.write_summary(
-            {
-                "env": settings.env,
-                "variant": self._run.config.label,
-                "seed": settings.seed,
-                "steps": agent.step,
-                "finished": agent.step >= settings.steps or self._tests.reached_goal,
-                "steps_per_second": round(self._watch.steps_per_second, 1),
-                "episodes": len(self._log.rows),
-                "updates": agent.parts.trainer.updates,
-                "epsilon": agent.policy.epsilon,
-                "replay": len(agent.memory),
-                "recent": self._log.recent(),
-                **({"best": self._tests.best} if self._tests.best else {}),
-            }
-        )
+        summary = {
+            "env": settings.env,
+            "variant": record.run.config.label,
+            "seed": settings.seed,
+            "steps": agent.step,
+            "finished": agent.step >= settings.steps or self._tests.reached_goal,
+            "steps_per_second": round(record.steps_per_second, 1),
+            "episodes": len(record.log.rows),
+            "updates": agent.parts.trainer.updates,
+            "epsilon": agent.policy.epsilon,
+            "replay": len(agent.memory),
+            "recent": record.log.recent(),
+        }
+        record.run.write_summary(summary | ({"best": self._tests.best} if self._tests.best else {}))
         self._saved_at = time.monotonic()

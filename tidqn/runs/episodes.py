@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tidqn.files import atomic_write
-from tidqn.graph.nodes import TaskGraph
+from tidqn.teaching.config import Config
 from tidqn.teaching.pipeline import Percept
 
 MEASURES = ("steps", "score", "clipped_reward", "shaping")
@@ -19,12 +19,11 @@ RECENT = 50
 
 
 class EpisodeLog:
-    def __init__(
-        self, path: Path, size: int, tallies: Mapping[str, tuple[str, str]], graph: TaskGraph
-    ) -> None:
-        self.path = path
-        self.tallies = tallies
-        completable = graph.completable
+    def __init__(self, path: Path, size: int, config: Config) -> None:
+        self.path, graph, completable = path, config.graph, config.graph.completable
+        self.tallies = tallies = {
+            k: v for plugin in config.plugins.values() for k, v in plugin.tallies.items()
+        }
         tasks = {TASK + name: column for column, name in enumerate(graph.tasks) if name in completable}
         self._tasks = list(tasks.values())
         self._sources: list[str] = []

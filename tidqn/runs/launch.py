@@ -13,7 +13,6 @@ from tidqn.dqn.events import EventTables
 from tidqn.dqn.replay import Replay
 from tidqn.envs import statistics
 from tidqn.envs.catalogue import make_batch
-from tidqn.envs.interface import Environments
 from tidqn.errors import UserError
 from tidqn.runs import preflight
 from tidqn.runs.episodes import RECENT, EpisodeLog
@@ -21,9 +20,9 @@ from tidqn.runs.folder import Run, default_folder, shipped_agents
 from tidqn.runs.practice import practice_environments
 from tidqn.runs.progress import Progress, shown_number
 from tidqn.runs.stopping import StopRequest
-from tidqn.runs.teacher import Teacher, open_teacher
+from tidqn.runs.teacher import open_teacher
 from tidqn.runs.testing import TestCurve
-from tidqn.runs.transfer import Source, open_source, transfer
+from tidqn.runs.transfer import open_source, transfer
 from tidqn.teaching.config import Config
 from tidqn.teaching.pipeline import Pipeline
 
@@ -34,7 +33,7 @@ def train(config: Config, out: str | Path | None = None, *, progress: bool = Tru
     run.refuse_if_taken()
     pipeline = Pipeline(config, config.settings.envs, training=True)
     preflight.check(config)
-    _train(run, pipeline, _new_replay(pipeline), Progress(progress), source=_source(pipeline), new=True)
+    _train(run, pipeline, _new_replay(pipeline), Progress(progress), new=True)
     return run.folder
 
 
@@ -67,12 +66,8 @@ def resume(
             raise UserError(
                 f"{run} is already at step {saved}. --steps is the new total, so give at least that."
             )
-        _train(stored, pipeline, replay, display, source=None if started else _source(pipeline), state=state)
+        _train(stored, pipeline, replay, display, state)
     return stored.folder
-
-
-def _source(pipeline: Pipeline) -> Source | None:
-    return open_source(pipeline.config, pipeline.design.heads) if pipeline.config.settings.init_from else None
 
 
 def _new_replay(pipeline: Pipeline) -> Replay:
@@ -90,16 +85,11 @@ def _new_replay(pipeline: Pipeline) -> Replay:
 
 
 def _train(
-    run: Run,
-    pipeline: Pipeline,
-    replay: Replay,
-    display: Progress,
-    *,
-    source: Source | None,
-    state: dict[str, Any] | None = None,
-    new: bool = False,
+    run: Run, pipeline: Pipeline, replay: Replay, display: Progress, state: Any = None, *, new: bool = False
 ) -> None:
+    """`state` is the checkpoint to go on from. A `new` run has no folder yet."""
     config, settings = pipeline.config, pipeline.config.settings
+    source = open_source(config, pipeline.design.heads) if settings.init_from and state is None else None
     teacher = open_teacher(pipeline, run, started=state is not None)
     with contextlib.ExitStack() as stack:
         stack.callback(display.close)
@@ -114,7 +104,15 @@ def _train(
         if teacher is not None:  # It knows observations only as they were normalised for it.
             for member in getattr(envs, "members", ()):
                 statistics.restore(member, teacher.statistics, frozen=True)
-        agent = _agent(pipeline, replay, envs, state, teacher)
+        from tidqn.agents.configured import assemble
+
+        # New for each resume, so that a run does not play its first episodes again.
+        random = np.random.default_rng([settings.seed, state["steps"] if state else 0, 1])
+        agent = assemble(
+            pipeline, replay, envs.reset(random.integers(2**31 - 1, size=envs.size).tolist()), teacher
+        )
+        if state is not None:
+            agent.parts.set_state(state)
         learner = agent.parts.trainer.learner
         stack.enter_context(threadpool_limits(learner.blas_threads, "blas"))
         if source is not None:
@@ -131,7 +129,7 @@ def _train(
             run.write_config(config)
             if teacher is not None and state is None:
                 teacher.keep_in(run)
-            _fit(agent, envs, run, pipeline, display, stop, state)
+            _fit(agent, envs, run, display, stop, state)
         except OSError as error:
             saved = max(run.checkpoints.states(), default=0)
             mend = f"`tidqn train --resume {run.folder}` goes on from step {saved:,}"
@@ -140,57 +138,26 @@ def _train(
             raise UserError(f"Training stopped: {error}. Once that is mended, {mend}.") from error
 
 
-def _agent(
-    pipeline: Pipeline,
-    replay: Replay,
-    envs: Environments,
-    state: dict[str, Any] | None,
-    teacher: Teacher | None = None,
-) -> Any:
-    from tidqn.agents.configured import assemble
+def _fit(agent: Any, envs: Any, run: Run, display: Progress, stop: StopRequest, state: Any) -> None:
+    from tidqn.runs.callbacks import Curves, ProgressLine, Recorder, Saver
 
-    # New for each resume, so that a run does not play its first episodes again.
-    random = np.random.default_rng([pipeline.config.settings.seed, state["steps"] if state else 0, 1])
-    initial = envs.reset(random.integers(2**31 - 1, size=envs.size).tolist())
-    agent = assemble(pipeline, replay, initial, teacher)
-    if state is not None:
-        agent.parts.set_state(state)
-    return agent
-
-
-def _fit(
-    agent: Any,
-    envs: Environments,
-    run: Run,
-    pipeline: Pipeline,
-    display: Progress,
-    stop: StopRequest,
-    state: dict[str, Any] | None,
-) -> None:
-    from tidqn.runs.callbacks import Curves, Episodes, ProgressLine, Saver, Stopwatch
-
+    pipeline = agent.processor.pipeline
     config, total, folder = pipeline.config, pipeline.config.settings.steps, run.folder
-    tallies = {name: tally for plugin in config.plugins.values() for name, tally in plugin.tallies.items()}
-    log, watch = EpisodeLog(run.episodes_file, envs.size, tallies, config.graph), Stopwatch(state)
-    tests = TestCurve(run, state)
-    if state is not None:
-        log.set_state(state["episodes"])
     start = f"from step {agent.step:,} " if agent.step else ""
     display.say(f"Training {config.label} on {config.settings.env} {start}to {total:,} steps, in {folder}")
-    episodes = Episodes(run, log, pipeline, envs)
-    saver = Saver(run, log, tests, watch, pipeline, stop, state["steps"] if state else None)
-    with contextlib.closing(Curves(run, log, tests, watch)) as curves:
-        callbacks = [watch, episodes, saver, ProgressLine(display, log, tests, watch), curves]
-        agent.fit(envs, total, callbacks=callbacks, verbose=0)
-    pipeline.chain.call("finish_training", training=episodes.training)
+    record = Recorder(run, pipeline, state)
+    saver = Saver(record, stop, state["steps"] if state else None)
+    with contextlib.closing(Curves(record)) as curves:
+        agent.fit(envs, total, callbacks=[record, saver, ProgressLine(record, display), curves], verbose=0)
+    pipeline.chain.call("finish_training", training=record.training)
     in_python = config.is_from_python
     given = ", env=FACTORY" * (config.source is not None)
-    if agent.step < total and not tests.reached_goal:
+    if agent.step < total and not record.tests.reached_goal:
         how = f"tidqn.resume({str(folder)!r}{given})" if in_python else f"tidqn train --resume {folder}"
         display.say(f"Saved at step {agent.step:,}. Go on with: {how}")
     else:
         how = f"tidqn.evaluate({str(folder)!r}{given})" if in_python else f"tidqn evaluate {folder}"
-        display.say(f"Done. See how it plays with: {how}\n{_how_well(log, tests, agent.step)}")
+        display.say(f"Done. See how it plays with: {how}\n{_how_well(record.log, record.tests, agent.step)}")
 
 
 def _how_well(log: EpisodeLog, tests: TestCurve, step: int) -> str:

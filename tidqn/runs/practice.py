@@ -35,9 +35,6 @@ class PracticeEnvironments(ListedEnvironments):
         super().close()
 
 
-CopiedEnvironments = PracticeEnvironments
-
-
 def practice_environments(
     chain: PluginChain, config: Config, tracker: GraphTracker
 ) -> PracticeEnvironments | None:

@@ -9,7 +9,7 @@ from hypothesis import given, settings, strategies as st
 import tidqn
 from tidqn.backend import FusedAdam, default_keras_settings, keras
 from tidqn.dqn.imitation import Imitation
-from tidqn.dqn.learner import Learner, LearnerProvider
+from tidqn.dqn.learner import Learner
 from tidqn.dqn.network import QNetwork, _build
 from tidqn.files import archive
 from tidqn.models.differences.learner import DifferenceLearner
@@ -180,7 +180,6 @@ def test_it_steps_aside_where_its_assumptions_fail(monkeypatch):
     def learner(torso):
         return torso.make_learner(run, network, FusedAdam(), double=False, huber_delta=1.0, jit=False)
 
-    assert isinstance(Nature(), LearnerProvider)
     assert isinstance(learner(Nature()), DifferenceLearner)
     assert learner(Deeper()) is None
     with default_keras_settings():
