@@ -37,7 +37,9 @@ def test_the_readme_graph_passes_its_check(command, tmp_path):
     checked = command("graph", "check", tmp_path / "car.yaml", "--env", "MountainCar-v0")
     assert checked.returncode == 0, checked.stderr
     assert "(tasks: 2," in checked.stdout
-    assert "Warning:" not in checked.stdout
+    # Random play seldom reaches the flag, which is why the task needs teaching.
+    warnings = re.findall(r"Warning: .*", checked.stdout)
+    assert [warning for warning in warnings if "'reach_flag' never completed" not in warning] == []
 
 
 def test_the_objects_example_is_the_shipped_graph():
