@@ -34,7 +34,7 @@ def reletter(figure: Figure) -> str:
         text.set_text(numbered(text.get_text()))
     for axis in figure.findobj(Axis):  # An axis writes its labels anew at each drawing.
         labels = axis.get_major_formatter()
-        if runs.search("".join(labels.format_ticks(axis.get_majorticklocs()))):
+        if runs.search("".join(labels.format_ticks(list(axis.get_majorticklocs())))):
             axis.set_major_formatter(lambda *tick, labels=labels: numbered(labels(*tick)))
     key = ", ".join(f"{number} for {run}" for run, number in numbers.items())
     return f"No installed font has all of these letters, so the PDF shows {key}."
