@@ -104,7 +104,7 @@ class DQNAgent(keras_rl.dqn.DQNAgent):
         self._metric_names = [
             m if isinstance(m, str) else getattr(m, "name", None) or m.__name__ for m in metrics
         ]
-        options = options_for(self._pipeline) if self._pipeline else {"jit": False}
+        options: dict[str, Any] = options_for(self._pipeline) if self._pipeline else {"jit": False}
         options |= {"double": self.enable_double_dqn, "huber_delta": self.delta_clip}
         options["metrics"] = [_stateless(metric) for metric in metrics]
         learner = Learner(QNetwork(self.model), keras.optimizers.get(optimizer), **options)

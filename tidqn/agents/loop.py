@@ -58,7 +58,8 @@ class Loop:
         self._metrics: Metrics = []
 
     def reset(self) -> Percept:
-        return self._processor.process_batch(self._envs.reset([None] * self.size), np.zeros(self.size, int))
+        unseeded: list[Any] = [None] * self.size
+        return self._processor.process_batch(self._envs.reset(unseeded), np.zeros(self.size, int))
 
     def run(self, percept: Percept, total: int) -> Iterator[tuple[Percept, np.ndarray, Metrics]]:
         """From the initial states, yield each step with the rows that count towards `total`, and the metrics

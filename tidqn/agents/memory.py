@@ -8,7 +8,7 @@ state. So a short `Replay` works those out, and each reward that the Memory is g
 import copy
 import warnings
 from collections import namedtuple
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -56,7 +56,7 @@ def observation_of(percept: Percept, row: int) -> Any:
 
 class MemoryReplay:
     def __init__(
-        self, memory: Any, recent: Replay, actions: int, encode: Callable[[Sequence[Any]], Any], batched: bool
+        self, memory: Any, recent: Replay, actions: int, encode: Callable[[Any], Any], batched: bool
     ) -> None:
         """`recent` holds the last n + 1 steps. `encode` turns keras-rl's windows into the network's input."""
         self.memory, self.batched = memory, batched
