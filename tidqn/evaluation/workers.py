@@ -5,6 +5,7 @@ import math
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -101,12 +102,10 @@ def _classes(entrant: Entrant) -> list[Any]:
 
 
 def _is_on_the_path(module: ModuleType) -> bool:
-    """Whether a worker could import it by its name."""
-    file = getattr(module, "__file__", None)
-    places = (Path(entry, *module.__name__.split(".")).resolve() for entry in sys.path)
-    return file is None or any(
-        Path(file).resolve().with_suffix("") in (place, place / "__init__") for place in places
-    )
+    """Whether a worker would find it by its name, and not another module of that name."""
+    file, top = getattr(module, "__file__", None), PathFinder.find_spec(module.__name__.partition(".")[0])
+    homes = (top.submodule_search_locations or [str(top.origin)]) if top else []
+    return file is None or any(Path(file).resolve().is_relative_to(Path(home).resolve()) for home in homes)
 
 
 def _play_share(index: int, classes: list[Any], registered: Any, *share: Any) -> list[tuple[int, Outcome]]:
