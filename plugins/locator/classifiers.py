@@ -12,12 +12,12 @@ from tidqn.models.opencv import cv2
 from tidqn.plugins.locator.frames import crop_water, read_frame
 from tidqn.plugins.locator.heuristic import heuristic_scores
 from tidqn.plugins.locator.labels import decide
-from tidqn.plugins.locator.weights import Weights, load_weights
+from tidqn.plugins.locator.weights import Weights
 
 Classifier = Callable[[np.ndarray], np.ndarray]
 """uint8 [N, 112, 160] to float32 [N, 5]."""
 
-LARGEST_BATCH = 64
+LARGEST_BATCH = 128
 
 
 def network_input(classifier: str, water: np.ndarray) -> np.ndarray:
@@ -30,51 +30,49 @@ def network_input(classifier: str, water: np.ndarray) -> np.ndarray:
     return np.stack([cv2.resize(crop, size, interpolation=cv2.INTER_AREA) for crop in water])[..., None]
 
 
+@lru_cache(maxsize=4)
 def load_classifier(weights: Weights | None) -> Classifier:
-    """The network of `weights`, compiled once in a process; the heuristic for None."""
-    return heuristic_scores if weights is None else _load_network(weights, "logits")
+    """For batches of one size, step after step: it compiles for each size. None gives the heuristic."""
+    if weights is None:
+        return heuristic_scores
+    from tidqn.backend import compile_function, to_numpy
+
+    forward = _network(weights)
+    compiled = compile_function(lambda inputs: forward(inputs)["scores"])
+    return lambda water: to_numpy(compiled(network_input(weights.classifier, water)))
 
 
-def locate_submarines(water: np.ndarray) -> np.ndarray:
-    """The shipped network's estimate of each submarine's centre in screen pixels, [N, 2]."""
-    return _load_network(load_weights("default"), "submarine")(water)
+def classify(weights: Weights | None, water: np.ndarray, output: str = "scores") -> np.ndarray:
+    """For any number of crops, once, where compiling would take longer than it saves.
+
+    The default network also has the output `submarine`: its centre in screen pixels, [N, 2].
+    """
+    if weights is None:
+        return heuristic_scores(water)
+    batches = np.split(water, range(LARGEST_BATCH, len(water), LARGEST_BATCH))
+    forward = _network(weights)
+    return np.concatenate([forward(network_input(weights.classifier, batch))[output] for batch in batches])
 
 
 @lru_cache(maxsize=4)
-def _load_network(weights: Weights, output: str) -> Callable[[np.ndarray], np.ndarray]:
-    """One of the network's outputs. Logits become probabilities."""
-    from tidqn.backend import compile_function, keras, to_numpy
+def _network(weights: Weights) -> Callable[[Any], dict[str, Any]]:
+    from tidqn.backend import keras
     from tidqn.models import locator
 
-    name = weights.classifier
-    model = locator.build(name)
+    model = locator.build(weights.classifier)
     locator.set_weights(model, weights.arrays)
-    # As constants, the weights cost nothing on each call. As variables they cost a quarter of it.
+    # As constants, the weights cost nothing on each compiled call. As variables they cost a quarter of it.
     constants = [variable.numpy() for variable in model.trainable_variables]
     seeds = [variable.numpy() for variable in model.non_trainable_variables]
+    squash = keras.ops.softmax if weights.classifier == "single-label" else keras.ops.sigmoid
 
-    def forward(inputs: Any) -> Any:
-        values = model.stateless_call(constants, seeds, inputs, training=False)[0][output]
-        if output != "logits":
-            return values
-        return keras.ops.softmax(values) if name == "single-label" else keras.ops.sigmoid(values)
+    def forward(inputs: Any) -> dict[str, Any]:
+        outputs = model.stateless_call(constants, seeds, inputs, training=False)[0]
+        return outputs | {"scores": squash(outputs["logits"])}
 
-    compiled = compile_function(forward)
-
-    def predict(water: np.ndarray) -> np.ndarray:
-        if len(water) <= LARGEST_BATCH:
-            return to_numpy(compiled(network_input(name, water)))
-        # The last batch overlaps the one before, as a batch of another size would compile again.
-        result = np.empty((len(water), model.output[output].shape[1]), np.float32)
-        for start in range(0, len(water), LARGEST_BATCH):
-            rows = slice(min(start, len(water) - LARGEST_BATCH), start + LARGEST_BATCH)
-            result[rows] = predict(water[rows])
-        return result
-
-    return predict
+    return forward
 
 
 def predict_files(paths: Sequence[Path], weights: Weights | None) -> np.ndarray:
     """The labels of pictures of the whole screen, bool [N, 5]."""
-    water = np.concatenate([crop_water(read_frame(path)[None]) for path in paths])
-    return decide(load_classifier(weights)(water))
+    return decide(classify(weights, np.concatenate([crop_water(read_frame(path)[None]) for path in paths])))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tidqn import UserError
-from tidqn.plugins.locator.classifiers import load_classifier
+from tidqn.plugins.locator.classifiers import classify, load_classifier
 from tidqn.plugins.locator.dataset import Examples
 from tidqn.plugins.locator.frames import crop_water, read_frame
 from tidqn.plugins.locator.labels import LABELS, decide
@@ -59,7 +59,7 @@ def cross_validate(
     for number, test in enumerate(folds):
         others = np.setdiff1d(np.arange(len(scores)), test)
         weights = trainer.fit(examples, updates, seed + number, start, others, advance)
-        scores[test] = load_classifier(weights)(examples.water[test])
+        scores[test] = classify(weights, examples.water[test])
     origin = "trained weights" if start else "scratch"
     method = f"{len(folds)}-fold cross-validation, {updates:,} updates a fold from {origin}, seed {seed}"
     return Outcome(classifier, method, scores, _time(weights, examples))
@@ -70,7 +70,7 @@ def score_trained(weights: Weights | None, examples: Examples) -> Outcome:
     name, method = (
         (weights.classifier, "trained beforehand") if weights else ("heuristic", "needs no training")
     )
-    return Outcome(name, method, load_classifier(weights)(examples.water), _time(weights, examples))
+    return Outcome(name, method, classify(weights, examples.water), _time(weights, examples))
 
 
 def measure(outcome: Outcome, examples: Examples, folds: Sequence[np.ndarray]) -> dict[str, Any]:

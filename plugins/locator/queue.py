@@ -9,12 +9,12 @@ import numpy as np
 
 from tidqn import UserError
 from tidqn.plugins.locator import dataset, sheet
-from tidqn.plugins.locator.classifiers import load_classifier, locate_submarines
+from tidqn.plugins.locator.classifiers import classify
 from tidqn.plugins.locator.dataset import Row
 from tidqn.plugins.locator.frames import WATER_ROWS, encode_png, read_frame
 from tidqn.plugins.locator.labels import LABELS, LANE_CENTRES, decide
 from tidqn.plugins.locator.table import Table
-from tidqn.plugins.locator.weights import Weights
+from tidqn.plugins.locator.weights import Weights, load_weights
 
 
 def _is_checked(row: Row) -> bool:
@@ -137,11 +137,11 @@ class Queue:
 
     def _admit(self, rows: list[Row]) -> None:
         water = dataset.read_water(self.folder, rows)
-        scores = load_classifier(self._weights)(water)
+        scores = classify(self._weights, water)
         centres = np.array([row.positions[:2] for row in rows])
         if not all(map(_is_located, rows)):
             # A submarine's centre lies between two columns, and in the middle of a row.
-            centres = np.round(locate_submarines(water) - (0, 0.5)) + np.array([0, 0.5])
+            centres = np.round(classify(load_weights(), water, "submarine") - (0, 0.5)) + np.array([0, 0.5])
         shown = np.array([row.labels or guess for row, guess in zip(rows, decide(scores), strict=True)])
         certainty = np.where(shown, scores, 1 - scores).min(axis=1)
         for index in np.lexsort((certainty, list(map(_is_checked, rows)))):

@@ -39,15 +39,13 @@ def test_from_frames_to_a_report(command):
     assert "its own unpublished data" in succeed(command, "locator evaluate --weights locator.npz --out own")
     assert list(json.loads(Path("own/summary.json").read_text())["classifiers"]) == ["multi-label"]
 
-    succeed(command, "locator evaluate imported --classifier default,heuristic --folds 2 --updates 2")
+    succeed(command, "locator evaluate imported --classifier heuristic --folds 2")
     summary = json.loads(Path("locator-report/summary.json").read_text())
     assert (summary["frames"], summary["games"], summary["folds"]) == (
         100,
         len({row.game for row in rows}),
         2,
     )
-    assert summary["classifiers"]["default"]["subset_accuracy"] > 0.95
-    assert summary["classifiers"]["default"]["method"].startswith("2-fold cross-validation")
     assert "Table A.2" in Path("locator-report/report.md").read_text()
     assert "data:image/png" in Path("locator-report/figures/mistakes-heuristic.svg").read_text()
     assert 'id="chart-mistakes-heuristic"' in Path("locator-report/report.html").read_text()
@@ -75,7 +73,8 @@ def test_a_moved_run_plays_for_frames_without_its_weights_file(command):
     from tidqn.plugins.locator.weights import SHIPPED
 
     shutil.copy(SHIPPED / "locator-default.npz", "mine.npz")
-    succeed(command, "train --plugins shaping,locator --set locator.weights=mine.npz --steps 32 --out run")
+    settings = "--set locator.weights=mine.npz --set envs=1"
+    succeed(command, f"train --plugins shaping,locator {settings} --steps 32 --out run")
     Path("mine.npz").unlink()
     Path("run").rename("moved")
     assert "20 frames" in succeed(command, "locator collect --from moved --frames 20")

@@ -8,11 +8,14 @@ import numpy as np
 import pytest
 
 from tidqn import UserError
-from tidqn.plugins.locator.classifiers import load_classifier, predict_files
+from tidqn.plugins.locator.classifiers import classify, load_classifier, predict_files
 from tidqn.plugins.locator.frames import read_frame
-from tidqn.plugins.locator.labels import LABELS
+from tidqn.plugins.locator.labels import LABELS, decide
 from tidqn.plugins.locator.plugin import Locator
 from tidqn.plugins.locator.weights import SHIPPED, Weights, load_weights
+
+BATCH = 75
+"""One size for all, since the plugin compiles for each."""
 
 
 def locator(game="seaquest", restored=False, **settings):
@@ -45,15 +48,18 @@ def frames(examples):
 def test_each_classifier_drives_the_plugin_on_unseen_games(
     examples, frames, classifier, overall, with_divers
 ):
-    right = (labels_of(locator(classifier=classifier), frames) == examples.labels).all(axis=1)
+    plugin = locator(classifier=classifier)
+    said = np.concatenate([labels_of(plugin, batch) for batch in np.split(frames, range(BATCH, 600, BATCH))])
+    assert np.array_equal(said, decide(classify(load_weights(classifier), examples.water)))
+    right = (said == examples.labels).all(axis=1)
     assert right.mean() >= overall
     assert right[~examples.labels[:, 0]].mean() >= with_divers
 
 
 def test_a_frames_labels_do_not_depend_on_its_batch(frames):
     plugin = locator()
-    alone = [labels_of(plugin, frame[None])[0] for frame in frames[:64]]
-    assert np.array_equal(alone, labels_of(plugin, frames[:64]))
+    alone = [labels_of(plugin, frame[None])[0] for frame in frames[:BATCH]]
+    assert np.array_equal(alone, labels_of(plugin, frames[:BATCH]))
 
 
 @pytest.mark.parametrize(
@@ -67,7 +73,7 @@ def test_a_frames_labels_do_not_depend_on_its_batch(frames):
     ],
 )
 def test_image_files_may_be_grey_or_scaled(examples, frames, tmp_path, name, size, method, grey, least):
-    rows = np.flatnonzero(~examples.labels[:, 0])[::3][:64]
+    rows = np.flatnonzero(~examples.labels[:, 0])[::2][:BATCH]
     paths = [tmp_path / f"{row}{name}" for row in rows]
     for path, frame in zip(paths, frames[rows], strict=True):
         image = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY if grey else cv2.COLOR_RGB2BGR)
@@ -86,8 +92,8 @@ def test_the_state_carries_the_weights_so_their_file_may_go(frames, tmp_path):
 
     restored = locator(restored=True, weights=str(path))
     restored.set_state(state)
-    assert labels_of(restored, frames[:64])[:, 0].all()
-    assert not labels_of(locator(), frames[:64])[:, 0].all()
+    assert labels_of(restored, frames[:BATCH])[:, 0].all()
+    assert not labels_of(locator(), frames[:BATCH])[:, 0].all()
 
 
 def test_plugins_share_one_compiled_network():

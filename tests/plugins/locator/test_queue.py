@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings, strategies as st
 
 from tidqn import UserError
 from tidqn.plugins.locator import dataset
-from tidqn.plugins.locator.classifiers import locate_submarines
+from tidqn.plugins.locator.classifiers import classify
 from tidqn.plugins.locator.labels import LABELS
 from tidqn.plugins.locator.queue import ConflictError, Queue
 from tidqn.plugins.locator.weights import load_weights
@@ -110,5 +110,5 @@ def test_labels_that_come_back_bring_back_the_nearest_diver(few, index, detour):
 
 
 def test_the_estimated_centre_is_the_emulators(examples):
-    errors = np.abs(locate_submarines(examples.water) - examples.submarine).max(axis=1)
+    errors = np.abs(classify(load_weights(), examples.water, "submarine") - examples.submarine).max(axis=1)
     assert (errors < 1).mean() > 0.9

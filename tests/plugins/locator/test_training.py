@@ -1,12 +1,14 @@
 import dataclasses
+import functools
+import json
 
 import numpy as np
 import pytest
 
 from tidqn import UserError
-from tidqn.backend import default_keras_settings, keras
+from tidqn.backend import compile_function, default_keras_settings, keras
 from tidqn.plugins.locator import dataset, evaluation
-from tidqn.plugins.locator.classifiers import load_classifier
+from tidqn.plugins.locator.classifiers import classify
 from tidqn.plugins.locator.labels import Positions, decide
 from tidqn.plugins.locator.training import BATCH, Trainer, _augment, starting_weights
 from tidqn.plugins.locator.weights import load_weights
@@ -18,7 +20,7 @@ def trainer():
 
 
 def right(weights, examples):
-    return (decide(load_classifier(weights)(examples.water)) == examples.labels).all(axis=1)
+    return (decide(classify(weights, examples.water)) == examples.labels).all(axis=1)
 
 
 def without_positions(examples):
@@ -37,8 +39,10 @@ def test_the_seed_fixes_the_weights_whatever_was_trained_before(trainer, example
     assert first == again != other
 
 
-def test_the_users_keras_settings_change_no_weight(trainer, examples):
-    plain = trainer.fit(examples, 2, 1).content
+def test_the_users_keras_settings_change_no_weight(examples, monkeypatch):
+    # The settings act while the update is traced. XLA would then take ten seconds over it.
+    monkeypatch.setattr("tidqn.backend.compile_function", functools.partial(compile_function, jit=False))
+    plain = Trainer("default").fit(examples, 2, 1).content
     with default_keras_settings():
         keras.config.set_floatx("float64")
         keras.config.set_image_data_format("channels_first")
@@ -101,6 +105,17 @@ def test_no_fold_is_trained_on_a_game_that_it_tests(examples, monkeypatch):
         assert games == set(examples.game) - set(examples.game[test])
     with pytest.raises(UserError, match="one game"):
         evaluation.cross_validate("default", examples, evaluation.split_by_game(np.zeros(600), 10), 1)
+
+
+def test_the_command_cross_validates_imported_labels(trainer, collected, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(evaluation, "Trainer", {"default": trainer}.get)  # It is compiled already.
+    command("locator", "import", collected)
+    command("locator", "evaluate", "--classifier", "default,heuristic", "--folds", 2, "--updates", 2)
+    results = json.loads((tmp_path / "locator-report/summary.json").read_text())["classifiers"]
+    assert list(results) == ["default", "heuristic"]
+    assert results["default"]["subset_accuracy"] > 0.95
+    assert results["default"]["method"].startswith("2-fold cross-validation, 2 updates a fold from trained")
 
 
 def test_the_measures_match_a_hand_calculation(examples):

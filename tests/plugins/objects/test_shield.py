@@ -93,7 +93,7 @@ def test_a_run_stores_the_motion_and_explain_says_what_was_dodged(rain, tmp_path
     run = tidqn.train(tidqn.configure(env="Rain-v0", graph=rain, variant="taught", **small), tmp_path / "run")
     plugin = Actor(Run.open(run), 1).pipeline.chain.plugins["objects"]
     assert plugin._learner.motion.velocity.tolist() == [[3, 0], [0, 0], [-3, 0]]
-    page = data_of(tidqn.explain_run(run, episodes=1)[0])
+    page = data_of(tidqn.explain_run(run, steps=60)[0])
     assert "the shield, which was dodging the drop at (" in page
     assert '["coin",[[60,20,4,4]]]' in page
 
