@@ -1,7 +1,8 @@
 """The four classifiers behind one call: grey crops of the water in, a probability for each label out."""
 
+import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from tidqn.plugins.locator.weights import Weights
 Classifier = Callable[[np.ndarray], np.ndarray]
 """uint8 [N, 112, 160] to float32 [N, 5]."""
 
-LARGEST_BATCH = 128
+BATCH = 64
 
 
 def network_input(classifier: str, water: np.ndarray) -> np.ndarray:
@@ -32,45 +33,61 @@ def network_input(classifier: str, water: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=4)
 def load_classifier(weights: Weights | None) -> Classifier:
-    """For batches of one size, step after step: it compiles for each size. None gives the heuristic."""
+    """For play: it is compiled for these weights and for each size of batch. None gives the heuristic."""
     if weights is None:
         return heuristic_scores
     from tidqn.backend import compile_function, to_numpy
 
-    forward = _network(weights)
-    compiled = compile_function(lambda inputs: forward(inputs)["scores"])
+    # As constants, the weights cost nothing on each call. As arguments they cost a quarter of it.
+    compiled = compile_function(partial(_forward, weights.classifier, "logits", _variables(weights)))
     return lambda water: to_numpy(compiled(network_input(weights.classifier, water)))
 
 
-def classify(weights: Weights | None, water: np.ndarray, output: str = "scores") -> np.ndarray:
-    """For any number of crops, once, where compiling would take longer than it saves.
+def classify(weights: Weights | None, water: np.ndarray, output: str = "logits") -> np.ndarray:
+    """For a data set: one compiled network serves any weights and any number of crops.
 
-    The default network also has the output `submarine`: its centre in screen pixels, [N, 2].
+    Logits become probabilities. The default network's `submarine` is its centre in screen pixels, [N, 2].
     """
     if weights is None:
         return heuristic_scores(water)
-    batches = np.split(water, range(LARGEST_BATCH, len(water), LARGEST_BATCH))
-    forward = _network(weights)
-    return np.concatenate([forward(network_input(weights.classifier, batch))[output] for batch in batches])
+    name, variables = weights.classifier, _variables(weights)
+    # The last batch is filled up with repeats, as one of another size would compile again.
+    batches = np.resize(np.arange(len(water)), (math.ceil(len(water) / BATCH), BATCH))
+    results = [_compiled(name, output)(variables, network_input(name, water[rows])) for rows in batches]
+    return np.concatenate(results)[: len(water)]
 
 
-@lru_cache(maxsize=4)
-def _network(weights: Weights) -> Callable[[Any], dict[str, Any]]:
-    from tidqn.backend import keras
+@cache
+def _model(classifier: str) -> Any:
     from tidqn.models import locator
 
-    model = locator.build(weights.classifier)
-    locator.set_weights(model, weights.arrays)
-    # As constants, the weights cost nothing on each compiled call. As variables they cost a quarter of it.
-    constants = [variable.numpy() for variable in model.trainable_variables]
-    seeds = [variable.numpy() for variable in model.non_trainable_variables]
-    squash = keras.ops.softmax if weights.classifier == "single-label" else keras.ops.sigmoid
+    return locator.build(classifier)
 
-    def forward(inputs: Any) -> dict[str, Any]:
-        outputs = model.stateless_call(constants, seeds, inputs, training=False)[0]
-        return outputs | {"scores": squash(outputs["logits"])}
 
-    return forward
+@cache
+def _compiled(classifier: str, output: str) -> Callable[..., Any]:
+    from tidqn.backend import compile_function
+
+    return compile_function(partial(_forward, classifier, output))
+
+
+def _variables(weights: Weights) -> list[np.ndarray]:
+    """In the model's own order."""
+    from tidqn.models import locator
+
+    locator.set_weights(model := _model(weights.classifier), weights.arrays)
+    return [np.array(variable.numpy()) for variable in model.trainable_variables]
+
+
+def _forward(classifier: str, output: str, variables: Sequence[Any], inputs: Any) -> Any:
+    from tidqn.backend import keras
+
+    model = _model(classifier)
+    unused_seeds = [np.zeros(seed.shape, seed.dtype) for seed in model.non_trainable_variables]
+    values = model.stateless_call(variables, unused_seeds, inputs, training=False)[0][output]
+    if output != "logits":
+        return values
+    return keras.ops.softmax(values) if classifier == "single-label" else keras.ops.sigmoid(values)
 
 
 def predict_files(paths: Sequence[Path], weights: Weights | None) -> np.ndarray:
