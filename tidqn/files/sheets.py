@@ -34,15 +34,12 @@ def open_sheet(
             line, separator, header = _find_header(path, file, required, column)
             places = {header.index(name): name for name in required}
 
-            def is_header(cells: list[str]) -> bool:
-                return all(
-                    place < len(cells) and column(cells[place]) == name for place, name in places.items()
-                )
+            def has_data(cells: list[str]) -> bool:
+                named = (at < len(cells) and column(cells[at]) == name for at, name in places.items())
+                return any(cells) and not all(named)
 
-            rows = (
-                row for row in _rows(path, file, line, separator) if any(row[1]) and not is_header(row[1])
-            )
-            yield Sheet(header, separator, rows)
+            rows = _rows(path, file, line, separator)
+            yield Sheet(header, separator, (row for row in rows if has_data(row[1])))
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
 

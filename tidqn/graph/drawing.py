@@ -14,7 +14,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from tidqn.errors import UserError, suggest
-from tidqn.files import atomic_write
+from tidqn.files import write_file
 from tidqn.graph.layout import FONT_SIZE, Point, caption_of, edge_label, label_of, lay_out, printable
 from tidqn.graph.nodes import TaskGraph
 
@@ -50,24 +50,20 @@ def to_svg(graph: TaskGraph) -> str:
         SubElement(group, "polygon", points=_points(link.arrowhead), fill=INK)
     for (x, y), word in ((link.middle, link.label) for link in layout.links if link.label):
         halo = {"stroke": "white", "stroke-width": "5", "paint-order": "stroke", "font-style": "italic"}
-        SubElement(svg, "text", halo, x=f"{x:.1f}", y=f"{y + 4:.1f}").text = word
+        SubElement(svg, "text", halo | _lengths(x=x, y=y + 4)).text = word
     for number, shape in enumerate(layout.shapes):
         group = SubElement(svg, "g", {"class": f"node {shape.kind}", "data-node": str(number)})
         SubElement(group, "title").text = _tooltip(graph, shape.key)
         paint = dict(zip(("fill", "stroke"), COLOURS[shape.kind], strict=True)) | {"stroke-width": "1.5"}
         if shape.kind == "task":
-            SubElement(
-                group, "circle", paint, cx=f"{shape.x:.1f}", cy=f"{shape.y:.1f}", r=f"{shape.width / 2:.1f}"
-            )
+            SubElement(group, "circle", paint | _lengths(cx=shape.x, cy=shape.y, r=shape.width / 2))
         elif shape.kind == "auxiliary":
             SubElement(group, "polygon", paint, points=_points(shape.corners))
         else:
-            box = zip(
-                ("x", "y", "width", "height"), (*shape.corners[0], shape.width, shape.height), strict=True
-            )
-            SubElement(group, "rect", paint | {name: f"{value:.1f}" for name, value in box})
+            x, y = shape.corners[0]
+            SubElement(group, "rect", paint | _lengths(x=x, y=y, width=shape.width, height=shape.height))
         for text, y in shape.placed_lines():
-            SubElement(group, "text", x=f"{shape.x:.1f}", y=f"{y:.1f}").text = text
+            SubElement(group, "text", _lengths(x=shape.x, y=y)).text = text
     return tostring(svg, encoding="unicode") + "\n"
 
 
@@ -116,10 +112,8 @@ def to_dot(graph: TaskGraph) -> str:
         # Graphviz reads backslashes and entities in a label.
         label = html.escape(caption_of(graph, key), quote=False).replace("\\", "\\\\").replace('"', '\\"')
         fill, outline = COLOURS[kind]
-        form = forms.get(kind, "square")
-        lines.append(
-            f'  n{number[key]} [label="{label}", shape={form}, fillcolor="{fill}", color="{outline}"];'
-        )
+        look = f'shape={forms.get(kind, "square")}, fillcolor="{fill}", color="{outline}"'
+        lines.append(f'  n{number[key]} [label="{label}", {look}];')
     for source, target, edge in graph.dag.edges(data=True):
         word = edge_label(**edge)
         style = f' [label="{word}"]' if word else " [style=dashed]" if edge["kind"] == "holds" else ""
@@ -172,10 +166,11 @@ def draw(graph: TaskGraph, path: Path, form: str | None = None) -> None:
         raise UserError(f"Cannot draw '{path}' as '{form}'. {suggest(form, FORMATS)}")
     if path.exists() and FORMATS.get(ending) is not FORMATS[form]:
         raise UserError(f"{path} exists, and is not a drawing in that format. Choose another --out.")
-    content = render(graph, form)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(path) as file:
-        file.write(content)
+    write_file(path, render(graph, form))
+
+
+def _lengths(**values: float) -> dict[str, str]:
+    return {name: f"{value:.1f}" for name, value in values.items()}
 
 
 def _points(points: Iterable[Point]) -> str:

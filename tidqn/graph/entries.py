@@ -58,11 +58,8 @@ def _plain(node: yaml.Node) -> Any:
 
 
 def _shown(value: Any) -> str:
-    return (
-        "empty"
-        if value is None
-        else yaml.safe_dump([value], default_flow_style=True)[1:-2].replace("'", "")[:80]
-    )
+    text = yaml.safe_dump([value], default_flow_style=True)[1:-2]
+    return "empty" if value is None else text.replace("'", "")[:80]
 
 
 def _fields_in(kind: Any) -> Iterator[str]:

@@ -15,21 +15,8 @@ from typing import Any
 import numpy as np
 
 from tidqn.errors import UserError, suggest
-from tidqn.graph.operations import (
-    ELEMENTWISE,
-    OPERATORS,
-    REDUCTIONS,
-    REMEMBERING,
-    Function,
-    Scope,
-    combine,
-    fold,
-    follow,
-    has_keys,
-    info_or,
-    is_true,
-    remember,
-)
+from tidqn.graph import operations
+from tidqn.graph.operations import FUNCTIONS, OPERATORS, Function, Scope, combine, follow, is_true
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 100
@@ -89,7 +76,7 @@ def parse_expression(text: str, where: str) -> Expression:
     except (RecursionError, MemoryError):
         raise UserError(f"{where}: an expression is nested deeper than the limit of {MAX_DEPTH}.") from None
     compiler = _Compiler(where)
-    function = compiler.compile(tree.body)
+    [function] = compiler.compile(tree.body)
     return Expression(text, where, frozenset(compiler.names), frozenset(compiler.info_keys), function)
 
 
@@ -104,13 +91,13 @@ class _Compiler:
         shown = ast.unparse(node)[:80] if sum(1 for _ in ast.walk(node)) < MAX_DEPTH else type(node).__name__
         return UserError(f"{self.where}: '{shown}' {reason}")
 
-    def compile(self, node: ast.expr) -> Function:
+    def compile(self, *nodes: ast.expr) -> list[Function]:
         self.depth += 1
-        if self.depth > MAX_DEPTH:
+        if nodes and self.depth > MAX_DEPTH:
             raise UserError(f"{self.where}: an expression is nested deeper than the limit of {MAX_DEPTH}.")
-        function = self._translate(node)
+        functions = [self._translate(node) for node in nodes]
         self.depth -= 1
-        return function
+        return functions
 
     def _translate(self, node: ast.expr) -> Function:
         match node:
@@ -126,15 +113,15 @@ class _Compiler:
             case ast.Name(id=name):
                 return self._fact(name)
             case ast.UnaryOp(op=sign, operand=operand) if type(sign) in OPERATORS:
-                return combine(OPERATORS[type(sign)], [self.compile(operand)])
+                return combine(OPERATORS[type(sign)], self.compile(operand))
             case ast.BinOp(left=left, op=operator, right=right) if type(operator) in OPERATORS:
-                return combine(OPERATORS[type(operator)], [self.compile(left), self.compile(right)])
+                return combine(OPERATORS[type(operator)], self.compile(left, right))
             case ast.BoolOp(op=connective, values=values):
-                return fold(OPERATORS[type(connective)], [self.compile(value) for value in values])
+                return operations.fold(OPERATORS[type(connective)], self.compile(*values))
             case ast.Compare():
                 return self._compare(node)
             case ast.IfExp(test=test, body=body, orelse=otherwise):
-                parts = [self.compile(part) for part in (test, body, otherwise)]
+                parts = self.compile(test, body, otherwise)
                 return combine(lambda test, a, b: np.where(is_true(test), a, b), parts)
             case ast.Call(func=ast.Name(id=called), args=arguments, keywords=[]):
                 return self._call(node, called.lower(), arguments)
@@ -145,7 +132,7 @@ class _Compiler:
             ):
                 root, path = self._path(owner)
                 if root == "info" and all(isinstance(part, str) for part in path):
-                    return info_or((*path, key), self.compile(default))
+                    return operations.info_or((*path, key), *self.compile(default))
         raise self.refuse(node)
 
     def _fact(self, name: str) -> Function:
@@ -153,22 +140,14 @@ class _Compiler:
         return lambda scope: scope.values[name]
 
     def _compare(self, node: ast.Compare) -> Function:
-        if any(
-            _is_text(part)
-            for side in (node.left, *node.comparators)
-            for part in getattr(side, "elts", [side])
-        ):
+        sides = [node.left, *node.comparators]
+        items = (item for side in sides for item in getattr(side, "elts", [side]))
+        if any(isinstance(item, ast.Constant) and isinstance(item.value, str) for item in items):
             return self._compare_text(node)
-        match node:
-            case ast.Compare(
-                ops=[ast.In() | ast.NotIn() as test],
-                comparators=[ast.List(elts=members) | ast.Tuple(elts=members) | ast.Set(elts=members)],
-            ):
-                absent = isinstance(test, ast.NotIn)
-                return combine(
-                    lambda value, *among: absent ^ (sum(value == member for member in among) > 0),
-                    [self.compile(part) for part in (node.left, *members)],
-                )
+        match node.ops, node.comparators:
+            case [ast.In() | ast.NotIn() as test], [ast.List() | ast.Tuple() | ast.Set() as listed]:
+                absent, parts = isinstance(test, ast.NotIn), self.compile(node.left, *listed.elts)
+                return combine(lambda value, *among: absent ^ (sum(value == one for one in among) > 0), parts)
         if any(type(operator) not in OPERATORS for operator in node.ops):
             raise self.refuse(node)
         tests = [OPERATORS[type(operator)] for operator in node.ops]
@@ -177,10 +156,7 @@ class _Compiler:
             results = [test(*pair) for test, pair in zip(tests, itertools.pairwise(values), strict=True)]
             return functools.reduce(np.logical_and, results)
 
-        return combine(
-            tests[0] if len(tests) == 1 else chain,
-            [self.compile(part) for part in (node.left, *node.comparators)],
-        )
+        return combine(tests[0] if len(tests) == 1 else chain, self.compile(*sides))
 
     def _compare_text(self, node: ast.Compare) -> Function:
         test, sides = type(node.ops[0]), [node.left, node.comparators[0]]
@@ -191,23 +167,20 @@ class _Compiler:
         within, negated = test in (ast.In, ast.NotIn) and not members, test in (ast.NotEq, ast.NotIn)
 
         def function(scope: Scope) -> Any:
-            own = left(scope)
-            found = (
-                np.strings.find(right(scope), own) >= 0 if within else right(scope) == own for right in rights
-            )
+            own, others = left(scope), (right(scope) for right in rights)
+            found = (np.strings.find(other, own) >= 0 if within else other == own for other in others)
             return functools.reduce(np.logical_or, found) ^ negated
 
         return function
 
     def _text(self, node: ast.expr) -> Function:
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            return lambda scope: np.asarray(node.value)
-        if (
-            not isinstance(node, ast.Name | ast.Subscript | ast.Attribute)
-            or getattr(node, "id", "obs") != "obs"
-        ):
-            raise self.refuse(node, "is not text: only a part of obs or info can be compared with text.")
-        read = self._lookup(node, "")
+        match node:
+            case ast.Constant(value=str() as text):
+                return lambda scope: np.asarray(text)
+            case ast.Name(id="obs") | ast.Subscript() | ast.Attribute():
+                read = self._lookup(node, "")
+            case _:
+                raise self.refuse(node, "is not text: only a part of obs or info can be compared with text.")
 
         def function(scope: Scope) -> np.ndarray:
             if (value := np.asarray(read(scope))).dtype.kind != "U":
@@ -217,18 +190,10 @@ class _Compiler:
         return function
 
     def _call(self, node: ast.expr, name: str, arguments: list[ast.expr]) -> Function:
-        known = [*ELEMENTWISE, *REDUCTIONS, *REMEMBERING]
-        if name not in known:
-            raise UserError(f"{self.where}: unknown function '{name}'. {suggest(name, known)}")
-        parts = [self.compile(argument) for argument in arguments]
-        if name in ELEMENTWISE and len(parts) == ELEMENTWISE[name][0]:
-            return combine(ELEMENTWISE[name][1], parts)
-        if name in ("min", "max") and len(parts) > 1:
-            return fold(np.minimum if name == "min" else np.maximum, parts)
-        if name in REDUCTIONS and len(parts) == 1:
-            return combine(lambda patch: REDUCTIONS[name](patch, axis=tuple(range(1, patch.ndim))), parts)
-        if len(parts) in REMEMBERING.get(name, ()):
-            return remember(name, parts)
+        if name not in FUNCTIONS:
+            raise UserError(f"{self.where}: unknown function '{name}'. {suggest(name, FUNCTIONS)}")
+        if function := operations.call(name, self.compile(*arguments)):
+            return function
         raise self.refuse(node, "has the wrong number of arguments.")
 
     def _path(self, node: ast.expr) -> tuple[str, list[Any]]:
@@ -257,7 +222,7 @@ class _Compiler:
         fault += f"For a key that comes and goes, write {name}.get('{keys[-1]}', 0)."
 
         def function(scope: Scope) -> Any:
-            present, lacking = has_keys(scope.info, keys), scope.absent.get(keys)
+            present, lacking = operations.has_keys(scope.info, keys), scope.absent.get(keys)
             # Many environments leave `info` empty at a reset.
             if not (scope.first.all() if not present else lacking is None or scope.first[lacking].all()):
                 if scope.strict:
@@ -280,7 +245,3 @@ class _Compiler:
             case ast.Tuple(elts=parts) if not any(isinstance(part, ast.Tuple) for part in parts):
                 return tuple(self._index(part) for part in parts)
         raise self.refuse(node, "is not allowed as an index: use a whole number, a range or a quoted key.")
-
-
-def _is_text(node: ast.expr) -> bool:
-    return isinstance(node, ast.Constant) and isinstance(node.value, str)

@@ -58,9 +58,8 @@ class Link:
     def arrowhead(self) -> list[Point]:
         tail, tip = (complex(*point) for point in self.points[-2:])
         along = (tip - tail) / abs(tip - tail)
-        return [
-            (corner.real, corner.imag) for corner in (tip, tip - along * (9 + 4j), tip - along * (9 - 4j))
-        ]
+        corners = tip, tip - along * (9 + 4j), tip - along * (9 - 4j)
+        return [(corner.real, corner.imag) for corner in corners]
 
     @property
     def middle(self) -> Point:
@@ -118,13 +117,11 @@ def lay_out(graph: TaskGraph) -> Layout:
     """Linked parts stand side by side, and nodes with no link fill a grid to their right."""
     sized = {key: _sized(key, kind, caption_of(graph, key)) for key, kind in graph.dag.nodes(data="kind")}
     loose = list(nx.isolates(graph.dag))
-    dag = graph.dag.copy()
-    dag.remove_nodes_from(loose)
+    dag = nx.restricted_view(graph.dag, loose, []).copy()
     level = _levels(dag)
     bent = sum(level[b] - level[a] - 1 for a, b in dag.edges) <= MOST_BENDS
     # A long edge gets a place of its own in each row that it crosses.
-    ladder, paths = nx.DiGraph(), {}
-    ladder.add_nodes_from(dag)
+    ladder, paths = nx.create_empty_copy(dag), {}
     for source, target in dag.edges:
         crossed = range(level[source] + 1, level[target]) if bent else ()
         bends: dict[Hashable, int] = {object(): row for row in crossed}
@@ -153,9 +150,8 @@ def lay_out(graph: TaskGraph) -> Layout:
     down = max(int(tops[-1] // cell), math.isqrt(len(loose)), 1)
     for number, key in enumerate(loose):
         column, row = divmod(number, down)
-        shapes[key] = replace(
-            sized[key], x=right + (column + 0.5) * cell, y=MARGIN + (row + 0.5) * cell - GAP / 2
-        )
+        across, below = (column + 0.5) * cell, (row + 0.5) * cell
+        shapes[key] = replace(sized[key], x=right + across, y=MARGIN + below - GAP / 2)
     width = max((shape.x + shape.width / 2 for shape in shapes.values()), default=0.0)
     height = max((shape.y + shape.height / 2 for shape in shapes.values()), default=0.0)
     return Layout([shapes[key] for key in graph.dag], links, max(width + MARGIN, right), height + MARGIN)
@@ -182,7 +178,7 @@ def _levels(dag: nx.DiGraph) -> dict[Hashable, int]:
     """Each node goes below all that it needs; one that needs nothing sinks to just above its first use."""
     level = {key: row for row, keys in enumerate(nx.topological_generations(dag)) for key in keys}
     for key in dag:
-        if not dag.pred[key] and dag.succ[key]:
+        if not dag.pred[key]:
             level[key] = min(level[later] for later in dag.succ[key]) - 1
     return level
 

@@ -7,8 +7,7 @@ import networkx as nx
 
 from tidqn.errors import UserError, suggest
 from tidqn.graph.entries import PluginKeys
-from tidqn.graph.expressions import Expression
-from tidqn.graph.nodes import TaskGraph, reading_order
+from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.syntax import parse_graph
 from tidqn.graph.tracker import BUILT_IN_FACTS
 
@@ -28,11 +27,8 @@ def load_graph(
 
 def link(graph: TaskGraph, supplied: Collection[str], off: Mapping[str, str] | None = None) -> TaskGraph:
     definitions = graph.definitions
-    for name in supplied:
-        if name in definitions:
-            raise UserError(
-                f"{definitions[name].where}: a plugin already supplies '{name}'. Rename this one."
-            )
+    for name in sorted(definitions.keys() & supplied):
+        raise UserError(f"{definitions[name].where}: a plugin already supplies '{name}'. Rename this one.")
     available = {*BUILT_IN_FACTS, *supplied, *definitions}
     missing = {fact: plugin for fact, plugin in (off or {}).items() if fact not in available}
     for expression in graph.expressions():
@@ -46,45 +42,37 @@ def link(graph: TaskGraph, supplied: Collection[str], off: Mapping[str, str] | N
                 "names, as in [a, b or c]."
             )
 
-    order = reading_order(definitions)
-    _refuse_cycle(order, {name: expression.where for name, expression in definitions.items()})
+    _refuse_cycle(graph.reading_order, {name: expression.where for name, expression in definitions.items()})
     _refuse_cycle(graph.dag, {name: task.where for name, task in graph.tasks.items()})
-    for name in nx.topological_sort(order):
+    for name in nx.topological_sort(graph.reading_order):
         if lacking := definitions[name].names & missing.keys():
             missing[name] = missing[min(lacking)]
     return _without(graph, missing)
 
 
 def _refuse_cycle(graph: nx.DiGraph, places: Mapping[str, str]) -> None:
-    if nx.is_directed_acyclic_graph(graph):
-        return
-    names = [edge[0] for edge in nx.find_cycle(graph)]
-    raise UserError(f"{places[names[0]]}: a cycle: {' -> '.join([*names, names[0]])}. Remove one link.")
+    if not nx.is_directed_acyclic_graph(graph):
+        names = [edge[0] for edge in nx.find_cycle(graph)]
+        raise UserError(f"{places[names[0]]}: a cycle: {' -> '.join([*names, names[0]])}. Remove one link.")
 
 
 def _without(graph: TaskGraph, missing: Mapping[str, str]) -> TaskGraph:
-    def readable(expression: Expression | None) -> bool:
-        return expression is None or not expression.names & missing.keys()
-
     dropped = {name for name, node in graph.conditions.items() if node.auxiliary and name in missing}
+    tasks = {}
+    for name, task in graph.tasks.items():
+        needs = tuple(need for need in task.needs if need.name not in dropped)
+        prefer = tuple(rule for rule in task.prefer if not rule.when or rule.when.names.isdisjoint(missing))
+        tasks[name] = replace(task, needs=needs, prefer=prefer)
     kept = replace(
         graph,
         facts={name: fact for name, fact in graph.facts.items() if name not in missing},
         conditions={name: node for name, node in graph.conditions.items() if name not in dropped},
-        tasks={
-            name: replace(
-                task,
-                needs=tuple(need for need in task.needs if need.name not in dropped),
-                prefer=tuple(rule for rule in task.prefer if readable(rule.when)),
-            )
-            for name, task in graph.tasks.items()
-        },
+        tasks=tasks,
         completion=tuple(name for name in graph.completion if name not in dropped),
         dropped=tuple(sorted(dropped)),
     )
     for expression in kept.expressions():
-        if not readable(expression):
-            name = min(expression.names & missing.keys())
+        for name in sorted(expression.names & missing.keys()):
             raise UserError(
                 f"{expression.where}: '{name}' needs the plugin '{missing[name]}', which is off. "
                 "Add it to --plugins, or read the fact only in auxiliary conditions and prefer rules."

@@ -107,17 +107,24 @@ class TaskGraph:
                 dag.add_edge(need.name, name, kind=kind, negated=need.negated)
             if task.parent is not None:
                 dag.add_edge(task.parent, name, kind="holds", negated=False)
-            cause: object = name
             for number, effect in enumerate(task.effects):
                 dag.add_node((name, number), kind="effect", label=effect)
+                cause = (name, number - 1) if number else name
                 dag.add_edge(cause, (name, number), kind="causes", negated=False)
-                cause = (name, number)
         return dag
 
     @cached_property
     def definitions(self) -> Mapping[str, Expression]:
         """The expression of each fact and condition."""
         return {**self.facts, **{name: condition.when for name, condition in self.conditions.items()}}
+
+    @cached_property
+    def reading_order(self) -> nx.DiGraph:
+        """An edge leads from each fact or condition to those that read it."""
+        order = nx.empty_graph(self.definitions, nx.DiGraph)
+        for name, expression in self.definitions.items():
+            order.add_edges_from((read, name) for read in sorted(expression.names) if read in order)
+        return order
 
     @cached_property
     def prefer_rules(self) -> tuple[tuple[Task, Rule], ...]:
@@ -168,12 +175,3 @@ class TaskGraph:
             yield from filter(None, (task.done, task.reward, task.progress, *rules))
         for constraint in self.constraints.values():
             yield from filter(None, (constraint.never, constraint.penalty))
-
-
-def reading_order(definitions: Mapping[str, Expression]) -> nx.DiGraph:
-    """An edge leads from each fact or condition to those that read it."""
-    order = nx.DiGraph()
-    order.add_nodes_from(definitions)
-    for name, expression in definitions.items():
-        order.add_edges_from((read, name) for read in sorted(expression.names) if read in definitions)
-    return order

@@ -35,13 +35,9 @@ def is_true(value: np.ndarray) -> np.ndarray:
     return np.abs(value) > 0
 
 
-def _real(value: Any) -> np.ndarray:
-    return np.asarray(value, dtype=np.float64)
-
-
 def apply(operation: Callable[..., Any], *operands: Any) -> Any:
     """Line operands up by environment, since one may be a whole patch of the screen and another a fact."""
-    arrays = [_real(operand) for operand in operands]
+    arrays = [np.asarray(operand, np.float64) for operand in operands]
     rank = max(array.ndim for array in arrays)
     if rank > 1:
         arrays = [a.reshape(a.shape[:1] + (1,) * (rank - a.ndim) + a.shape[1:]) for a in arrays]
@@ -75,18 +71,9 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }
+_FROM_NUMPY = ("abs", "sign", "sqrt", "exp", "log", "sin", "cos", "tanh", "floor", "ceil", "round")
 ELEMENTWISE: dict[str, tuple[int, Callable[..., Any]]] = {
-    "abs": (1, np.abs),
-    "sign": (1, np.sign),
-    "sqrt": (1, np.sqrt),
-    "exp": (1, np.exp),
-    "log": (1, np.log),
-    "sin": (1, np.sin),
-    "cos": (1, np.cos),
-    "tanh": (1, np.tanh),
-    "floor": (1, np.floor),
-    "ceil": (1, np.ceil),
-    "round": (1, np.round),
+    **{name: (1, getattr(np, name)) for name in _FROM_NUMPY},
     "clip": (3, np.clip),
     "row": (1, _position),
     "column": (1, lambda patch: _position(patch.swapaxes(1, 2))),
@@ -100,6 +87,18 @@ REDUCTIONS: dict[str, Callable[..., Any]] = {
     "all": lambda patch, axis: is_true(patch).all(axis),
 }
 REMEMBERING = {"prev": (1,), "rose": (1,), "fell": (1,), "since": (1,), "count": (1, 2)}
+FUNCTIONS = (*ELEMENTWISE, *REDUCTIONS, *REMEMBERING)
+
+
+def call(name: str, parts: list[Function]) -> Function | None:
+    """One of `FUNCTIONS`, or None if it takes another number of arguments."""
+    if name in ELEMENTWISE and len(parts) == ELEMENTWISE[name][0]:
+        return combine(ELEMENTWISE[name][1], parts)
+    if name in ("min", "max") and len(parts) > 1:
+        return fold(np.minimum if name == "min" else np.maximum, parts)
+    if name in REDUCTIONS and len(parts) == 1:
+        return combine(lambda patch: REDUCTIONS[name](patch, axis=tuple(range(1, patch.ndim))), parts)
+    return remember(name, parts) if len(parts) in REMEMBERING.get(name, ()) else None
 
 
 def has_keys(info: Any, keys: tuple[str, ...]) -> bool:
@@ -135,26 +134,22 @@ def combine(operation: Callable[..., Any], parts: list[Function]) -> Function:
 
 
 def fold(operation: Callable[..., Any], parts: list[Function]) -> Function:
-    return combine(
-        operation if len(parts) == 2 else lambda *values: functools.reduce(operation, values), parts
-    )
+    whole = operation if len(parts) == 2 else lambda *values: functools.reduce(operation, values)
+    return combine(whole, parts)
 
 
 def follow(value: Any, path: list[Any]) -> np.ndarray:
     for index in path:
-        if isinstance(value, dict):
-            if index not in value:
-                raise ValueError(f"there is no key {index!r}. {suggest(index, map(str, value))}")
-            value = value[index]
-        elif isinstance(value, tuple):
+        if isinstance(value, dict) and index not in value:
+            raise ValueError(f"there is no key {index!r}. {suggest(index, map(str, value))}")
+        if isinstance(value, (dict, tuple)):
             value = value[index]
         else:
             try:
                 value = value[(slice(None), *(index if isinstance(index, tuple) else (index,)))]
             except (IndexError, OverflowError):
-                raise ValueError(
-                    f"index {index!r} does not fit an array of shape {value.shape[1:]}."
-                ) from None
+                shape = value.shape[1:]
+                raise ValueError(f"index {index!r} does not fit an array of shape {shape}.") from None
     if not isinstance(value, np.ndarray):
         raise ValueError("it has several parts. Pick one, as in obs['key'] or obs[0].")
     return value
@@ -170,7 +165,7 @@ def remember(name: str, parts: list[Function]) -> Function:
             total = np.where(scope.first, -(name == "since"), scope.memory.get(slot, 0.0))
             total = total + happened if name == "count" else np.where(happened, 0.0, total + 1)
             if len(parts) == 2:
-                total = np.where(is_true(_real(parts[1](scope))), 0.0, total)
+                total = np.where(apply(is_true, parts[1](scope)), 0.0, total)
             scope.memory[slot] = total
             return total
         before = apply(np.where, scope.first, now, scope.memory.get(slot, now))

@@ -4,7 +4,9 @@ import fnmatch
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import yaml
 
@@ -78,9 +80,8 @@ class _Parser:
             self.facts[name] = self.expression(node)
         for name, _, node in self.named(fields.get("conditions"), "conditions"):
             parts = self.shorthand(node, "a condition", ("when", "auxiliary"))
-            self.conditions[name] = Condition(
-                name, self.expression(parts["when"]), self.flag(parts.get("auxiliary"))
-            )
+            when = self.expression(parts["when"])
+            self.conditions[name] = Condition(name, when, self.flag(parts.get("auxiliary")))
         for name, key, node in self.named(fields.get("tasks"), "tasks"):
             self.task(name, key, node, parent)
         for name, _, node in self.named(fields.get("constraints"), "constraints"):
@@ -144,9 +145,8 @@ class _Parser:
         """It becomes a condition of its own."""
         text = self.text(node)
         negation = _NEGATION.fullmatch(text)
-        if re.fullmatch(r"\w+( \w+)+", negation[1] if negation else text) and not re.search(
-            r"\b(and|or|if)\b", text, re.IGNORECASE
-        ):
+        is_words = re.fullmatch(r"\w+( \w+)+", negation[1] if negation else text)
+        if is_words and not re.search(r"\b(and|or|if)\b", text, re.IGNORECASE):
             self.known(node, "needs")
         # The brackets keep the condition apart from a fact of the same name.
         name = f"({text})"
@@ -172,11 +172,9 @@ class _Parser:
         return tuple(rules)
 
     def name_actions(self, node: yaml.Node) -> None:
-        names = [self.text(item) for item in self.items(node)]
-        if self.action_names is not None and len(names) != len(self.action_names):
-            raise self.fault(
-                node, f"'actions' names {len(names)}, but the environment has {len(self.action_names)}."
-            )
+        names, own = [self.text(item) for item in self.items(node)], self.action_names
+        if own is not None and len(names) != len(own):
+            raise self.fault(node, f"'actions' names {len(names)}, but the environment has {len(own)}.")
         self.action_names = names
 
     def actions(self, nodes: list[yaml.Node]) -> tuple[int, ...]:
@@ -238,9 +236,7 @@ class _Parser:
 
     def items(self, node: Node) -> list[yaml.Node]:
         """A list. One item may stand alone."""
-        if node is None:
-            return []
-        items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        items: list[Any] = node.value if isinstance(node, yaml.SequenceNode) else [node]
         return [item for item in items if not is_empty(item)]
 
     def text(self, node: yaml.Node) -> str:
@@ -264,11 +260,9 @@ class _Parser:
 
     def number(self, node: yaml.Node) -> float:
         text = self.text(node)
-        try:
+        with suppress(ValueError):
             if math.isfinite(float(text)):
                 return float(text)
-        except ValueError:
-            pass
         raise self.fault(node, f"'{text}' must be a number, such as 0.5.")
 
     def count(self, node: yaml.Node) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 
 from tidqn.errors import UserError
 from tidqn.graph.expressions import Expression, Scope
-from tidqn.graph.nodes import Need, Rule, Task, TaskGraph, reading_order
+from tidqn.graph.nodes import Need, Rule, Task, TaskGraph
 
 BUILT_IN_FACTS = ("action", "lives", "reward", "score", "steps", "terminated", "truncated")
 _MAY_BE_NAN = re.compile(r"/|%|\*\*|sqrt|log|info", re.IGNORECASE)
@@ -64,7 +64,7 @@ class GraphTracker:
         """Under `strict`, a key that is missing from `info` is an error."""
         self.graph = graph
         self._size, self._strict = size, strict
-        self._order = list(nx.topological_sort(reading_order(graph.definitions)))
+        self._order = list(nx.topological_sort(graph.reading_order))
         self._divided = [pair for pair in graph.facts.items() if _MAY_BE_NAN.search(pair[1].text)]
         self._column = {name: column for column, name in enumerate(graph.tasks)}
         self._children = {name: [self._column[one] for one in own] for name, own in graph.parts.items()}
@@ -75,23 +75,17 @@ class GraphTracker:
         self._once = np.array([task.once for task in graph.tasks.values()], bool)
         self._times = np.array([task.times for task in graph.tasks.values()], int)
         self._rounds = np.array(list(graph.rounds.values()), int)
-        self._counts = np.zeros((size, len(graph.tasks)), int)
+        shape = size, len(graph.tasks)
+        self._counts = np.zeros(shape, int)
         """How often each task has been done towards its next completion."""
-        self._stage = np.zeros((size, len(graph.tasks)))
+        self._stage = np.zeros(shape)
         self._memory: dict[object, np.ndarray] = {}
-        self._score = np.zeros(size)
-        self._steps = np.zeros(size)
-        self._done = self._flags(len(graph.tasks))
-        self._eligible = self._flags(len(graph.tasks))
-        self._achieved = self._flags(len(graph.tasks))
-        self._finished = self._flags(len(graph.tasks))
+        self._score, self._steps = np.zeros((2, size))
+        self._done, self._eligible, self._achieved = np.zeros((3, *shape), bool)
+        self._finished = np.zeros(shape, bool)
         """Sub-tasks that are complete since their parent last was."""
-        self._met = {
-            (need.name, task.name): np.zeros(size, bool)
-            for task in graph.tasks.values()
-            for need in task.needs
-            if need.name in graph.tasks
-        }
+        links = ((need.name, name) for name, task in graph.tasks.items() for need in task.needs)
+        self._met = {link: np.zeros(size, bool) for link in links if link[0] in graph.tasks}
         """For each link between tasks, whether the first is complete since the second last was."""
         self._resuming: dict[int, Bookmark] = {}
 
@@ -183,7 +177,7 @@ class GraphTracker:
 
     def _complete(self, scope: Scope) -> np.ndarray:
         going_on = ~scope.first
-        counted, completed = self._flags(len(self._column)), self._flags(len(self._column))
+        counted, completed = np.zeros(self._done.shape, bool), np.zeros(self._done.shape, bool)
         self._finished &= going_on[:, None]
         self._counts *= going_on[:, None]
         # Backwards, because a file lists a task before its sub-tasks.
@@ -247,11 +241,8 @@ class GraphTracker:
                 applying[:, column] &= rule.when.truth(scope)
         return applying
 
-    def _flags(self, width: int) -> np.ndarray:
-        return np.zeros((self._size, width), bool)
-
     def _columns(self, columns: list[np.ndarray]) -> np.ndarray:
-        return np.array(columns).T if columns else self._flags(0)
+        return np.array(columns).T if columns else np.zeros((self._size, 0), bool)
 
 
 def _row_of(arrays: Mapping[Any, np.ndarray], row: int, names: Iterable[Any]) -> dict[Any, Any]:
