@@ -54,10 +54,8 @@ def read_masks(space: Any, masks: np.ndarray) -> np.ndarray:
         raise UserError(
             "The environment's action mask must hold only 0 and 1. To ignore it, set env_mask=false."
         )
-    if flat.shape[1] == sum(sizes):
-        first, *others = (
-            np.split(flat.astype(bool), np.cumsum(sizes)[:-1], axis=1) if len(sizes) > 1 else [flat != 0]
-        )
+    if len(sizes) > 1 and flat.shape[1] == sum(sizes):
+        first, *others = np.split(flat != 0, np.cumsum(sizes)[:-1], axis=1)
         for other in others:
             first = (first[:, :, None] & other[:, None]).reshape(len(flat), -1)
         return first

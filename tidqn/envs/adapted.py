@@ -93,13 +93,12 @@ def call_checked(method: Callable[..., Any], values: int, *arguments: Any, **opt
         *_, (innermost, _) = traceback.walk_tb(error.__traceback__)
         if not innermost.f_globals["__name__"].startswith(("gymnasium.wrappers", "gymnasium.core", __name__)):
             raise
-        raise UserError(
-            f"The environment's {method.__name__}() does not fit Gymnasium: {error}. {_CONTRACT}"
-        ) from None
-    if not (isinstance(result, (tuple, list)) and len(result) == values):
-        raise UserError(f"The environment's {method.__name__}() returned {result!r:.60}. {_CONTRACT}")
-    if type(result[-1]) is not dict and not isinstance(result[-1], Mapping):
-        raise UserError(
-            f"The environment's {method.__name__}() gave {result[-1]!r:.40} as `info`. {_CONTRACT}"
-        )
-    return result
+        fault = f"does not fit Gymnasium: {error}"
+    else:
+        if not (isinstance(result, (tuple, list)) and len(result) == values):
+            fault = f"returned {result!r:.60}"
+        elif type(result[-1]) is not dict and not isinstance(result[-1], Mapping):
+            fault = f"gave {result[-1]!r:.40} as `info`"
+        else:
+            return result
+    raise UserError(f"The environment's {method.__name__}() {fault}. {_CONTRACT}")

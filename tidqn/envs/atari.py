@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import ale_py
@@ -11,9 +11,10 @@ from ale_py import roms
 from ale_py.vector_env import AtariVectorEnv
 from gymnasium import spaces
 
-from tidqn.envs.atari_options import AtariOptions
+from tidqn.envs.atari_options import AtariOptions, read_options
 from tidqn.envs.interface import Step
 from tidqn.errors import UserError
+from tidqn.settings.schema import Settings
 
 _NO_LIMIT = 2**31 - 1
 _V5 = AtariOptions()
@@ -29,34 +30,24 @@ class AtariVector:
         plain = (options.mode, options.difficulty, options.obs_type) == (None, None, "rgb")
         return plain and len(options.skips) == 1
 
-    def __init__(
-        self,
-        game: str,
-        size: int,
-        sticky_actions: float,
-        max_steps: int,
-        threads: int,
-        options: AtariOptions = _V5,
-        max_pool: bool = False,
-        noop_max: int = 0,
-    ) -> None:
-        self.size = size
-        self._max_steps = max_steps
+    def __init__(self, game: str, size: int, max_steps: int, settings: Settings) -> None:
+        self.size, self._max_steps = size, max_steps
+        options = read_options(settings.env_options)
         self._emulators = AtariVectorEnv(
             game,
             size,
-            num_threads=min(threads, size),
+            num_threads=min(settings.cores, size),
             # At a limit of its own it would repeat the frame before, and a target would bootstrap from that.
             max_num_frames_per_episode=_NO_LIMIT,
             full_action_space=options.full_action_space,
-            repeat_action_probability=sticky_actions,
+            repeat_action_probability=settings.sticky_actions,
             img_height=screen_shape(game)[0],
             img_width=screen_shape(game)[1],
             frameskip=options.skips[0],
             grayscale=False,
             stack_num=1,
-            maxpool=max_pool,
-            noop_max=noop_max,
+            maxpool=settings.max_pool,
+            noop_max=settings.noop_max,
             reward_clipping=False,
             use_fire_reset=False,
         )
@@ -88,38 +79,36 @@ class AtariVector:
         self._emulators.close()
 
 
+@dataclass(eq=False)
 class AtariGame:
     """One emulator with Gymnasium's `reset` and `step`, which plays as a row of `AtariVector` does."""
 
-    def __init__(
-        self,
-        game: str,
-        sticky_actions: float,
-        max_steps: int,
-        options: AtariOptions = _V5,
-        max_pool: bool = False,
-        noop_max: int = 0,
-    ) -> None:
-        self._game, self._options, self._max_steps = game, options, max_steps
-        self._max_pool, self._noop_max, self._skips = max_pool, noop_max, options.skips
-        self._steps = 0
+    game: str
+    sticky_actions: float
+    max_steps: int
+    options: AtariOptions = _V5
+    max_pool: bool = False
+    noop_max: int = 0
+
+    def __post_init__(self) -> None:
+        self._steps, self._skips = 0, self.options.skips
         self._actions: list[Any] = []
-        self.observation_space = observation_space(game, options)
+        self.observation_space = observation_space(self.game, self.options)
         self.ale = ale_py.ALEInterface()
-        self.ale.setFloat("repeat_action_probability", sticky_actions)
+        self.ale.setFloat("repeat_action_probability", self.sticky_actions)
         if len(self._skips) > 1:  # Steps then say little of the frames played.
-            self.ale.setInt("max_num_frames_per_episode", options.max_num_frames_per_episode or 0)
+            self.ale.setInt("max_num_frames_per_episode", self.options.max_num_frames_per_episode or 0)
         readers = {"rgb": "getScreenRGB", "grayscale": "getScreenGrayscale", "ram": "getRAM"}
-        self._observe = getattr(self.ale, readers[options.obs_type])
+        self._observe = getattr(self.ale, readers[self.options.obs_type])
 
     def reset(self, *, seed: int | None = None) -> tuple[np.ndarray, dict[str, Any]]:
         if seed is not None or not self._actions:
             # The emulator takes a seed only when it loads the ROM.
             self.ale.setInt("random_seed", seed or 0)
-            self._actions = _load(self.ale, self._game, self._options)
+            self._actions = _load(self.ale, self.game, self.options)
             self._random = np.random.default_rng(seed or 0)
         self.ale.reset_game()
-        for _ in range(self._random.integers(self._noop_max + 1)):
+        for _ in range(self._random.integers(self.noop_max + 1)):
             self.ale.act(ale_py.Action.NOOP)
             if self.ale.game_over():
                 self.ale.reset_game()
@@ -133,10 +122,10 @@ class AtariGame:
             # Stop where the vector emulator does, so that both draw the same sticky actions afterwards.
             if over := self.ale.game_over(with_truncation=False):
                 break
-            if left == 1 and self._max_pool:
+            if left == 1 and self.max_pool:
                 before = self._observe()
         self._steps += 1
-        cut = not over and (self._steps >= self._max_steps or self.ale.game_truncated())
+        cut = not over and (self._steps >= self.max_steps or self.ale.game_truncated())
         observation = self._observe() if before is None else np.maximum(before, self._observe())
         return observation, reward, over, cut, {"lives": self.ale.lives()}
 
@@ -165,16 +154,11 @@ class AtariGame:
         """The emulator holds nothing to release."""
 
 
-def _rom(game: str) -> Path:
-    path = roms.get_rom_path(game)
-    if path is None:
-        raise UserError(f"ale-py has no ROM for '{game}'.")
-    return path
-
-
 def _load(ale: Any, game: str, options: AtariOptions) -> list[Any]:
     """Returns the actions."""
-    ale.loadROM(_rom(game))
+    if (rom := roms.get_rom_path(game)) is None:
+        raise UserError(f"ale-py has no ROM for '{game}'.")
+    ale.loadROM(rom)
     for name, value, known, choose in (
         ("mode", options.mode, ale.getAvailableModes, ale.setMode),
         ("difficulty", options.difficulty, ale.getAvailableDifficulties, ale.setDifficulty),

@@ -33,7 +33,7 @@ def describe(
         names = atari.action_names(game, chosen)
         space = atari.observation_space(game, chosen)
         return EnvSpec(env_id, space, names, game, 0, spaces.Discrete(len(names)), chosen.time_limit)
-    with contextlib.closing(_make(env_id, options, wrappers, factory)) as env:
+    with contextlib.closing(_make(env_id, options, wrappers, factory, None)) as env:
         name = env_id if factory is None else factories.name_of(env)
         if not actions.is_countable(env.action_space):
             kind = "continuous" if isinstance(env.action_space, spaces.Box) else "compound"
@@ -45,10 +45,8 @@ def describe(
         spec = describe_object(name, env, env.observation_space, env.action_space)
         if factory is None:
             return replace(spec, time_limit=registered(env_id).max_episode_steps or DEFAULT_TIME_LIMIT)
-        limit = min(
-            (vars(one)["_max_episode_steps"] for one in _time_limits(env)), default=DEFAULT_TIME_LIMIT
-        )
-        return replace(spec, time_limit=limit, factory=factory)
+        limits = (vars(one)["_max_episode_steps"] for one in _time_limits(env))
+        return replace(spec, time_limit=min(limits, default=DEFAULT_TIME_LIMIT), factory=factory)
 
 
 def describe_object(name: str, env: Any, seen: Any, space: Any) -> EnvSpec:
@@ -63,9 +61,11 @@ def describe_object(name: str, env: Any, seen: Any, space: Any) -> EnvSpec:
 
 def make_single(spec: EnvSpec, settings: Settings, **options: Any) -> Any:
     """One environment with Gymnasium's `reset` and `step`, whose actions count from 0."""
-    if spec.game is not None:
-        return atari.AtariGame(spec.game, *_atari_arguments(spec, settings, options))
-    return Adapted(make_gymnasium(spec, settings, **options), settings.env_mask)
+    if spec.game is None:
+        return Adapted(make_gymnasium(spec, settings, **options), settings.env_mask)
+    limit, own = settings.max_episode_steps or spec.time_limit, read_options(settings.env_options | options)
+    sticky, max_pool, noop_max = settings.sticky_actions, settings.max_pool, settings.noop_max
+    return atari.AtariGame(spec.game, sticky, limit, own, max_pool, noop_max)
 
 
 def make_gymnasium(spec: EnvSpec, settings: Settings, **options: Any) -> Any:
@@ -79,8 +79,7 @@ def make_gymnasium(spec: EnvSpec, settings: Settings, **options: Any) -> Any:
 def make_batch(spec: EnvSpec, settings: Settings, size: int) -> Environments:
     """The fastest batch of this environment."""
     if spec.game is not None and atari.AtariVector.can_play(read_options(settings.env_options)):
-        sticky, limit, *rest = _atari_arguments(spec, settings, {})
-        return atari.AtariVector(spec.game, size, sticky, limit, settings.cores, *rest)
+        return atari.AtariVector(spec.game, size, settings.max_episode_steps or spec.time_limit, settings)
     make = functools.partial(make_single, spec, settings)
     if size > 1 and (count := _workers_for(spec, settings)):
         return workers.WorkerEnvironments(make, size, count, spec.observation_space)
@@ -102,19 +101,11 @@ def _workers_for(spec: EnvSpec, settings: Settings) -> int:
     with contextlib.closing(make_single(spec, settings)) as env:
         obstacle = workers.obstacle(env)
         if settings.env_workers is None:
-            gains = not obstacle and workers.gains_from_workers(
-                env, LegalActions(spec, settings.env_mask).first
-            )
-            return settings.cores if gains else 0
+            first = LegalActions(spec, settings.env_mask).first
+            return settings.cores if not obstacle and workers.gains_from_workers(env, first) else 0
     if obstacle:
         raise UserError(f"{spec.id} cannot be stepped by env_workers, since {obstacle}.")
     return settings.env_workers
-
-
-def _atari_arguments(spec: EnvSpec, settings: Settings, options: Mapping[str, Any]) -> tuple[Any, ...]:
-    chosen = read_options({**settings.env_options, **options})
-    limit = settings.max_episode_steps or spec.time_limit
-    return settings.sticky_actions, limit, chosen, settings.max_pool, settings.noop_max
 
 
 def is_atari(registration: Any) -> bool:
@@ -131,33 +122,28 @@ def registered(env_id: str) -> Any:
     if name in gymnasium.registry:
         return gymnasium.registry[name]
     versions = [spec for spec in gymnasium.registry.values() if spec.id.rpartition("-v")[0] == name]
-    near = suggest(
-        max(versions, key=lambda spec: spec.version or 0).id if versions else name, gymnasium.registry
-    )
+    newest = max(versions, key=lambda spec: spec.version or 0).id if versions else name
+    near = suggest(newest, gymnasium.registry)
     if not near.startswith("Did"):
         near = "Name one that is registered with Gymnasium, or with its module, as in module:Env-v0."
     raise UserError(f"Unknown environment '{env_id}'. {near}")
 
 
 def _make(
-    env_id: str,
-    options: Mapping[str, Any],
-    wrappers: Iterable[Any],
-    factory: Factory | None,
-    limit: int | None = None,
+    name: str, options: Mapping[str, Any], wrappers: Iterable[Any], factory: Factory | None, limit: int | None
 ) -> Any:
     try:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             if factory is None:
-                name = registered(env_id).id
-                env = gymnasium.make(name, max_episode_steps=limit, disable_env_checker=True, **options)
+                env_id = registered(name).id
+                env = gymnasium.make(env_id, max_episode_steps=limit, disable_env_checker=True, **options)
             else:
                 env = _from_factory(factory, options, limit)
         for space in (env.observation_space, env.action_space):
             if not isinstance(space, spaces.Space):
                 raise TypeError(f"{space!r:.60} is not a space of Gymnasium's")
     except (gymnasium.error.Error, AttributeError, ImportError, TypeError, KeyError) as error:
-        what = f"'{env_id}'" if factory is None else "from its factory"
+        what = f"'{name}'" if factory is None else "from its factory"
         raise UserError(f"Cannot make the environment {what}: {error}") from None
     return functools.reduce(_wrapped, wrappers, env)
 

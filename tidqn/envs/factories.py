@@ -18,9 +18,8 @@ def as_id_or_factory(env: Any) -> str | Callable[..., Any]:
         return env.id if gymnasium.registry.get(env.id) == env else functools.partial(gymnasium.make, env)
     if hasattr(env, "step") and not isinstance(env, type):
         own = getattr(env, "unwrapped", env)
-        made = (
-            f"gymnasium.make({own.spec.id!r})" if getattr(own, "spec", None) else f"{type(own).__name__}(...)"
-        )
+        spec = getattr(own, "spec", None)
+        made = f"gymnasium.make({spec.id!r})" if spec else f"{type(own).__name__}(...)"
         raise UserError(
             "tidqn makes many copies of an environment, so it needs a factory in place of one environment: "
             f"env=lambda: {made}"
@@ -46,10 +45,8 @@ def have_same_spaces(name: str, other: str) -> bool:
 
 def _outline(space: Any) -> Any:
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        return [
-            (k, _outline(part))
-            for k, part in (space.items() if isinstance(space, spaces.Dict) else enumerate(space))
-        ]
+        parts = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
+        return [(key, _outline(part)) for key, part in parts]
     numbers = (getattr(space, name, 0) for name in ("n", "nvec", "start", "low", "high"))
     return space.shape, [hashlib.sha256(np.asarray(one, "<f8").tobytes()).hexdigest() for one in numbers]
 

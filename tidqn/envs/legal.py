@@ -35,9 +35,8 @@ class LegalActions:
             )
         if masks is None:
             return everything
-        legal = read_masks(
-            self._env.action_space, np.concatenate(masks, 1) if isinstance(masks, tuple) else masks
-        )
+        joined = np.concatenate(masks, 1) if isinstance(masks, tuple) else masks
+        legal = read_masks(self._env.action_space, joined)
         empty = legal.sum(axis=1) == 0
         if (empty & acting & ~lacking).any():
             raise UserError(

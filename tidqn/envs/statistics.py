@@ -42,8 +42,7 @@ def restore(env: Any, statistics: Sequence[Mapping[str, Any]] | None, *, frozen:
             f"{len(places)}."
         )
     for (wrapper, name), stored in zip(places, statistics, strict=True):
-        vars(getattr(wrapper, name)).update(
-            mean=stored["mean"], var=stored["var"], count=float(stored["count"])
-        )
+        running = getattr(wrapper, name)
+        running.mean, running.var, running.count = stored["mean"], stored["var"], float(stored["count"])
         if frozen:
             wrapper.update_running_mean = False

@@ -10,6 +10,7 @@ from tidqn.envs.interface import Step
 from tidqn.errors import UserError
 
 DEEPEST_INFO = 8
+_NUMBER = int | float | np.number | np.bool_
 
 
 def is_text(space: spaces.Space) -> bool:
@@ -78,10 +79,8 @@ def _check_values(space: Any, values: np.ndarray, name: str) -> None:
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         raise UserError(f"The environment gave an observation with NaN or an infinite value, in {name}.")
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        low, high = (
-            space.start,
-            space.start + (space.n if isinstance(space, spaces.Discrete) else space.nvec) - 1,
-        )
+        sizes = space.n if isinstance(space, spaces.Discrete) else space.nvec
+        low, high = space.start, space.start + sizes - 1
     elif isinstance(space, spaces.Box) and space.dtype == np.uint8 != values.dtype:
         low, high = 0, 255
     else:
@@ -120,11 +119,9 @@ def _shape(value: Any) -> tuple[int, ...]:
 
 def _readable(value: Any) -> Any:
     """A float, an array, a text or a dict; None for anything else."""
-    if isinstance(value, int | float | np.number | np.bool_):
+    if isinstance(value, _NUMBER):
         return float(value)
-    if isinstance(value, list | tuple) and all(
-        isinstance(item, int | float | np.number | np.bool_) for item in value
-    ):
+    if isinstance(value, list | tuple) and all(isinstance(item, _NUMBER) for item in value):
         return np.array(value)
     if isinstance(value, np.ndarray):
         return None if value.dtype.kind not in "biuf" else value if value.ndim else float(value)
