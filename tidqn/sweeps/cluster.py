@@ -6,13 +6,15 @@ import math
 import os
 import socket
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 from tidqn.errors import UserError
 from tidqn.sweeps import parcels
+from tidqn.sweeps.costs import Cost
 from tidqn.sweeps.jobs import Ending, Job
+from tidqn.sweeps.options import Options
 
 PRIVATE_DEFAULTS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -60,17 +62,9 @@ def _import_ray() -> Any:
 class RayPool:
     """Ray places the jobs. Retries are ours, so each goes on from the newest checkpoint that came back."""
 
-    def __init__(
-        self,
-        address: str,
-        capacity: int,
-        cpus: int | None,
-        gpus: float,
-        retries: int,
-        memory: Callable[[Job], int],
-    ) -> None:
-        self.capacity, self.retries = capacity, retries
-        self._cpus, self._gpus, self._memory = cpus, gpus, memory
+    def __init__(self, address: str, asked: Options, costs: Mapping[Job, Cost]) -> None:
+        self.capacity, self.retries = asked.workers or len(costs), asked.retries
+        self._asked, self._costs = asked, costs
         self._streams: dict[Any, Job] = {}
         self._bases: dict[str, Any] = {}
         check_address(address)
@@ -85,13 +79,12 @@ class RayPool:
                 raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from None
         self._task = ray.remote(max_retries=0)(parcels.work_on)
 
-    def check_fits(self, job: Job) -> None:
+    def check(self, job: Job) -> None:
         """Ray would wait for ever for a node that is large enough."""
         cpus, gpus, memory = self._request(job).values()
         nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
-        if not any(
-            n.get("CPU", 0) >= cpus and n.get("GPU", 0) >= gpus and n["memory"] >= memory for n in nodes
-        ):
+        fits = (n.get("CPU", 0) >= cpus and n.get("GPU", 0) >= gpus and n["memory"] >= memory for n in nodes)
+        if not any(fits):
             raise UserError(
                 f"'{job}' asks for {cpus} CPUs, {gpus:g} GPUs and {memory / 1e9:.1f} GB, and no node of the "
                 "cluster has that. Lower --cpus, --gpus or replay_size, or add a larger node."
@@ -126,12 +119,11 @@ class RayPool:
             self._cancel(stream)
         if self._joined:
             self._ray.shutdown()
-        self._streams, self._joined = {}, False
 
     def _cancel(self, stream: Any) -> None:
         with contextlib.suppress(self._ray.exceptions.RayError):
             self._ray.cancel(stream)
 
     def _request(self, job: Job) -> dict[str, float]:
-        cpus = job.config.settings.threads or self._cpus or 1
-        return {"num_cpus": cpus, "num_gpus": self._gpus, "memory": self._memory(job)}
+        cpus = job.config.settings.threads or self._asked.cpus or 1
+        return {"num_cpus": cpus, "num_gpus": self._asked.gpus, "memory": self._costs[job].memory}

@@ -11,7 +11,6 @@ from tidqn.reports.formats import as_plain
 from tidqn.runs import preflight
 from tidqn.settings.schema import all_cores
 from tidqn.sweeps.jobs import Job
-from tidqn.teaching.config import Config
 from tidqn.teaching.leaving_out import graph_maskers
 from tidqn.teaching.report_parts import Cell, Table
 
@@ -50,35 +49,25 @@ def costs_of(jobs: Sequence[Job]) -> dict[Job, Cost]:
     return {job: _cost(job, step_bytes[job.config.label]) for job in jobs}
 
 
-def training_step_seconds(config: Config, step_bytes: int) -> float:
-    settings = config.settings
-    sample = _weights(config, step_bytes) * _SAMPLE_THROUGH_A_WEIGHT
+def _cost(job: Job, step_bytes: int) -> Cost:
+    config, settings, test = job.config, job.config.settings, job.test
+    inputs = _CONVOLUTION_FEATURES if settings.network == "nature" else step_bytes // 4 * settings.frame_stack
+    widths = [inputs, *settings.hidden, len(config.env.action_names)]
+    weights = sum(before * after for before, after in itertools.pairwise(widths))
+    sample = weights * _SAMPLE_THROUGH_A_WEIGHT
     if settings.network == "nature":
         sample += _SAMPLE_THROUGH_DIFFERENCES if settings.differences else _SAMPLE_THROUGH_CONVOLUTIONS
     update = _UPDATE_OVERHEAD + settings.batch_size * sample
-    return _play_seconds(config) + update / settings.update_every
+    play = step_seconds(config.env.game is not None, settings.observe == "pixels")
 
-
-def _play_seconds(config: Config) -> float:
-    return step_seconds(config.env.game is not None, config.settings.observe == "pixels")
-
-
-def _weights(config: Config, step_bytes: int) -> int:
-    settings = config.settings
-    inputs = _CONVOLUTION_FEATURES if settings.network == "nature" else step_bytes // 4 * settings.frame_stack
-    widths = [inputs, *settings.hidden, len(config.env.action_names)]
-    return sum(before * after for before, after in itertools.pairwise(widths))
-
-
-def _cost(job: Job, step_bytes: int) -> Cost:
-    config, settings, test = job.config, job.config.settings, job.test
     game = min(_GAME_STEPS[config.env.game is not None], test.conditions.protocol.max_steps or math.inf)
     games = len(test.seeds) * test.episodes
     games += 2 * min(games, controls.GAMES) if test.controls and graph_maskers(config) else 0
-    seconds = _START_UP + games * game * _play_seconds(config)
-    seconds += max(0, settings.steps - job.saved_steps) * training_step_seconds(config, step_bytes)
+    seconds = _START_UP + games * game * play
+    seconds += max(0, settings.steps - job.saved_steps) * (play + update / settings.update_every)
+
     replay = min(settings.steps, settings.replay_size) * step_bytes
-    checkpoint = _weights(config, step_bytes) * _CHECKPOINT_BYTES_A_WEIGHT
+    checkpoint = weights * _CHECKPOINT_BYTES_A_WEIGHT
     final = checkpoint + _LOG_BYTES + int(len(test.seeds) * test.episodes * game)
     return Cost(0.0 if job.done else seconds, WORKER_BYTES + replay, final + checkpoint + replay, final)
 

@@ -6,9 +6,11 @@ import os
 import select
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Collection
 from pathlib import Path
 
+from tidqn.runs import preflight
+from tidqn.settings.schema import all_cores
 from tidqn.sweeps.jobs import Ending, Job, Order
 
 _SECONDS_TO_SAVE = 120
@@ -37,6 +39,7 @@ class Worker:
         self._orders, self._answers = self._process.stdin, self._process.stdout
 
     def fileno(self) -> int:
+        """So that `select` can wait for its answer."""
         return self._answers.fileno()
 
     def send(self, order: Order) -> None:
@@ -67,24 +70,22 @@ class Worker:
             self._answers.close()
 
 
-def ready(workers: Sequence[Worker], seconds: float) -> list[Worker]:
-    """Those with an answer, once there is one or the time is up."""
-    return select.select(workers, [], [], seconds)[0]
-
-
 class LocalPool:
     retries = 0
     """What killed a job here would most likely kill it again."""
 
-    def __init__(self, workers: int, threads: Callable[[Job], int]) -> None:
-        self.capacity = workers
-        self._threads = threads
+    def __init__(self, workers: int, cpus: int | None, bases: Collection[Job | None]) -> None:
+        self.capacity, self._cpus, self._bases = workers, cpus, bases
         self._busy: dict[Worker, Job] = {}
         self._kinds: dict[Worker, tuple[object, ...]] = {}
 
+    def check(self, job: Job) -> None:
+        preflight.check(job.config)
+
     def start(self, job: Job) -> None:
         settings = job.config.settings
-        threads = settings.threads or self._threads(job)
+        sharing = 1 if job in self._bases else self.capacity  # Nothing else can run beside a base run.
+        threads = settings.threads or self._cpus or max(1, all_cores() // sharing)
         # TensorFlow fixes its threads at first use, by the network and by whether it trains or plays.
         kind = (threads, settings.network, job.saved_steps < settings.steps) if threads > 1 else ()
         idle = sorted(self._kinds.keys() - self._busy.keys(), key=lambda worker: self._kinds[worker] != kind)
@@ -96,7 +97,7 @@ class LocalPool:
 
     def wait(self, seconds: float) -> list[Ending]:
         endings = []
-        for worker in ready(list(self._busy), seconds):
+        for worker in select.select(list(self._busy), [], [], seconds)[0]:
             endings.append(Ending(self._busy.pop(worker), *worker.answer()))
             if endings[-1].error is not None:  # A failure may have left it in any state.
                 self._retire(worker)

@@ -2,17 +2,18 @@
 
 import contextlib
 import importlib.machinery
+import select
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tidqn.evaluation import storage
-from tidqn.files import atomic_write
+from tidqn.files import write_file
 from tidqn.runs.folder import Run
 from tidqn.settings import local_code
 from tidqn.sweeps.jobs import LOG, Job, Order
-from tidqn.sweeps.local import Worker, ready
+from tidqn.sweeps.local import Worker
 from tidqn.version import __version__
 
 Files = dict[str, bytes]
@@ -26,7 +27,6 @@ _RUN, _BASE = ".run", ".base"
 class Parcel:
     version: str
     order: Order
-    config: str
     run: Files
     code: Files
     """The user's plugin files, and the environment's and wrappers' modules that lie in the working folder."""
@@ -44,27 +44,20 @@ def pack(job: Job, threads: int) -> Parcel:
     settings, run = job.config.settings, Run(job.folder)
     plugins = [Path(name).name if local_code.is_plugin_file(name) else name for name in settings.plugins]
     config = replace(job.config, settings=settings.model_copy(update={"plugins": tuple(plugins)}))
-    order = Order(
-        folder=Path(_RUN),
-        init_from=settings.init_from and _BASE,
-        threads=threads,
-        test=job.test,
-        trusted=tuple(local_code.code_named(settings.env, plugins, settings.wrappers)),
-    )
+    trusted = tuple(local_code.code_named(settings.env, plugins, settings.wrappers))
+    base = settings.init_from and _BASE
+    order = Order(folder=Path(_RUN), init_from=base, threads=threads, test=job.test, trusted=trusted)
     kept = _read(run.folder, [*_newest(run), *run.folder.glob(LOG)])
-    return Parcel(__version__, order, config.to_yaml(), kept, _code(job))
+    return Parcel(__version__, order, {run.config_file.name: config.to_yaml().encode()} | kept, _code(job))
 
 
 def pack_base(name: str) -> Files:
     run = Run.find(name)
     # Only its sizes and weights are needed, not the code or the run that it came from.
-    settings = run.config.settings
-    installed = tuple(name for name in settings.plugins if not local_code.is_plugin_file(name))
-    config = replace(
-        run.config,
-        settings=settings.model_copy(update={"plugins": installed, "init_from": None}),
-        plugin_settings={name: run.config.plugin_settings[name] for name in installed},
-    )
+    installed = tuple(name for name in run.config.settings.plugins if not local_code.is_plugin_file(name))
+    settings = run.config.settings.model_copy(update={"plugins": installed, "init_from": None})
+    own = {name: run.config.plugin_settings[name] for name in installed}
+    config = replace(run.config, settings=settings, plugin_settings=own)
     return {run.config_file.name: config.to_yaml().encode()} | _read(run.folder, _newest(run))
 
 
@@ -78,11 +71,10 @@ def work_on(parcel: Parcel, base: Files) -> Iterator[News]:
         run = Run(scratch / _RUN)
         _write(scratch, parcel.code)
         _write(scratch / _BASE, base)
-        _write(run.folder, {run.config_file.name: parcel.config.encode()})
         receive(run.folder, parcel.run)
         worker.send(parcel.order)
         sent = _newest(run)
-        while not ready([worker], _SECONDS_BETWEEN_LOOKS):
+        while not select.select([worker], [], [], _SECONDS_BETWEEN_LOOKS)[0]:
             with contextlib.suppress(FileNotFoundError):  # Training has replaced that checkpoint already.
                 if (newest := _newest(run)) != sent:
                     yield News(_read(run.folder, newest))
@@ -96,7 +88,7 @@ def receive(folder: Path, files: Files) -> None:
     """Checkpoints travel without their replay, and the run must know that before it has one of them."""
     checkpoints = Run(folder).checkpoints
     if moved := any(name.startswith(f"{checkpoints.folder.name}/") for name in files):
-        checkpoints.folder.mkdir(exist_ok=True)
+        checkpoints.folder.mkdir(parents=True, exist_ok=True)
         checkpoints.drop_replay()
     _write(folder, files)
     if moved:
@@ -131,6 +123,4 @@ def _read(folder: Path, paths: Iterable[Path]) -> Files:
 
 def _write(folder: Path, files: Files) -> None:
     for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(folder / name) as file:
-            file.write(content)
+        write_file(folder / name, content)

@@ -3,7 +3,7 @@
 import itertools
 import math
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -38,10 +38,9 @@ def plan(options: Options, shared: Mapping[str, Any], out: Path) -> list[Job]:
     """The base run first, then seed by seed, so that a sweep cut short has as much of each variant."""
     if not options.variants and not options.grid:
         raise UserError("Name what to compare, as in --variants baseline,taught or --grid gamma=0.9,0.99.")
-    variants = options.variants or ["baseline"]
     seeds = protocol.parse_seeds(options.seeds, protocol.THESIS_TRAIN_SEEDS, "--seeds")
     test_seeds = protocol.parse_seeds(options.test_seeds, protocol.THESIS_TEST_SEEDS, "--test-seeds")
-    count = len(variants) * len(seeds) * math.prod(map(len, options.grid.values()))
+    count = max(1, len(options.variants)) * len(seeds) * math.prod(map(len, options.grid.values()))
     if count > MAX_JOBS:
         raise UserError(f"That is {count:,} jobs, past the limit of {MAX_JOBS:,}. Split the sweep.")
     protocol.check_size(count, len(test_seeds), options.episodes)
@@ -54,7 +53,7 @@ def plan(options: Options, shared: Mapping[str, Any], out: Path) -> list[Job]:
         own = {"steps": options.base_steps, "seed": BASE_SEED, "variant": BASE}
         base = _resolve(untaught | own, "baseline", out)
         shared = {**shared, "init_from": str(run_folder(out, BASE, BASE_SEED).resolve())}
-    configs = list(_variant_configs(variants, options.grid, shared, out))
+    configs = list(_variant_configs(options, shared, out))
     every = configs if base is None else [base, *configs]
     labels = [plain_name(config.label) for config in every]
     if len(set(labels)) < len(labels):
@@ -77,13 +76,9 @@ def plan(options: Options, shared: Mapping[str, Any], out: Path) -> list[Job]:
     return jobs
 
 
-def _variant_configs(
-    variants: Sequence[str],
-    grid: Mapping[str, Sequence[Any]],
-    shared: Mapping[str, Any],
-    out: Path,
-) -> Iterator[Config]:
+def _variant_configs(options: Options, shared: Mapping[str, Any], out: Path) -> Iterator[Config]:
     """A plugin's setting is for the variants that use the plugin. One that none uses gets refused."""
+    variants, grid = options.variants or ["baseline"], options.grid
     sections = {variant: _sections(variant, shared) for variant in variants}
     unused = {key.partition(".")[0] for key in (*shared, *grid)} - set().union(*sections.values())
     for variant in variants:
@@ -95,9 +90,8 @@ def _variant_configs(
             named = {key: Path(str(point[key])).name for key in point.keys() & {"graph"}}
             label = qualified(str(read_variant(variant)["variant"]), point | named)
             plugins = [*shared["plugins"], *split_names(point.get("plugins"))]
-            yield _resolve(
-                _fitting(shared, own) | point | {"variant": label, "plugins": plugins}, variant, out
-            )
+            given = _fitting(shared, own) | point | {"variant": label, "plugins": plugins}
+            yield _resolve(given, variant, out)
 
 
 def _resolve(given: Mapping[str, Any], variant: str, out: Path) -> Config:
@@ -136,9 +130,7 @@ def _sections(variant: str, shared: Mapping[str, Any]) -> set[str]:
 
 
 def _fitting(values: Mapping[str, Any], sections: set[str]) -> dict[str, Any]:
-    return {
-        key: value for key, value in values.items() if "." not in key or key.partition(".")[0] in sections
-    }
+    return {key: values[key] for key in values if "." not in key or key.partition(".")[0] in sections}
 
 
 def _check(config: Config, base: Config | None) -> None:

@@ -16,6 +16,9 @@ class Pool(Protocol):
     capacity: int
     retries: int
 
+    def check(self, job: Job) -> None:
+        """Refuses a job that cannot run here."""
+
     def start(self, job: Job) -> None: ...
 
     def wait(self, seconds: float) -> list[Ending]: ...
@@ -59,7 +62,6 @@ def run_jobs(jobs: Sequence[Job], pool: Pool, display: Progress) -> dict[Job, st
         if running and time.monotonic() - said >= _SECONDS_BETWEEN_LINES:
             said = time.monotonic()
             saved = sum(job.saved_steps for job in running) / sum(j.config.settings.steps for j in running)
-            display.say(
-                f"{done:,} of {len(jobs):,} jobs done, {len(running):,} under way ({saved:.0%} trained)"
-            )
+            counts = f"{done:,} of {len(jobs):,} jobs done, {len(running):,} under way"
+            display.say(f"{counts} ({saved:.0%} trained)")
     return failures

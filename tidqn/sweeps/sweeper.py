@@ -3,7 +3,7 @@
 import contextlib
 import json
 import platform
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +14,12 @@ from tidqn.evaluation import recordings, storage
 from tidqn.evaluation.entrants import settings_of
 from tidqn.evaluation.protocol import check_goal
 from tidqn.evaluation.results import Evaluation, Played, without_machine_paths
-from tidqn.files import atomic_write
-from tidqn.runs import preflight
+from tidqn.files import write_file
 from tidqn.runs.folder import Run
 from tidqn.runs.progress import Progress
 from tidqn.runs.transfer import steps_behind
-from tidqn.settings.schema import all_cores
 from tidqn.sweeps.cluster import RayPool
-from tidqn.sweeps.costs import Cost, account, costs_of, fitting_workers
+from tidqn.sweeps.costs import account, costs_of, fitting_workers
 from tidqn.sweeps.jobs import Job
 from tidqn.sweeps.local import LocalPool
 from tidqn.sweeps.options import Options, read_request
@@ -74,19 +72,22 @@ def sweep(
         return folder
 
     left = [job for job in jobs if not job.done]
-    with contextlib.ExitStack() as stack:
-        pool = _open_pool(stack, left, costs, asked, workers, ray) if left else None
-        stack.enter_context(_claimed(folder))
-        display.say(f"{len(jobs):,} jobs, {len(jobs) - len(left):,} already done, in {folder}")
-        failures = {}
-        if pool is not None:
-            try:
-                failures = run_jobs(jobs, pool, display)
-            except KeyboardInterrupt:
-                display.say("Stopping. The same command goes on from here.")
-                raise
-            finally:
-                pool.close()
+    pool: Pool = LocalPool(workers, asked.cpus, {job.base for job in left})
+    if ray is not None and left:
+        pool = RayPool(ray, asked, costs)
+    with contextlib.ExitStack() as claim:
+        try:
+            for job in {job.config.label: job for job in left}.values():
+                pool.check(job)
+            claim.enter_context(_lock(folder))
+            write_file(folder / _MARKER, json.dumps({"format": FORMAT}).encode() + b"\n")
+            display.say(f"{len(jobs):,} jobs, {len(jobs) - len(left):,} already done, in {folder}")
+            failures = run_jobs(jobs, pool, display)
+        except KeyboardInterrupt:
+            display.say("Stopping. The same command goes on from here.")
+            raise
+        finally:
+            pool.close()
         evaluation = _collect(jobs, failures, folder, asked)
         storage.save(evaluation, folder)
 
@@ -98,30 +99,6 @@ def sweep(
             f"{len(evaluation.missing):,} of {len(jobs):,} jobs failed. The same command tries those again."
         )
     return folder
-
-
-def _open_pool(
-    stack: contextlib.ExitStack,
-    left: Sequence[Job],
-    costs: Mapping[Job, Cost],
-    asked: Options,
-    workers: int,
-    ray: str | None,
-) -> Pool:
-    one_of_each = {job.config.label: job for job in left}.values()
-    if ray is None:
-        for job in one_of_each:
-            preflight.check(job.config)
-        cores, bases = all_cores(), {job.base for job in left}
-        # Nothing else can run beside a base run.
-        return LocalPool(workers, lambda job: asked.cpus or max(1, cores // (1 if job in bases else workers)))
-    pool = RayPool(
-        ray, asked.workers or len(left), asked.cpus, asked.gpus, asked.retries, lambda job: costs[job].memory
-    )
-    stack.callback(pool.close)
-    for job in one_of_each:
-        pool.check_fits(job)
-    return pool
 
 
 def _check_folder(folder: Path) -> None:
@@ -138,17 +115,12 @@ def _check_folder(folder: Path) -> None:
         raise unknown_format(marker, version, FORMAT)
 
 
-@contextlib.contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
+def _lock(folder: Path) -> filelock.AcquireReturnProxy:
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        held = filelock.FileLock(folder / _LOCK, blocking=False).acquire()
+        return filelock.FileLock(folder / _LOCK, blocking=False).acquire()
     except filelock.Timeout:
         raise UserError(f"{folder} is in use by another sweep. Stop that one first.") from None
-    with held:
-        with atomic_write(folder / _MARKER) as file:
-            file.write(json.dumps({"format": FORMAT}).encode() + b"\n")
-        yield
 
 
 def _collect(jobs: Sequence[Job], failures: Mapping[Job, str], out: Path, asked: Options) -> Evaluation:
@@ -165,10 +137,7 @@ def _collect(jobs: Sequence[Job], failures: Mapping[Job, str], out: Path, asked:
         except (OSError, ValueError) as error:
             missing.append(f"{job}: {error} Delete {job.evaluation} to have it played again.")
             continue
-        copy = recordings.recording_file(out, found.run.digest)
-        copy.parent.mkdir(exist_ok=True)
-        with atomic_write(copy) as file:
-            file.write(actions)
+        write_file(recordings.recording_file(out, found.run.digest), actions)
         # The job knew these by their paths on the machine where it ran.
         settings = settings_of(job.config)
         if job.base is not None:

@@ -45,17 +45,8 @@ def carry_out(order: Order) -> None:
         entrant = enter(run.folder, Path(scratch))
         folder = run.folder / test.folder_name
         folder.mkdir(exist_ok=True)
-        played = play_and_record(
-            [entrant],
-            [entrant.record],
-            test.conditions,
-            test.seeds,
-            test.episodes,
-            folder,
-            1,
-            Progress(True),
-            test.controls,
-        )
+        games, display = (test.conditions, test.seeds, test.episodes), Progress(True)
+        played = play_and_record([entrant], [entrant.record], *games, folder, 1, display, test.controls)
         storage.save(Evaluation(test.conditions, played), folder)
 
 
