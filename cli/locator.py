@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from tidqn.errors import UserError, suggest
+from tidqn.files import atomic_write
 
 if TYPE_CHECKING:
     from tidqn.plugins.locator.dataset import Examples, Row
@@ -23,9 +24,7 @@ CLASSIFIERS = ("default", "heuristic", "single-label", "multi-label")
 Data = Annotated[list[Path] | None, Argument(metavar="[DATA]...", help=f"Data sets; {DATA} if not given.")]
 NewData = Annotated[Path, Option(metavar="DATA", help="A new folder for the data set.")]
 Classifier = Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(CLASSIFIERS)}.")]
-WeightsFile = Annotated[
-    Path | None, Option(metavar="FILE", help="Your weights, in place of those that ship.")
-]
+WeightsFile = Annotated[Path | None, Option(metavar="FILE", help="Weights in place of those that ship.")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same result.")]
 Start = Annotated[
     str,
@@ -72,9 +71,7 @@ def collect(
 @app.command("import")
 def import_(
     source: Annotated[Path, Argument(metavar="FOLDER", help="Images, with their CSV; or the CSV itself.")],
-    labels: Annotated[
-        Path | None, Option(metavar="FILE", help="The CSV, if it is not the folder's only.")
-    ] = None,
+    labels: Annotated[Path | None, Option(metavar="FILE", help="The CSV, if not the folder's only.")] = None,
     out: NewData = DATA,
 ) -> None:
     """Read your own images and their labels.
@@ -129,7 +126,6 @@ def train(
     out: Annotated[Path, Option(metavar="FILE", help="A new file for the weights.")] = Path("locator.npz"),
 ) -> None:
     """Train a network on labelled frames."""
-    from tidqn.files import atomic_write
     from tidqn.plugins.locator.training import Trainer, starting_weights
 
     name = _classifier(classifier) or "default"
@@ -166,31 +162,29 @@ def evaluate(
     out: Annotated[Path, Option(metavar="DIR", help="A new folder for the report.")] = Path("locator-report"),
 ) -> None:
     """Cross-validate classifiers by game, or test trained weights."""
-    from tidqn.plugins.locator import dataset, evaluation
+    from tidqn.plugins.locator import dataset
+    from tidqn.plugins.locator.evaluation import cross_validate, score_trained, split_by_game
     from tidqn.plugins.locator.report import write_report
     from tidqn.plugins.locator.training import starting_weights
     from tidqn.plugins.locator.weights import load_weights
 
     listed: Sequence[str | None] = CLASSIFIERS if classifiers == "all" else (classifiers or "").split(",")
-    names = list(dict.fromkeys(_classifier(name) for name in listed))
+    names = list(dict.fromkeys(map(_classifier, listed)))
     fixed = {name: load_weights(name, weights) for name in names if trained or weights or name == "heuristic"}
     with dataset.new_folder(out) as folder:
         examples = _load_examples(data or [DATA])
         firsts = {
             name: starting_weights(name or "default", examples, start) for name in names if name not in fixed
         }
-        split = evaluation.split_by_game(examples.game, folds)
+        split = split_by_game(examples.game, folds)
         _use_one_thread()
-        outcomes = []
         with _progress("Cross-validating", len(firsts) * len(split) * updates) as advance:
-            for name in names:
-                outcomes.append(
-                    evaluation.score_trained(fixed[name], examples)
-                    if name in fixed
-                    else evaluation.cross_validate(
-                        name or "default", examples, split, updates, seed, firsts[name], advance
-                    )
-                )
+            outcomes = [
+                score_trained(fixed[name], examples)
+                if name in fixed
+                else cross_validate(name or "default", examples, split, updates, seed, firsts[name], advance)
+                for name in names
+            ]
         report = write_report(folder, outcomes, examples, split)
     print(re.sub(r"\n###.*\n\n!\[.*\n", "", report))
     print(f"Wrote {out / 'report.html'}, which also shows the worst mistakes.")

@@ -1,8 +1,9 @@
 """The locator's networks. Each gives `logits` of five labels: no diver, up left, down left, up right and
 down right."""
 
+import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,19 +34,23 @@ def build(classifier: str) -> Any:
     return network(_layers(classifier))
 
 
-def get_weights(model: Any) -> list[np.ndarray]:
+def variables(model: Any) -> list[Any]:
     """Kernel and bias of each layer, in the order of `KERNELS`."""
-    return [array for layer in _numbered(model) for array in layer.get_weights()]
+    numbered = (model.get_layer(f"layer_{index}") for index in range(len(model.trainable_weights) // 2))
+    return [variable for layer in numbered for variable in layer.weights]
 
 
-def set_weights(model: Any, arrays: Sequence[np.ndarray]) -> None:
-    for layer, kernel, bias in zip(_numbered(model), arrays[::2], arrays[1::2], strict=True):
-        layer.set_weights([kernel, bias])
+@functools.cache
+def forward(classifier: str, output: str) -> Callable[[Sequence[Any], Any], Any]:
+    """One output, as a function of the `variables`' values and the inputs. Logits become probabilities."""
+    model, squash = build(classifier), ops.softmax if classifier == "single-label" else ops.sigmoid
 
+    def function(arrays: Sequence[Any], inputs: Any) -> Any:
+        with keras.StatelessScope(list(zip(variables(model), arrays, strict=True))):
+            values = model(inputs, training=False)[output]
+        return squash(values) if output == "logits" else values
 
-def _numbered(model: Any) -> list[Any]:
-    count = sum(bool(layer.trainable_weights) for layer in model.layers)
-    return [model.get_layer(f"layer_{index}") for index in range(count)]
+    return function
 
 
 def _layers(classifier: str) -> Any:

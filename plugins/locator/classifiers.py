@@ -10,7 +10,7 @@ import numpy as np
 
 from tidqn.models import locator_layout as layout
 from tidqn.models.opencv import cv2
-from tidqn.plugins.locator.frames import crop_water, read_frame
+from tidqn.plugins.locator.frames import read_water
 from tidqn.plugins.locator.heuristic import heuristic_scores
 from tidqn.plugins.locator.labels import decide
 from tidqn.plugins.locator.weights import Weights
@@ -37,9 +37,10 @@ def load_classifier(weights: Weights | None) -> Classifier:
     if weights is None:
         return heuristic_scores
     from tidqn.backend import compile_function, to_numpy
+    from tidqn.models.locator import forward
 
     # As constants, the weights cost nothing on each call. As arguments they cost a quarter of it.
-    compiled = compile_function(partial(_forward, weights.classifier, "logits", _variables(weights)))
+    compiled = compile_function(partial(forward(weights.classifier, "logits"), weights.arrays))
     return lambda water: to_numpy(compiled(network_input(weights.classifier, water)))
 
 
@@ -50,46 +51,21 @@ def classify(weights: Weights | None, water: np.ndarray, output: str = "logits")
     """
     if weights is None:
         return heuristic_scores(water)
-    name, variables = weights.classifier, _variables(weights)
+    name, compiled = weights.classifier, _compiled(weights.classifier, output)
     # The last batch is filled up with repeats, as one of another size would compile again.
     batches = np.resize(np.arange(len(water)), (math.ceil(len(water) / BATCH), BATCH))
-    results = [_compiled(name, output)(variables, network_input(name, water[rows])) for rows in batches]
+    results = [compiled(weights.arrays, network_input(name, water[rows])) for rows in batches]
     return np.concatenate(results)[: len(water)]
-
-
-@cache
-def _model(classifier: str) -> Any:
-    from tidqn.models import locator
-
-    return locator.build(classifier)
 
 
 @cache
 def _compiled(classifier: str, output: str) -> Callable[..., Any]:
     from tidqn.backend import compile_function
+    from tidqn.models.locator import forward
 
-    return compile_function(partial(_forward, classifier, output))
-
-
-def _variables(weights: Weights) -> list[np.ndarray]:
-    """In the model's own order."""
-    from tidqn.models import locator
-
-    locator.set_weights(model := _model(weights.classifier), weights.arrays)
-    return [np.array(variable.numpy()) for variable in model.trainable_variables]
-
-
-def _forward(classifier: str, output: str, variables: Sequence[Any], inputs: Any) -> Any:
-    from tidqn.backend import keras
-
-    model = _model(classifier)
-    unused_seeds = [np.zeros(seed.shape, seed.dtype) for seed in model.non_trainable_variables]
-    values = model.stateless_call(variables, unused_seeds, inputs, training=False)[0][output]
-    if output != "logits":
-        return values
-    return keras.ops.softmax(values) if classifier == "single-label" else keras.ops.sigmoid(values)
+    return compile_function(forward(classifier, output))
 
 
 def predict_files(paths: Sequence[Path], weights: Weights | None) -> np.ndarray:
     """The labels of pictures of the whole screen, bool [N, 5]."""
-    return decide(classify(weights, np.concatenate([crop_water(read_frame(path)[None]) for path in paths])))
+    return decide(classify(weights, read_water(paths)))

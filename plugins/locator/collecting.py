@@ -67,7 +67,7 @@ def replay(source: Path, out: Path, advance: Advance = lambda: None) -> list[Row
     emulator = games.Emulator()
     with dataset.new_folder(out) as folder:
         for number, (level, actions, checksum) in enumerate(_recipes(source, recipes)):
-            played = emulator.play(level, _repeat(actions))
+            played = emulator.play(level, _repeat(iter(actions)))
             seen = 0
             for step, (_, view) in enumerate(itertools.islice(played, len(actions))):
                 seen = zlib.crc32(view.memory.tobytes(), seen)
@@ -97,9 +97,8 @@ def _recipes(source: Path, recipes: Any) -> list[tuple[int, list[int], int]]:
         raise UserError(f"The games in {source / dataset.MANIFEST} are damaged.") from None
 
 
-def _repeat(actions: Sequence[int]) -> games.Policy:
-    remaining = iter(actions)
-    return lambda view: next(remaining)
+def _repeat(actions: Iterator[int]) -> games.Policy:
+    return lambda view: next(actions)
 
 
 def _file_name(game: int, step: int) -> str:
@@ -138,13 +137,6 @@ def _play(
 
 
 def _labelled(file_name: str, game: str, memory: np.ndarray) -> Row:
-    positions = positions_from_ram(memory)
-    return Row(
-        file_name,
-        game,
-        labels=tuple(positions.labels().tolist()),
-        nearest=int(positions.nearest()),
-        source="emulator",
-        level=str(memory[ram.RESCUES]),
-        positions=tuple(np.concatenate(positions).tolist()),
-    )
+    found = positions_from_ram(memory)
+    labels, positions = tuple(found.labels().tolist()), tuple(np.concatenate(found).tolist())
+    return Row(file_name, game, labels, int(found.nearest()), "emulator", str(memory[ram.RESCUES]), positions)

@@ -6,7 +6,6 @@ import json
 import math
 import re
 import shlex
-import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,9 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tidqn import UserError, atomic_write, unknown_format
-from tidqn.models import locator_layout as layout
 from tidqn.plugins.locator import sheet
-from tidqn.plugins.locator.frames import crop_water, encode_png, read_frame
+from tidqn.plugins.locator.frames import encode_png, read_water
 from tidqn.plugins.locator.labels import LABELS, Positions
 
 FORMAT = 1
@@ -65,13 +63,11 @@ def new_folder(path: Path) -> Iterator[Path]:
         raise UserError(f"{path} already exists. Choose another --out, or remove it.")
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{path.name}.", suffix=".partial", dir=path.parent))
-    try:
-        (scratch / "new").mkdir()
-        yield scratch / "new"
-        (scratch / "new").replace(path)
-    finally:
-        shutil.rmtree(scratch)
+    with tempfile.TemporaryDirectory(".partial", f".{path.name}.", path.parent) as scratch:
+        folder = Path(scratch, "new")
+        folder.mkdir()
+        yield folder
+        folder.replace(path)
 
 
 def command(name: str, folder: Path) -> str:
@@ -113,16 +109,11 @@ def write_rows(folder: Path, rows: Sequence[Row]) -> None:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([*sheet.COLUMNS, *others])
     for row in rows:
-        writer.writerow(
-            [
-                row.file_name,
-                "" if row.nearest is None else LABELS[row.nearest],
-                *(map(int, row.labels) if row.labels else [""] * len(LABELS)),
-                *(row.game, row.level, row.source),
-                *("" if math.isnan(value) else f"{value:g}" for value in row.positions),
-                *(row.others.get(name, "") for name in others),
-            ]
-        )
+        nearest = "" if row.nearest is None else LABELS[row.nearest]
+        labels = map(int, row.labels) if row.labels else [""] * len(LABELS)
+        positions = ("" if math.isnan(value) else f"{value:g}" for value in row.positions)
+        own = (row.others.get(name, "") for name in others)
+        writer.writerow([row.file_name, nearest, *labels, row.game, row.level, row.source, *positions, *own])
     with atomic_write(folder / TABLE) as file:
         file.write(text.getvalue().encode())
 
@@ -139,9 +130,7 @@ def read_rows_by_line(folder: Path) -> dict[int, Row]:
         if name.anchor or ".." in name.parts:
             problems.append((number, f"{file_name} is outside the data set. Use `tidqn locator import`."))
         try:
-            positions = tuple(
-                float(cells.pop(name, "").replace(",", ".") or "nan") for name in sheet.POSITIONS
-            )
+            positions = tuple(float(cells.pop(key, "").replace(",", ".") or "nan") for key in sheet.POSITIONS)
             if any(abs(value) > 1000 for value in positions):
                 raise ValueError
         except ValueError:
@@ -156,16 +145,13 @@ def read_rows_by_line(folder: Path) -> dict[int, Row]:
     return rows
 
 
-def read_water(folder: Path, rows: Sequence[Row], out: np.ndarray | None = None) -> np.ndarray:
+def paths_of(folder: Path, rows: Sequence[Row]) -> list[Path]:
     if rows and not (folder / "frames").exists() and read_manifest(folder).get("games"):
         raise UserError(
             f"{folder} has labels but not their frames. Regenerate them with "
             f"`tidqn locator collect --replay {folder} --out FOLDER`, and use FOLDER."
         )
-    water = np.empty((len(rows), layout.HEIGHT, layout.WIDTH), np.uint8) if out is None else out
-    for index, row in enumerate(rows):
-        water[index] = crop_water(read_frame(folder / row.file_name)[None])[0]
-    return water
+    return [folder / row.file_name for row in rows]
 
 
 def load_examples(folders: Sequence[Path]) -> Examples:
@@ -174,16 +160,13 @@ def load_examples(folders: Sequence[Path]) -> Examples:
     Labels outrank positions: where the two disagree, someone has corrected the labels, and the positions
     are dropped.
     """
-    tables = [[row for row in read_rows(folder) if row.labels] for folder in folders]
-    rows = [row for table in tables for row in table]
+    rows, paths = list[Row](), list[Path]()
+    for folder in folders:
+        labelled = [row for row in read_rows(folder) if row.labels]
+        rows += labelled
+        paths += paths_of(folder, labelled)
     if not rows:
         raise UserError(f"No frame has labels yet. Give them some with `{command('label', folders[0])}`.")
-    water = np.empty((len(rows), layout.HEIGHT, layout.WIDTH), np.uint8)
-    paths: list[Path] = []
-    for folder, table in zip(folders, tables, strict=True):
-        read_water(folder, table, water[len(paths) :])
-        paths += [folder / row.file_name for row in table]
-
     labels = np.array([row.labels for row in rows])
     positions = np.array([row.positions for row in rows], np.float32)
     located = ~np.isnan(positions[:, :2]).any(axis=1)
@@ -191,7 +174,7 @@ def load_examples(folders: Sequence[Path]) -> Examples:
     positions[overruled | ~located] = np.nan
     nearest = np.array([-1 if row.nearest is None else row.nearest for row in rows])
     return Examples(
-        water=water,
+        water=read_water(paths),
         labels=labels,
         nearest=np.where(nearest < 0, labels.argmax(axis=1), nearest),
         submarine=positions[:, :2],

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import fmean, pstdev
 from typing import Any
 
 import numpy as np
@@ -67,9 +68,8 @@ def cross_validate(
 
 def score_trained(weights: Weights | None, examples: Examples) -> Outcome:
     """Score every frame with trained weights, or with the heuristic for None."""
-    name, method = (
-        (weights.classifier, "trained beforehand") if weights else ("heuristic", "needs no training")
-    )
+    name = weights.classifier if weights else "heuristic"
+    method = "trained beforehand" if weights else "needs no training"
     return Outcome(name, method, classify(weights, examples.water), _time(weights, examples))
 
 
@@ -99,7 +99,7 @@ def measure(outcome: Outcome, examples: Examples, folds: Sequence[np.ndarray]) -
         },
         "folds": {
             "hamming_loss": _spread([metrics.hamming_loss(truth[rows], said[rows]) for rows in folds]),
-            "subset_accuracy": _spread([right[rows].mean() for rows in folds]),
+            "subset_accuracy": _spread([float(right[rows].mean()) for rows in folds]),
         },
         "subset_accuracy_by_level": {
             level: _mean(right[examples.level == level])
@@ -138,5 +138,4 @@ def _mean(flags: np.ndarray) -> float | None:
 
 
 def _spread(values: Sequence[float]) -> dict[str, float]:
-    statistics: dict[str, Any] = {"mean": np.mean, "std": np.std, "min": np.min, "max": np.max}
-    return {name: float(statistic(values)) for name, statistic in statistics.items()}
+    return {"mean": fmean(values), "std": pstdev(values), "min": min(values), "max": max(values)}

@@ -1,6 +1,6 @@
 """Frames from image files and videos, and the crop of the water that the classifiers see."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +68,12 @@ def read_frame(path: Path) -> np.ndarray:
             return to_screen_size(np.asarray(image.convert("RGB")))
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise UserError(f"{path} cannot be read as an image ({error}). Save it as PNG.") from None
+
+
+def read_water(paths: Sequence[Path]) -> np.ndarray:
+    """The grey crops of image files, [N, 112, 160]."""
+    crops = (crop_water(read_frame(path)[None])[0] for path in paths)
+    return np.fromiter(crops, (np.uint8, (layout.HEIGHT, layout.WIDTH)), len(paths))
 
 
 def encode_png(frame: np.ndarray) -> bytes:

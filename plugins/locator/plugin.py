@@ -1,17 +1,14 @@
 """The `locator` plugin."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from tidqn import Context, Plugin, PluginSettings, Step, UserError, hookimpl
 from tidqn.plugins.locator.labels import LABELS, decide
 from tidqn.plugins.locator.weights import Weights, load_weights
-
-if TYPE_CHECKING:
-    from tidqn.plugins.locator.classifiers import Classifier
 
 
 class LocatorSettings(PluginSettings):
@@ -29,7 +26,7 @@ class Locator(Plugin):
 
     settings: LocatorSettings
     _weights: Weights | None = None
-    _classifier: "Classifier | None" = None
+    _classifier: Callable[[np.ndarray], np.ndarray] | None = None
 
     @hookimpl
     def setup(self, context: Context) -> None:
@@ -44,12 +41,10 @@ class Locator(Plugin):
 
     @hookimpl
     def extract_facts(self, step: Step) -> Mapping[str, np.ndarray]:
+        from tidqn.plugins.locator.classifiers import load_classifier
         from tidqn.plugins.locator.frames import crop_water
 
-        if self._classifier is None:
-            from tidqn.plugins.locator.classifiers import load_classifier
-
-            self._classifier = load_classifier(self._weights)
+        self._classifier = self._classifier or load_classifier(self._weights)
         labels = decide(self._classifier(crop_water(step.observation)))
         return dict(zip(LABELS, labels.T, strict=True))
 

@@ -11,7 +11,7 @@ from tidqn import UserError
 from tidqn.plugins.locator import dataset, sheet
 from tidqn.plugins.locator.classifiers import classify
 from tidqn.plugins.locator.dataset import Row
-from tidqn.plugins.locator.frames import WATER_ROWS, encode_png, read_frame
+from tidqn.plugins.locator.frames import WATER_ROWS, encode_png, read_frame, read_water
 from tidqn.plugins.locator.labels import LABELS, LANE_CENTRES, decide
 from tidqn.plugins.locator.table import Table
 from tidqn.plugins.locator.weights import Weights, load_weights
@@ -136,7 +136,7 @@ class Queue:
             self._table.write(self._unchanged_row(place, version).file_name, cells)
 
     def _admit(self, rows: list[Row]) -> None:
-        water = dataset.read_water(self.folder, rows)
+        water = read_water(dataset.paths_of(self.folder, rows))
         scores = classify(self._weights, water)
         centres = np.array([row.positions[:2] for row in rows])
         if not all(map(_is_located, rows)):

@@ -1,10 +1,10 @@
 """`labels.csv` as a file that others edit too: a change rewrites one row, and leaves every other byte."""
 
 import csv
-import dataclasses
 import io
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import filelock
@@ -91,12 +91,8 @@ class Table:
             if self._path.read_bytes() != self._content:
                 raise UserError(f"Something else is writing {self._path}.")
         self._content, self._lines, self._header = content, lines, header
-        self.rows[file_name] = dataclasses.replace(
-            self.rows[file_name],
-            labels=line.labels,
-            nearest=line.nearest,
-            source=line.others["source"].casefold(),
-        )
+        row, source = self.rows[file_name], line.others["source"].casefold()
+        self.rows[file_name] = replace(row, labels=line.labels, nearest=line.nearest, source=source)
 
     def _record(self, start: int) -> tuple[list[str], int]:
         """The cells of the row that starts at an index of the lines, and how many lines it takes."""

@@ -44,6 +44,7 @@ class Trainer:
 
         self.classifier = classifier
         self._model = model = locator.build(classifier)
+        self._variables = locator.variables(model)
         with default_keras_settings():
             self._optimizer = optimizer = keras.optimizers.Adam(global_clipnorm=2.0)
         optimizer.build(model.trainable_variables)
@@ -69,8 +70,6 @@ class Trainer:
         advance: Callable[[], object] = lambda: None,
     ) -> Weights:
         """Train on `rows` of the examples (all by default), from `start` or from fresh weights."""
-        from tidqn.models import locator
-
         rng = np.random.default_rng(seed)
         self._reset(seed, start)
         rows = np.arange(len(examples.water)) if rows is None else rows
@@ -85,17 +84,17 @@ class Trainer:
             rate = np.array(peak * schedule, np.float32)
             self._update(network_input(self.classifier, batch.water), _targets(batch), rate)
             advance()
-        return Weights.from_arrays(self.classifier, locator.get_weights(self._model))
+        return Weights.from_arrays(self.classifier, [variable.numpy() for variable in self._variables])
 
     def _reset(self, seed: int, start: Weights | None) -> None:
         from tidqn.backend import keras
-        from tidqn.models import locator
 
         fresh = []
         for index, kernel in enumerate(layout.KERNELS[self.classifier]):
             initializer = keras.initializers.GlorotUniform(seed=(seed * 100 + index) % 2**31)
             fresh += [np.array(initializer(kernel, "float32")), np.zeros(kernel[-1:], np.float32)]
-        locator.set_weights(self._model, start.arrays if start else fresh)
+        for variable, array in zip(self._variables, start.arrays if start else fresh, strict=True):
+            variable.assign(array)
         for index, dropout_seed in enumerate(self._model.non_trainable_variables):
             dropout_seed.assign([(seed * 100 + index) % 2**31, 0])
         for variable in self._optimizer.variables:

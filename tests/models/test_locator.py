@@ -9,7 +9,7 @@ from tidqn.models.locator_layout import COLUMNS, KERNELS, ROWS
 @pytest.mark.parametrize("classifier", KERNELS)
 def test_a_network_has_the_weights_that_its_layout_promises(classifier):
     model = locator.build(classifier)
-    shapes = [array.shape for array in locator.get_weights(model)]
+    shapes = [tuple(variable.shape) for variable in locator.variables(model)]
     assert shapes == [shape for kernel in KERNELS[classifier] for shape in (kernel, kernel[-1:])]
     assert len(shapes) == len(model.trainable_weights)
     assert model.output["logits"].shape == (None, 5)
