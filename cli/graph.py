@@ -42,13 +42,11 @@ def check(
         reading = read_graph(file, names)
         graph = reading.graph
         notes = [f"It reads facts from the plugins: {', '.join(reading.plugins)}."] if reading.plugins else []
-        rest = (
-            f"Its actions fit {reading.env}. Give --env to"
-            if reading.env
-            else "Give --env to check its actions, and"
-        )
         notes += [f"Warning: {warning}" for warning in Repeats(graph).warnings()]
-        notes.append(f"{rest} watch it in play.")
+        if reading.env:
+            notes.append(f"Its actions fit {reading.env}. Give --env to watch it in play.")
+        else:
+            notes.append("Give --env to check its actions, and watch it in play.")
     else:
         given = {"env": env, "graph": file, "plugins": names, "seed": seed}
         config = resolve(parse_assignments(assignments) | given)

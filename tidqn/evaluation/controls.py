@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from tidqn.evaluation.entrants import Entrant
 from tidqn.evaluation.results import NETWORK_ALONE, RULES_ALONE, Conditions, Control
@@ -31,7 +32,7 @@ def play_controls(
         return found
     few = sorted(games, key=lambda game: game[::-1])[:GAMES]
     display.say(f"Playing {len(masked)} x 2 x {len(few)} games of controls (runs x controls x episodes).")
-    for name, part_of in ((RULES_ALONE, _rules_alone), (NETWORK_ALONE, _network_alone)):
+    for name, part_of in ((RULES_ALONE, partial(replace, at_random=True)), (NETWORK_ALONE, _network_alone)):
         rows, fault = defaultdict(list), ""
         try:
             parts = [part_of(entrants[index]) for index in masked]
@@ -46,10 +47,6 @@ def play_controls(
             played = sorted(rows[index], key=lambda row: (row["test_seed"], row["episode"]))
             found[index][name] = Control(games=played) if len(played) == len(few) else Control(fault=fault)
     return found
-
-
-def _rules_alone(entrant: Entrant) -> Entrant:
-    return replace(entrant, at_random=True)
 
 
 def _network_alone(entrant: Entrant) -> Entrant:

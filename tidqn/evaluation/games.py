@@ -81,8 +81,7 @@ class _Game:
         }
         for plugin, found in (one for chain in chains for one in chain.results("measure_game", trace=trace)):
             for name, value in found.items():
-                _check_name(plugin, name, [*measures, *RESERVED_COLUMNS])
-                measures[name] = _number(plugin, name, value)
+                measures[name] = _checked(plugin, name, value, [*measures, *RESERVED_COLUMNS])
         measures["truncated"] = float(steps.truncated[-1])
         return Outcome(*self._key, measures, self._fingerprint(trace), pack_actions(trace.actions))
 
@@ -106,7 +105,8 @@ def _leaves(value: Any) -> Iterator[bytes]:
         yield value.tobytes()
 
 
-def _check_name(plugin: str, name: str, taken: list[str]) -> None:
+def _checked(plugin: str, name: str, value: Any, taken: list[str]) -> float:
+    """A plugin's measure as a number. None and NaN both mean that the game has no such value."""
     if name in taken:
         raise UserError(f"Plugin '{plugin}' measures '{name}', a column that is taken. Rename it.")
     # Any other name would come back changed from episodes.csv, whose header is read in any case and spacing.
@@ -115,10 +115,6 @@ def _check_name(plugin: str, name: str, taken: list[str]) -> None:
             f"Plugin '{plugin}' measures {name!r:.60}. Name a column in lower-case letters, digits and _, "
             "and give it a title in the plugin's `metrics`."
         )
-
-
-def _number(plugin: str, name: str, value: Any) -> float:
-    """None and NaN both mean that the game has no such value."""
     try:
         number = math.nan if value is None else float(value)
     except (TypeError, ValueError):
@@ -130,18 +126,15 @@ def _number(plugin: str, name: str, value: Any) -> float:
 
 def _referees(config: Config) -> PluginChain:
     """The game's own plugins, to measure the games of a run that plays without them."""
-    usual = (
-        registry.for_environment(config.env.id) if shows_the_usual_screen(config.env, config.settings) else []
-    )
-    plugins = {name: registry.find(name) for name in usual if name not in config.plugins}
+    fits = shows_the_usual_screen(config.env, config.settings)
+    usual = {name: registry.find(name) for name in registry.for_environment(config.env.id) if fits}
     own = {
         name: one.Settings()
-        for name, one in plugins.items()
-        if hasattr(one, "measure_game") and not one.needs
+        for name, one in usual.items()
+        if name not in config.plugins and hasattr(one, "measure_game") and not one.needs
     }
-    return PluginChain(
-        Config(config.settings.model_copy(update={"plugins": tuple(own)}), own, None, config.env), 1
-    )
+    settings = config.settings.model_copy(update={"plugins": tuple(own)})
+    return PluginChain(Config(settings, own, None, config.env), 1)
 
 
 def play(

@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -68,9 +69,7 @@ def find_game(
         (float(score), number, int(seed), int(index))
         for number, one in enumerate(played)
         if variant in (None, one.run.variant) and train_seed in (None, one.run.train_seed)
-        for score, seed, index in zip(
-            *(one.games[key] for key in ("score", "test_seed", "episode")), strict=True
-        )
+        for score, seed, index in zip(*itemgetter("score", "test_seed", "episode")(one.games), strict=True)
         if test_seed in (None, seed) and episode in (None, index)
     ]
     if not games:
@@ -115,10 +114,9 @@ def replay(game: RecordedGame, **options: Any) -> Generator[Any, None, None]:
 
 
 def film(game: RecordedGame, out: Path | None = None) -> Path:
-    name = re.sub(
-        r"\W+", "-", f"{game.run.variant[:60]} {game.run.train_seed} {game.test_seed} {game.episode}"
-    )
-    path = out or game.folder / "videos" / f"{name.strip('-')}-{game.run.digest[:6]}.mp4"
+    name = f"{game.run.variant[:60]} {game.run.train_seed} {game.test_seed} {game.episode}"
+    name = re.sub(r"\W+", "-", name).strip("-")
+    path = out or game.folder / "videos" / f"{name}-{game.run.digest[:6]}.mp4"
     suffix = path.suffix.lower()
     if suffix not in (".mp4", ".gif"):
         raise UserError(f"--out must end in .mp4 or .gif, and {path} does not.")
@@ -139,13 +137,12 @@ def _encode(game: RecordedGame, path: Path) -> None:
     atari = game.conditions.game is not None
     with contextlib.closing(replay(game)) as steps:
         env = next(steps)
-        if not atari and not declares_frames(env):
+        if atari:
+            rate = _ATARI_FRAMES_A_SECOND / float(np.mean(read_options(game.conditions.env_options).skips))
+        elif declares_frames(env):
+            rate = env.metadata.get("render_fps") or 10
+        else:
             raise NoFrameError(NO_RENDER_MODE)
-        rate = (
-            _ATARI_FRAMES_A_SECOND / float(np.mean(read_options(game.conditions.env_options).skips))
-            if atari
-            else env.metadata.get("render_fps") or 10
-        )
 
     def frames() -> Iterator[np.ndarray]:
         return map(render_frame, replay(game, **({} if atari else {"render_mode": "rgb_array"})))

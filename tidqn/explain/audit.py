@@ -89,12 +89,9 @@ class Audit:
             lines += tabulate(rows, _TASK_COLUMNS, disable_numparse=[0], missingval="-").splitlines()
         else:
             lines.append("The run has no graph to be audited against. Give one with --graph.")
-        if self.farming:
-            first, what = (
-                self.farming[0],
-                "Possible reward farming" if self.hypothetical else "Reward farming",
-            )
-            lines.append(f"{what}, {_many(len(self.farming), 'time')}. Game {first.game}: {first.text}")
+        if farms := self.farming:
+            what = "Possible reward farming" if self.hypothetical else "Reward farming"
+            lines.append(f"{what}, {_many(len(farms), 'time')}. Game {farms[0].game}: {farms[0].text}")
         return [printable(line) for line in lines]
 
 
@@ -105,11 +102,8 @@ def audit(trace: Trace, hypothetical: bool = False) -> Audit:
 
 def leading_tasks(graph: TaskGraph, eligible: np.ndarray) -> np.ndarray:
     """[T]: the eligible task of top priority, and among equals the one furthest along; -1 with none."""
-    depth = {
-        key: row
-        for row, keys in enumerate(nx.topological_generations(graph.dag.subgraph(graph.tasks)))
-        for key in keys
-    }
+    generations = nx.topological_generations(graph.dag.subgraph(graph.tasks))
+    depth = {name: row for row, names in enumerate(generations) for name in names}
     tasks = list(graph.tasks.values())
     order = sorted(range(len(tasks)), key=lambda index: (-tasks[index].priority, -depth[tasks[index].name]))
     ranked = np.column_stack([eligible[:, order], np.ones(len(eligible), bool)])
@@ -144,13 +138,13 @@ class _Auditor:
     def audit(self, hypothetical: bool) -> Audit:
         sources = farmable(self.trace, hypothetical)
         paid, rose = ("would have paid", "would have risen") if hypothetical else ("paid", "rose")
-        for farm in find_farms(self.trace, sources):
+        for source, moments, net in find_farms(self.trace, sources):
             text = (
-                f"{farm.source[0].upper()}{farm.source[1:]} {paid} {farm.payments:,} times in "
-                f"{farm.stop - farm.start + 1:,} steps. Shaping {rose} by {farm.shaping:,.6g}, "
+                f"{source[0].upper()}{source[1:]} {paid} {len(moments):,} times in "
+                f"{np.ptp(moments) + 1:,} steps. Shaping {rose} by {net:,.6g}, "
                 f"and the score did not{' rise' * hypothetical}."
             )
-            self.note("farming", farm.source, farm.start, text)
+            self.note("farming", source, int(moments[0]), text)
         tasks = [self.task(column, task) for column, task in enumerate(self.graph.tasks.values())]
         for name, broken in zip(self.graph.constraints, self.state.broken.T, strict=True):
             for start, stop in runs_of(broken, self.trace.first):
@@ -231,9 +225,8 @@ class _Auditor:
         for name in dict.fromkeys(owners):
             for start, stop in runs_of(against[:, owners == name].any(axis=1), self.trace.first):
                 played = ", ".join(graph.action_names[one] for one in np.unique(action[start : stop + 1]))
-                self.note(
-                    "forbidden", name, start, f"Played {played}{_lasting(start, stop)}, which {name} forbids."
-                )
+                text = f"Played {played}{_lasting(start, stop)}, which {name} forbids."
+                self.note("forbidden", name, start, text)
 
     def note(self, kind: Kind, node: str, moment: int, text: str) -> None:
         game = int(self.starts.searchsorted(moment, side="right"))

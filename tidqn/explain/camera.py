@@ -8,14 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.envs.frames import (
-    NO_RENDER_MODE,
-    NoFrameError,
-    as_frame,
-    declares_frames,
-    render_frame,
-    stopped_by,
-)
+from tidqn.envs import frames
+from tidqn.envs.frames import NoFrameError, render_frame
 from tidqn.explain.frames import Film
 from tidqn.teaching.chain import PluginChain
 
@@ -33,11 +27,11 @@ class Camera:
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
         self._options: dict[str, Any] = {"render_mode": "rgb_array"}
         self.blind: str | None = None
-        """Why the environment is not asked for frames at all."""
+        """Why the environment is not asked for frames. Any in the film are then the network's input."""
         if (cause := self._try()) is not None:
             self._options = {}
             with contextlib.closing(self.make_env()) as env:
-                self.blind = cause if declares_frames(env) else NO_RENDER_MODE
+                self.blind = cause if frames.declares_frames(env) else frames.NO_RENDER_MODE
 
     def make_env(self) -> Any:
         with warnings.catch_warnings(action="ignore") if self._options else contextlib.nullcontext():
@@ -57,7 +51,7 @@ class Camera:
     def _stand_in(self, pixels: np.ndarray | None) -> np.ndarray:
         if pixels is None:
             raise NoFrameError(self.blind)
-        return as_frame(pixels if pixels.shape[2] == 3 else pixels[..., -1])
+        return frames.as_frame(pixels if pixels.shape[2] == 3 else pixels[..., -1])
 
     def _try(self) -> str | None:
         """Why the environment gives no frame as it opens, nor after its first step."""
@@ -76,7 +70,7 @@ class Camera:
         except NoFrameError as error:
             return str(error)
         except Exception as error:
-            return f"in the render mode 'rgb_array' it {stopped_by(error)}"
+            return f"in the render mode 'rgb_array' it {frames.stopped_by(error)}"
         return None
 
     def _locate(self, frame: np.ndarray) -> Boxes:

@@ -1,7 +1,6 @@
 """Finds reward farming: shaping that piles up while the score does not."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,25 +20,13 @@ _NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class Farm:
-    start: int
-    stop: int
-    """The first and the last moment at which the source paid."""
-    source: str
-    payments: int
-    shaping: float
-    """The net shaping over the stretch."""
-
-
-def find_farms(trace: Trace, sources: Mapping[str, np.ndarray]) -> list[Farm]:
-    """Look at each stretch of a game in which the score does not rise."""
+def find_farms(trace: Trace, sources: Mapping[str, np.ndarray]) -> Iterator[tuple[str, np.ndarray, float]]:
+    """For each stretch that was farmed: the source, the moments at which it paid, and the net shaping."""
     if not sources:
-        return []
+        return
     names, paid = list(sources), np.array(list(sources.values())).T
     sizes = np.abs(trace.learnt_reward[trace.learnt_reward != 0])
     usual = float(np.median(sizes)) if len(sizes) else 1.0
-    farms = []
     for start, stop, payoff in _dry_stretches(trace):
         net = float(paid[start:stop].sum())
         # Where each step has a cost, the payoff is the ending itself, and only a profit is a reason to stay.
@@ -49,8 +36,7 @@ def find_farms(trace: Trace, sources: Mapping[str, np.ndarray]) -> list[Farm]:
         top = int(paid[start:stop].sum(axis=0).argmax())
         moments = start + np.flatnonzero(paid[start:stop, top] > 0)
         if len(moments) >= LEAST_PAYMENTS:
-            farms.append(Farm(int(moments[0]), int(moments[-1]), names[top], len(moments), net))
-    return farms
+            yield names[top], moments, net
 
 
 def _dry_stretches(trace: Trace) -> Iterator[tuple[int, int, float]]:

@@ -54,9 +54,8 @@ class Film:
             size, count = self._waiting[0].size, len(self._waiting)
             stored = _divided(size, -(-max(size) // LONGEST_SIDE))
             rows = np.concatenate([image.resize(stored, Image.Resampling.BOX) for image in self._waiting])
-            self.sheets.append(
-                Sheet(self._moments - count, count, size, _encode(Image.fromarray(rows), True))
-            )
+            webp = _encode(Image.fromarray(rows), lossless=True)
+            self.sheets.append(Sheet(self._moments - count, count, size, webp))
             self._waiting.clear()
 
     def fit(self, budget: int) -> None:

@@ -28,13 +28,6 @@ class Ban:
 
 
 @dataclass(frozen=True)
-class Masks:
-    allowed: np.ndarray
-    """[T, A]: the mask that the agent got."""
-    bans: list[tuple[Ban, ...]]
-
-
-@dataclass(frozen=True)
 class _Heard:
     allowed: np.ndarray
     legal: np.ndarray
@@ -43,10 +36,6 @@ class _Heard:
     applying: list[int]
     """Indices into the forbid rules and then the prefer rules."""
     causes: Causes
-
-
-def forbidding(task: Task, rule: Rule) -> str:
-    return _described("forbid", task, rule)
 
 
 class MaskLog:
@@ -62,23 +51,16 @@ class MaskLog:
     def add(self, percept: Percept, causes: Causes) -> None:
         moment = percept.moment
         applying = np.flatnonzero(np.append(moment.graph.forbidding[0], moment.graph.preferring[0])).tolist()
-        heard = _Heard(
-            percept.mask[0].copy(),
-            percept.legal[0].copy(),
-            {plugin: np.array(mask, bool)[0] for plugin, mask in percept.masks.items()},
-            int(moment.head[0]),
-            applying,
-            causes,
-        )
-        self._heard.append(heard)
+        by_plugin = {plugin: np.array(mask, bool)[0] for plugin, mask in percept.masks.items()}
+        allowed, legal, head = percept.mask[0].copy(), percept.legal[0].copy(), int(moment.head[0])
+        self._heard.append(_Heard(allowed, legal, by_plugin, head, applying, causes))
         for rule in applying:
-            self._examples.setdefault((heard.head, rule), moment)
+            self._examples.setdefault((head, rule), moment)
 
-    def finish(self, chain: PluginChain) -> Masks:
-        """Asks the plugins again, so the games must be over."""
+    def finish(self, chain: PluginChain) -> list[tuple[Ban, ...]]:
+        """Each moment's bans. It asks the plugins again, so the games must be over."""
         heeded = set(self._heeded(chain))
-        bans = [tuple(self._bans(heard, heeded)) for heard in self._heard]
-        return Masks(np.array([heard.allowed for heard in self._heard]), bans)
+        return [tuple(self._bans(heard, heeded)) for heard in self._heard]
 
     def _heeded(self, chain: PluginChain) -> Iterator[tuple[str, int, int]]:
         """Plugins, heads and rules such that the rule alone changes the plugin's mask.
@@ -118,12 +100,12 @@ class MaskLog:
         for task, rule in (self._rules[index] for index in rules if index < self._forbids):
             if actions := tuple(action for action in rule.actions if action in taken):
                 rest -= set(actions)
-                yield actions, forbidding(task, rule)
+                yield actions, describe_rule("forbid", task, rule)
         preferring = [self._rules[index] for index in rules if index >= self._forbids]
         preferred = {action for _, rule in preferring for action in rule.actions}
         if preferring and (others := rest - preferred):
             rest -= others
-            described = " and ".join(_described("prefer", *pair) for pair in preferring)
+            described = " and ".join(describe_rule("prefer", *pair) for pair in preferring)
             yield tuple(sorted(others)), f"{described}, in favour of other actions"
         if rest:
             yield tuple(sorted(rest)), f"the plugin '{plugin}'"
@@ -133,7 +115,7 @@ def _actions(flags: np.ndarray) -> tuple[int, ...]:
     return tuple(np.flatnonzero(flags).tolist())
 
 
-def _described(kind: str, task: Task, rule: Rule) -> str:
+def describe_rule(kind: str, task: Task, rule: Rule) -> str:
     line = (task if rule.when is None else rule.when).where.rpartition(", ")[2]
     if rule.when is None:
         return f"the {kind} rule of {task.name} (task on {line})"

@@ -2,8 +2,9 @@
 
 import base64
 import json
+import math
 import zlib
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from markupsafe import Markup
 
 from tidqn.explain.audit import Audit, Deviation, deaths, leading_tasks, runs_of
-from tidqn.explain.masks import Ban, forbidding
+from tidqn.explain.masks import Ban, describe_rule
 from tidqn.explain.payments import Payer, payers
 from tidqn.explain.recording import Recording
 from tidqn.graph.drawing import to_svg
@@ -51,7 +52,7 @@ def render_page(
     about: Mapping[str, Any],
 ) -> str:
     """`moments` holds the moment of each step that `maps` can name."""
-    graph, film, steps = recording.trace.graph, recording.film, sum(audit.steps)
+    graph, film, steps = recording.trace.graph, recording.camera.film, sum(audit.steps)
     groups: dict[tuple[str, str], list[Deviation]] = {}
     for deviation in audit.deviations:
         if deviation.kind != "farming":
@@ -80,7 +81,7 @@ def render_page(
         "dropped": graph.dropped,
         "data": _as_text(zlib.compress(json.dumps(data, separators=(",", ":"), allow_nan=False).encode())),
         "film": film,
-        "blind": recording.blind,
+        "blind": recording.camera.blind,
         "own_graph": recording.own is recording.trace,
         "was_shaped": bool(recording.trace.shaping),
         "has_heads": bool(actor.pipeline.design.heads),
@@ -99,7 +100,8 @@ def _data(recording: Recording, audit: Audit) -> dict[str, Any]:
     numbers = {key: number for number, key in enumerate(graph.dag)}
     starts = [game.start for game in trace.games]
     paying = [Payer("environment", trace.learnt_reward), *payers(recording.own)]
-    bans, bans_at = _shared(_bans(recording))
+    distinct: dict[tuple[Ban, ...], int] = {}
+    bans_at = [distinct.setdefault(bans, len(distinct)) for bans in _bans(recording)]
 
     def spans(flags: np.ndarray) -> list[tuple[int, int]]:
         return list(runs_of(flags, trace.first))
@@ -119,7 +121,7 @@ def _data(recording: Recording, audit: Audit) -> dict[str, Any]:
         "action": trace.action.tolist(),
         "q": _rounded(recording.q_values),
         "explored": np.flatnonzero(recording.explored).tolist(),
-        "bans": [[vars(ban) for ban in some] for some in bans],
+        "bans": [[vars(ban) for ban in some] for some in distinct],
         "bansAt": bans_at,
         "head": recording.head.tolist(),
         "leading": leading_tasks(graph, state.eligible).tolist(),
@@ -130,10 +132,10 @@ def _data(recording: Recording, audit: Audit) -> dict[str, Any]:
         "reward": _rounded(trace.reward, 9),
         "payers": [_payer(payer, recording.own is trace) for payer in paying],
         "endings": audit.endings,
-        "gaps": list(recording.film.gaps.items()),
+        "gaps": list(recording.camera.film.gaps.items()),
         "deaths": np.flatnonzero(deaths(trace)).tolist(),
         "deviations": [[starts[one.game - 1] + one.step, one.kind, one.text] for one in audit.deviations],
-        "boxes": [list(boxes.items()) for boxes in recording.boxes],
+        "boxes": [list(boxes.items()) for boxes in recording.camera.boxes],
     }
 
 
@@ -147,18 +149,12 @@ def _bans(recording: Recording) -> Iterator[tuple[Ban, ...]]:
     """At each moment, the run's masks, and then the audited graph's forbid rules that are not among them."""
     trace = recording.trace
     rules = [
-        Ban("forbidden", rule.actions, forbidding(task, rule)) for task, rule in trace.graph.forbid_rules
+        Ban("forbidden", rule.actions, describe_rule("forbid", task, rule))
+        for task, rule in trace.graph.forbid_rules
     ]
-    for bans, applying in zip(recording.masks.bans, trace.state.forbidding, strict=True):
+    for bans, applying in zip(recording.bans, trace.state.forbidding, strict=True):
         told = {(ban.actions, ban.by) for ban in bans}
         yield bans + tuple(one for one in compress(rules, applying) if (one.actions, one.by) not in told)
-
-
-def _shared(items: Iterable[Hashable]) -> tuple[list[Any], list[int]]:
-    """The distinct items, and each item's index among them."""
-    distinct: dict[Hashable, int] = {}
-    indices = [distinct.setdefault(item, len(distinct)) for item in items]
-    return list(distinct), indices
 
 
 def _payer(payer: Payer, audited: bool) -> dict[str, Any]:
@@ -177,11 +173,7 @@ def _rounded(values: np.ndarray, digits: int = 5) -> list[Any]:
     """To significant digits, which keeps the page small. JSON has no NaN, so that is null."""
     if values.ndim > 1:
         return [_rounded(row, digits) for row in values]
-    finite = np.isfinite(values).tolist()
-    return [
-        float(f"{value:.{digits}g}") if ok else None
-        for value, ok in zip(values.tolist(), finite, strict=True)
-    ]
+    return [float(f"{value:.{digits}g}") if math.isfinite(value) else None for value in values.tolist()]
 
 
 def _as_text(content: bytes) -> str:

@@ -1,9 +1,8 @@
 """Plays a run, and keeps all that the audit and the page need of each step."""
 
 import contextlib
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,14 @@ import numpy as np
 from tidqn.envs.interface import Step
 from tidqn.evaluation.protocol import Protocol
 from tidqn.evaluation.seeded import SeededEpisodes
-from tidqn.explain.camera import Boxes, Camera
+from tidqn.explain.camera import Camera
 from tidqn.explain.checking import without_needs
-from tidqn.explain.frames import Film
-from tidqn.explain.masks import MaskLog, Masks
+from tidqn.explain.masks import Ban, MaskLog
 from tidqn.graph.expressions import Scope
 from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.tracker import GraphState, GraphTracker
 from tidqn.runs.player import TEST_EPSILON
-from tidqn.runs.rollout import Decision, Policy
+from tidqn.runs.rollout import Policy
 from tidqn.teaching.chain import PluginChain
 from tidqn.teaching.config import Config
 from tidqn.teaching.pipeline import Inputs
@@ -49,7 +47,7 @@ class Trace:
     learnt_reward: np.ndarray
     """The same, as the agent learns from it."""
     shaping: Mapping[str, np.ndarray]
-    graph_sources: frozenset[str]
+    graph_sources: set[str]
     """The sources of `shaping` whose plugins work from the graph."""
     terminal: np.ndarray
     gamma: float
@@ -71,17 +69,15 @@ class Recording:
     own: Trace
     """With the graph by which the run was masked and paid. It is `trace` itself if they are the same."""
     q_values: np.ndarray
-    masks: Masks
+    mask: np.ndarray
+    bans: list[tuple[Ban, ...]]
     head: np.ndarray
     explored: np.ndarray
     """True where the action was drawn at random."""
     extracted: tuple[str, ...]
     """The facts that plugins supplied."""
     observed: Mapping[str, np.ndarray]
-    boxes: list[Boxes]
-    film: Film
-    blind: str | None
-    """Why the environment renders nothing. Any frames in the film are then the network's input."""
+    camera: Camera
     inputs: list[Inputs]
     """Each moment's own input to the network, before frames are stacked."""
 
@@ -91,24 +87,16 @@ class Recording:
         return bool(self.trace.graph.tasks) and not (self.own is self.trace and self.trace.shaping)
 
 
-class _Log:
-    """Columns that grow by the first row of each array that is added."""
+class _Log(list[dict[str, Any]]):
+    """Rows, each of which holds the first row of some arrays."""
 
-    def __init__(self) -> None:
-        self._length = 0
-        self._cells: dict[str, dict[int, Any]] = defaultdict(dict)
-
-    def add(self, row: Mapping[str, np.ndarray]) -> None:
-        for name, value in row.items():
-            self._cells[name][self._length] = value[0].copy()
-        self._length += 1
+    def add(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.append({name: value[0].copy() for name, value in arrays.items()})
 
     def columns(self, dtype: type | None = None) -> dict[str, np.ndarray]:
         """A column is 0 in the rows that lacked it."""
-        rows = range(self._length)
-        return {
-            name: np.array([cells.get(t, 0.0) for t in rows], dtype) for name, cells in self._cells.items()
-        }
+        names = dict.fromkeys(name for row in self for name in row)
+        return {name: np.array([row.get(name, 0.0) for row in self], dtype) for name in names}
 
 
 class Witness:
@@ -152,52 +140,46 @@ class Witness:
 def record(policy: Policy, witness: Witness, episodes: int, steps: int, seed: int) -> Recording:
     pipeline, config = policy.pipeline, policy.pipeline.config
     own = witness if _same_graph(witness.config, config) else Witness(config, list(config.plugins))
-    played, shaping, observed, inputs = _Log(), _Log(), _Log(), []
+    played, chosen, shaping, observed, inputs = (_Log() for _ in range(5))
     camera = Camera(policy.make_env, [pipeline.chain, witness.chain])
     from_graph = {name for name, plugin in config.plugins.items() if "graph" in plugin.needs}
-    graph_sources: dict[str, bool] = {}
-    masks = MaskLog(config.graph, from_graph)
-    for env, decision, explored in _play(policy, camera.make_env, episodes, steps, seed):
-        percept, moment = decision.percept, decision.percept.moment
-        step = moment.step
-        for one in dict.fromkeys([witness, own]):
-            one.see(step, moment.action, moment.facts)
-        row = {name: getattr(step, name) for name in ("first", "terminated", "truncated", "reward")}
-        row |= {"action": decision.action, "q": decision.q_values, "explored": explored}
-        played.add(
-            row | {"head": moment.head, "learnt_reward": percept.env_reward, "terminal": moment.terminal}
-        )
-        shaping.add(percept.shaping)
-        for plugin, sources in percept.rewards.items():
-            graph_sources |= {
-                name: graph_sources.get(name, True) and plugin in from_graph for name in sources
-            }
-        masks.add(percept, pipeline.chain.call("explain_mask", moment=moment))
-        observed.add(dict(_numbers(step.observation)))
-        inputs.append({name: value[0].copy() for name, value in percept.frame.items()})
-        camera.shoot(env, inputs[-1]["observation"] if config.settings.observe == "pixels" else None)
+    masks, foreign = MaskLog(config.graph, from_graph), set[str]()
+    keys = ((seed, episode) for episode in range(episodes))
+    envs = SeededEpisodes(policy, camera.make_env, Protocol(epsilon=TEST_EPSILON), keys)
+    with contextlib.closing(envs):
+        for decision in envs.play():
+            percept, moment, step = decision.percept, decision.percept.moment, decision.percept.moment.step
+            for one in dict.fromkeys([witness, own]):
+                one.see(step, moment.action, moment.facts)
+            row = {name: getattr(step, name) for name in ("first", "terminated", "truncated", "reward")}
+            row |= {"action": decision.action, "learnt_reward": percept.env_reward}
+            played.add(row | {"terminal": moment.terminal})
+            row = {"q_values": decision.q_values, "mask": percept.mask, "head": moment.head}
+            chosen.add(row | {"explored": envs.draws[:, 0] < TEST_EPSILON})
+            shaping.add(percept.shaping)
+            foreign.update(*(paid for plugin, paid in percept.rewards.items() if plugin not in from_graph))
+            masks.add(percept, pipeline.chain.call("explain_mask", moment=moment))
+            observed.add(dict(_numbers(step.observation)))
+            inputs.add(percept.frame)
+            pixels = inputs[-1]["observation"] if config.settings.observe == "pixels" else None
+            camera.shoot(envs.members[0], pixels)
+            steps -= not step.first[0]
+            if not steps:
+                break
     camera.film.flush()
 
-    columns = played.columns()
-    series: dict[str, Any] = {
-        field.name: columns[field.name] for field in fields(Trace) if field.name in columns
-    }
-    series |= {"shaping": shaping.columns(float), "gamma": config.settings.gamma}
-    series["graph_sources"] = frozenset(filter(graph_sources.get, graph_sources))
-    trace = witness.trace(**series)
+    paid = shaping.columns(float)
+    series = {**played.columns(), "shaping": paid, "graph_sources": paid.keys() - foreign}
+    trace = witness.trace(**series, gamma=config.settings.gamma)
     return Recording(
         trace,
-        trace if own is witness else own.trace(**series),
-        columns["q"],
-        masks.finish(pipeline.chain),
-        columns["head"],
-        columns["explored"],
-        tuple(witness.facts),
-        observed.columns(float),
-        camera.boxes,
-        camera.film,
-        camera.blind,
-        inputs,
+        trace if own is witness else own.trace(**series, gamma=trace.gamma),
+        bans=masks.finish(pipeline.chain),
+        extracted=tuple(witness.facts),
+        observed=observed.columns(float),
+        camera=camera,
+        inputs=inputs,
+        **chosen.columns(),
     )
 
 
@@ -205,19 +187,6 @@ def _same_graph(one: Config, other: Config) -> bool:
     """One text gives two graphs if more plugins bring back what the run dropped."""
     first, second = ((c.graph_text, c.graph.dropped, len(c.graph.prefer_rules)) for c in (one, other))
     return first == second
-
-
-def _play(
-    policy: Policy, make: Callable[[], Any], episodes: int, steps: int, seed: int
-) -> Iterator[tuple[Any, Decision, np.ndarray]]:
-    """Each moment's environment and decision, and whether that was left to chance."""
-    keys = ((seed, episode) for episode in range(episodes))
-    with contextlib.closing(SeededEpisodes(policy, make, Protocol(epsilon=TEST_EPSILON), keys)) as envs:
-        for decision in envs.play():
-            yield envs.members[0], decision, envs.draws[:, 0] < TEST_EPSILON
-            steps -= not decision.percept.moment.step.first[0]
-            if not steps:
-                return
 
 
 def _numbers(observation: Any, path: str = "obs") -> Iterator[tuple[str, np.ndarray]]:

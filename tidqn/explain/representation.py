@@ -36,10 +36,8 @@ def as_play(recording: Recording, actor: Actor) -> tuple[Play, np.ndarray]:
             chunks.append(actor.network.activations({n: np.stack([row[n] for row in rows]) for n in rows[0]}))
         return {name: np.concatenate([to_numpy(chunk[name]) for chunk in chunks]) for name in chunks[0]}
 
-    digests = [
-        hashlib.blake2b(b"".join(part.tobytes() for part in stacked(int(t)).values())).hexdigest()
-        for t in moments
-    ]
+    inputs = (b"".join(part.tobytes() for part in stacked(moment).values()) for moment in moments.tolist())
+    digests = [hashlib.blake2b(one).hexdigest() for one in inputs]
     states = np.unique(digests, return_inverse=True)[1]
     rewards = sum(trace.shaping.values(), trace.learnt_reward)[moments + 1]
     terminal = trace.terminal[moments + 1]

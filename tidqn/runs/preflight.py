@@ -1,5 +1,6 @@
 """Checks that need a live environment but no TensorFlow, made before a run's folder is touched."""
 
+import contextlib
 import warnings
 from collections import defaultdict
 from dataclasses import replace
@@ -44,14 +45,11 @@ def check(config: Config) -> None:
 def first_steps(config: Config) -> tuple[Step, Step]:
     """One environment's opening, and the step after it."""
     envs = ListedEnvironments([make_single(config.env, config.settings)], config.env.observation_space)
-    try:
+    with contextlib.closing(envs):
         opening = envs.reset([0])
-        envs.send(
-            np.array([LegalActions(config.env, config.settings.env_mask).first(opening)]), np.zeros(1, bool)
-        )
+        action = LegalActions(config.env, config.settings.env_mask).first(opening)
+        envs.send(np.array([action]), np.zeros(1, bool))
         return opening, envs.recv()
-    finally:
-        envs.close()
 
 
 def check_expressions(config: Config, steps: tuple[Step, Step] | None = None) -> None:
@@ -66,9 +64,8 @@ def check_expressions(config: Config, steps: tuple[Step, Step] | None = None) ->
             )
         with np.errstate(all="ignore"):
             for step in steps:
-                expression.numbers(
-                    Scope(defaultdict(lambda: np.zeros(1)), step.observation, step.info, np.ones(1, bool))
-                )
+                zeros: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(1))
+                expression.numbers(Scope(zeros, step.observation, step.info, np.ones(1, bool)))
 
 
 def replay_step_bytes(config: Config, opening: Step) -> int:
@@ -77,15 +74,13 @@ def replay_step_bytes(config: Config, opening: Step) -> int:
     if settings.observe == "facts":
         size = 4 * len(config.graph.definitions)
     elif settings.observe == "objects":
-        chain = PluginChain(config, 1, only=_with_needs(config, object_extractors(config.plugins)))
+        names, needs = object_extractors(config.plugins), registry.needs_of(config.plugins)
+        chain = PluginChain(config, 1, only=set(names).union(*(nx.ancestors(needs, one) for one in names)))
         facts = dict.fromkeys(registry.suppliers(config.plugins, config.graph), np.zeros(1))
         facts |= chain.extract_facts(opening)
         with warnings.catch_warnings(action="ignore"):  # Those zeros are not the real facts.
-            values = (
-                GraphTracker(replace(config.graph, tasks={}, constraints={}), 1)
-                .update(opening, np.zeros(1, int), facts)
-                .values
-            )
+            tracker = GraphTracker(replace(config.graph, tasks={}, constraints={}), 1)
+            values = tracker.update(opening, np.zeros(1, int), facts).values
         size = objects_of(chain, opening, values)["observation"].nbytes
     else:
         inputs = make_encoder(config.env, settings.observe, settings.text)(opening.observation)
@@ -96,8 +91,3 @@ def replay_step_bytes(config: Config, opening: Step) -> int:
 def total_memory() -> int:
     limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
     return min(psutil.virtual_memory().total, int(limit) if limit.isdigit() else 2**62)
-
-
-def _with_needs(config: Config, names: list[str]) -> set[str]:
-    needs = registry.needs_of(config.plugins)
-    return set(names).union(*(nx.ancestors(needs, name) for name in names))

@@ -35,20 +35,17 @@ class TestCurve:
     def is_due(self, step: int) -> bool:
         """At each multiple of `eval_every`, and at the end."""
         every, last = self._settings.eval_every, self.rows[-1][0] if self.rows else 0
-        return (
-            every is not None
-            and step > last
-            and (step // every > last // every or step == self._settings.steps)
-        )
+        if every is None or step <= last:
+            return False
+        return step // every > last // every or step == self._settings.steps
 
     def test(self, state: Mapping[str, Any], stop: StopRequest) -> None:
         """`state` is that of a checkpoint. A request to stop abandons the test."""
         if (played := self._play(state, stop)) is None:
             return
         scores, lengths = played
-        self.rows.append(
-            [state["steps"], *map(float, (scores.mean(), scores.min(), scores.max(), lengths.mean()))]
-        )
+        figures = scores.mean(), scores.min(), scores.max(), lengths.mean()
+        self.rows.append([state["steps"], *map(float, figures)])
         self.rewrite()
         if self.best is None or scores.mean() >= self.best["test_score"]:
             self.best = {"steps": state["steps"], "test_score": float(scores.mean())}

@@ -26,14 +26,8 @@ hookspec = pluggy.HookspecMarker("tidqn")
 Facts = Mapping[str, np.ndarray]
 
 START_HOOKS = ("choose_start", "keep_starts")
-RUN_HOOKS = (
-    "start_training",
-    "explore_actions",
-    "mark_events",
-    "after_episodes",
-    "finish_training",
-    *START_HOOKS,
-)
+TRAINING_HOOKS = ("start_training", "explore_actions", "mark_events", "after_episodes", "finish_training")
+RUN_HOOKS = (*TRAINING_HOOKS, *START_HOOKS)
 """Those that only a run calls, and not an agent's own `fit`."""
 
 

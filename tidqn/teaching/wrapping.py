@@ -22,12 +22,11 @@ from tidqn.envs.vector import VectorEnvironments
 from tidqn.errors import UserError
 from tidqn.settings.schema import Settings
 from tidqn.teaching.config import Config, from_python, resolve
-from tidqn.teaching.hooks import RUN_HOOKS, START_HOOKS, Moment
+from tidqn.teaching.hooks import START_HOOKS, TRAINING_HOOKS, Moment
 from tidqn.teaching.pipeline import Percept, Pipeline
 from tidqn.teaching.starts import Starts
 
 _OWN_SETTINGS = ("graph", "graph_text", "plugins", "gamma", "env_mask")
-_LEARNER_HOOKS = ("choose_head", *(hook for hook in RUN_HOOKS if hook not in START_HOOKS))
 
 
 def wrap(
@@ -59,14 +58,11 @@ class _Teacher:
         config = _configure(_describe(env, seen, space), graph, settings)
         self._pipeline = pipeline = Pipeline(config, size, training=True, observes=False)
         self._seen, self._space, self._size = seen, space, size
-        for_learner = pipeline.chain.implementing(*_LEARNER_HOOKS)
+        for_learner = pipeline.chain.implementing("choose_head", *TRAINING_HOOKS)
         design = pipeline.design
         if for_learner or design.losses or design.mask_margin or design.mask_by_product:
-            what = (
-                f"Plugin '{for_learner[0]}'"
-                if for_learner
-                else "An added loss or margin, or masking.form=product,"
-            )
+            other = "An added loss or margin, or masking.form=product,"
+            what = f"Plugin '{for_learner[0]}'" if for_learner else other
             raise UserError(f"{what} works inside tidqn's own learner, which a wrapper cannot reach.")
         if isinstance(env, VectorEnv) and (starting := pipeline.chain.implementing(*START_HOOKS)):
             raise UserError(f"Plugin '{starting[0]}' copies single environments. Wrap each one.")
@@ -79,7 +75,11 @@ class _Teacher:
         self.masked, self.observation_space = config.settings.env_mask, seen
         self._percept: Percept | None = None
         if pipeline.design.side_inputs:
-            self.observation_space = spaces.Dict({"observation": seen, **self._side_spaces(config)})
+            (trial, percept), parts = self._trial(config), {"observation": seen}
+            for name, value in percept.frame.items():
+                low, high = (0, 1) if name in trial.bits else (-np.inf, np.inf)
+                parts[name] = spaces.Box(low, high, value.shape[1:], np.float32)
+            self.observation_space = spaces.Dict(parts)
 
     def _trial(self, config: Config) -> tuple[Pipeline, Percept]:
         """What plugins give shows only in use, so a pipeline of its own gets one made-up initial state."""
@@ -89,18 +89,6 @@ class _Teacher:
         step = make_step(space, [(space.sample(), 0.0, False, False, {})], np.ones(1, bool))
         with warnings.catch_warnings(action="ignore"):
             return trial, trial.process(step, np.zeros(1, int))
-
-    def _side_spaces(self, config: Config) -> dict[str, spaces.Space]:
-        trial, percept = self._trial(config)
-        return {
-            name: spaces.Box(
-                0 if name in trial.bits else -np.inf,
-                1 if name in trial.bits else np.inf,
-                value.shape[1:],
-                np.float32,
-            )
-            for name, value in percept.frame.items()
-        }
 
     def process(self, step: Step, played: Any = None) -> Percept:
         action = np.zeros(self._size, int)
@@ -132,10 +120,8 @@ class _Teacher:
         if self._pipeline.config.env.action_names:
             info[actions.MASK_KEY] = self.masks()[row]
         if percept.frame:
-            observation = {
-                "observation": observation,
-                **{name: one[row] for name, one in percept.frame.items()},
-            }
+            sides = {name: one[row] for name, one in percept.frame.items()}
+            observation = {"observation": observation} | sides
         return observation, info
 
     def __getstate__(self) -> bytes:
@@ -194,13 +180,8 @@ class Teaching(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         percept = self._teacher.process(self._step(result, info, first=False), [action])
         self._teacher.offer_start(percept.moment, self.env, result[0], info)
         observation, info = self._teacher.shown(0, result[0], info)
-        return (
-            observation,
-            float(percept.reward[0]),
-            bool(result[2] or percept.stopped[0]),
-            bool(result[3]),
-            info,
-        )
+        terminated, truncated = bool(result[2] or percept.stopped[0]), bool(result[3])
+        return observation, float(percept.reward[0]), terminated, truncated, info
 
     def _step(self, result: Any, info: Any, first: bool) -> Step:
         info = with_mask(info, self._mask() if self._mask else info.get(actions.MASK_KEY))
@@ -217,10 +198,8 @@ class Teaching(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
 class VectorTeaching(VectorWrapper):
     def __init__(self, env: VectorEnv, graph: Any, **settings: Any) -> None:
         super().__init__(env)
-        if (
-            AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
-            != AutoresetMode.NEXT_STEP
-        ):
+        mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        if mode != AutoresetMode.NEXT_STEP:
             raise UserError(
                 "A vector wrapper needs Gymnasium's default autoreset mode, NEXT_STEP. For another, wrap "
                 "each environment before it goes into the vector environment."

@@ -31,7 +31,7 @@ ALL = Ban("ignored", (0, 1), "the forbid rule of stay when obs == 4 (line 7)")
 )
 def test_a_mask_is_put_down_to_the_rules_that_the_run_heeds(scripted, masking, bans):
     recording, _ = scripted(GRAPH, "R", plugins=["masking", "options"], masking=masking)
-    assert recording.masks.bans == [(), *bans, ()]
+    assert recording.bans == [(), *bans, ()]
 
 
 def test_a_plugins_own_mask_is_not_put_down_to_a_rule_that_agrees(scripted, tmp_path):
@@ -45,10 +45,10 @@ def test_a_plugins_own_mask_is_not_put_down_to_a_rule_that_agrees(scripted, tmp_
         "        return [[self.calls != 2, self.calls != 4]]\n"
     )
     plugin = str(tmp_path / "counter.py")
-    (ban,) = scripted(GRAPH, "R", plugins=[plugin])[0].masks.bans[1]
+    (ban,) = scripted(GRAPH, "R", plugins=[plugin])[0].bans[1]
     assert (ban.effect, ban.actions, "counter" in ban.by) == ("masked", (0,), True)
     # At cell 3 the plugin takes `right` first, so the graph's mask would leave nothing.
-    first, second = scripted(GRAPH, "R", plugins=[plugin, "masking"])[0].masks.bans[3]
+    first, second = scripted(GRAPH, "R", plugins=[plugin, "masking"])[0].bans[3]
     assert (first, second) == (Ban("masked", (1,), ban.by), Ban("ignored", (0,), STAY.by))
 
 
@@ -57,7 +57,7 @@ def test_the_environments_own_mask_is_named(scripted, step_of):
     moment = actor.pipeline.process(step_of(0, first=True), np.zeros(1, int)).moment
     log, legal = MaskLog(actor.pipeline.config.graph, ["masking"]), np.array([[True, False]])
     log.add(SimpleNamespace(moment=moment, mask=legal, legal=legal, masks={"masking": ~legal}), {})
-    assert log.finish(actor.pipeline.chain).bans == [
+    assert log.finish(actor.pipeline.chain) == [
         (
             Ban("masked", (1,), "the environment", binding=True),
             Ban("ignored", (0,), "the forbid rule of go (task on line 1)"),

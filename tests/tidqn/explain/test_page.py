@@ -39,11 +39,7 @@ def seaquest(tmp_path_factory):
 def test_scrubbing_shows_each_steps_own_frame_facts_values_and_rewards(opened, seaquest):
     path, recording, frames = seaquest
     state = recording.trace.state
-    masked = (
-        int(np.flatnonzero(~recording.masks.allowed.all(axis=1))[0])
-        if not recording.masks.allowed.all()
-        else 0
-    )
+    masked = int(np.flatnonzero(~recording.mask.all(axis=1))[0]) if not recording.mask.all() else 0
     with opened(path) as page:
         assert "submarine" in page.inner_text("#kinds")
         page.uncheck("#boxes")
@@ -57,9 +53,7 @@ def test_scrubbing_shows_each_steps_own_frame_facts_values_and_rewards(opened, s
             shown = page.locator("#q td:nth-child(3)").all_inner_texts()
             np.testing.assert_allclose(np.array(shown, float), recording.q_values[step], rtol=1e-3)
             names = np.array(recording.trace.graph.action_names)
-            assert page.locator("#q .masked th").all_inner_texts() == list(
-                names[~recording.masks.allowed[step]]
-            )
+            assert page.locator("#q .masked th").all_inner_texts() == list(names[~recording.mask[step]])
             assert page.inner_text("#head") == recording.trace.graph.heads[recording.head[step]]
             facts = dict(
                 zip(*(page.locator(f"#facts {t}").all_inner_texts() for t in ("dt", "dd")), strict=True)
@@ -84,7 +78,7 @@ def test_each_layer_has_a_map_and_a_click_goes_to_its_step(opened, seaquest):
 
 
 def test_a_page_grows_slowly_enough_for_ten_thousand_steps(seaquest):
-    assert not seaquest[1].film.reduced
+    assert not seaquest[1].camera.film.reduced
     assert seaquest[0].stat().st_size < 150 * 2500
 
 
