@@ -11,6 +11,7 @@ from PIL import Image
 
 import tidqn
 from tidqn.explain import explaining
+from tidqn.teaching import registry
 
 ODD = '</script><img src=x onerror="document.title=1"> {{ 7 * 7 }} é'
 SMALL = {"hidden": [16], "envs": 4, "replay_size": 5000, "threads": 1}
@@ -168,7 +169,7 @@ def test_another_graph_is_audited_with_its_own_extractor(command, farmer, tmp_pa
 def test_a_shipped_agent_is_explained_in_the_working_folder(command, farmer, tmp_path, monkeypatch, by_name):
     package = shutil.copytree(farmer[0], tmp_path / "site/agent", ignore=shutil.ignore_patterns("explain"))
     before = {path: path.stat().st_mtime_ns for path in package.rglob("*")}
-    monkeypatch.setattr(tidqn.registry.installed()["shaping"], "agents", {"farmer": package})
+    monkeypatch.setattr(registry.installed()["shaping"], "agents", {"farmer": package})
     monkeypatch.chdir(tmp_path)
     assert command("explain", "farmer" if by_name else "site/agent", "--steps", 3).returncode == 0
     assert json.loads((tmp_path / "explain-farmer/audit.json").read_text())["run"] == "farmer"
