@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer import Argument, Option
 
 from tidqn.errors import UserError
 
@@ -18,31 +19,23 @@ app = typer.Typer(
 @app.command()
 def metric(
     mdp: Annotated[
-        str,
-        typer.Argument(
-            help="An .npz, .mdp or .pomdp file, a Gymnasium id, or a domain such as gridworld-5x5."
-        ),
+        str, Argument(help="An .npz, .mdp or .pomdp file, a Gymnasium id, or a domain such as gridworld-5x5.")
     ],
-    gamma: Annotated[
-        float | None, typer.Option(help="The discount. [default: the MDP's own, else 0.9]")
-    ] = None,
-    tolerance: Annotated[float, typer.Option(help="The largest error allowed in any entry.")] = 1e-8,
-    measure: Annotated[
-        str, typer.Option(help="d_fix, d_tv, t_tv, t_k, reward, q, neural or on-policy.")
-    ] = "d_fix",
-    reward_weight: Annotated[float | None, typer.Option(help="[default: 1 - gamma]")] = None,
-    transport_weight: Annotated[float | None, typer.Option(help="[default: gamma]")] = None,
+    gamma: Annotated[float | None, Option(help="The discount. [default: the MDP's own, else 0.9]")] = None,
+    tolerance: Annotated[float, Option(help="The largest error allowed in any entry.")] = 1e-8,
+    measure: Annotated[str, Option(help="d_fix, d_tv, t_tv, t_k, reward, q, neural or on-policy.")] = "d_fix",
+    reward_weight: Annotated[float | None, Option(help="[default: 1 - gamma]")] = None,
+    transport_weight: Annotated[float | None, Option(help="[default: gamma]")] = None,
     policy: Annotated[
-        str | None, typer.Option(help="For on-policy: optimal (default), uniform or a .npy file.")
-    ] = None,
+        str, Option(help="For on-policy: optimal (default), uniform or a .npy file.", show_default=False)
+    ] = "",
     option: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="For the environment, such as map_name=8x8.")
+        list[str] | None, Option(metavar="KEY=VALUE", help="For the environment, such as map_name=8x8.")
     ] = None,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE.npy", help="Save the matrix, with its classes and heat map beside it."),
+        Path | None, Option(metavar="FILE.npy", help="Save the matrix, with classes and heat map beside it.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace those files if they exist.")] = False,
+    force: Annotated[bool, Option("--force", help="Replace those files if they exist.")] = False,
 ) -> None:
     """Compute the distances between all states of an MDP, and its classes of bisimilar states."""
     from tidqn.plugins.bisimulation.analysis import Analysis, output_paths
@@ -67,19 +60,19 @@ def metric(
 def study(
     name: Annotated[
         str,
-        typer.Argument(
+        Argument(
             help="phases, capacity, auxiliary-loss, auxiliary-sweep, transfer, robustness, hallway or "
             "sensitivity."
         ),
     ],
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: bisim-NAME]")] = None,
-    seeds: Annotated[int, typer.Option(help="How many. Up to 16 train in one batch.")] = 16,
-    widths: Annotated[str | None, typer.Option(metavar="8,50", help="Hidden-layer sizes.")] = None,
-    episodes: Annotated[int | None, typer.Option(help="Short for --set episodes=N.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="[default: bisim-NAME]")] = None,
+    seeds: Annotated[int, Option(help="How many. Up to 16 train in one batch.")] = 16,
+    widths: Annotated[str | None, Option(metavar="8,50", help="Hidden-layer sizes.")] = None,
+    episodes: Annotated[int | None, Option(help="Short for --set episodes=N.")] = None,
     changes: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a training setting.")
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a training setting.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Write into a folder that is not empty.")] = False,
+    force: Annotated[bool, Option("--force", help="Write into a folder that is not empty.")] = False,
 ) -> None:
     """Repeat a study of Albers (2020), and set its claims beside the result.
 
@@ -98,23 +91,16 @@ def study(
         raise UserError(f"--widths takes whole numbers, as in 8,50, not '{widths}'.") from None
     overrides = _pairs(changes, "--set") | ({} if episodes is None else {"episodes": episodes})
     out = out or Path(f"bisim-{name}")
+    options: dict[str, Any] = {"seeds": seeds, "widths": sizes, "overrides": overrides, "force": force}
     with Console(stderr=True).status("Compiling") as status:
-        summary = run_study(
-            name,
-            out,
-            seeds=seeds,
-            widths=sizes,
-            overrides=overrides,
-            force=force,
-            progress=lambda message: status.update(Text(message)),
-        )
+        summary = run_study(name, out, **options, progress=lambda message: status.update(Text(message)))
     for row in summary["claims"]:
         typer.echo(f"{row['verdict']:<8} {row['claim']} {row['quantity']}: {row['measured']}")
     typer.echo(f"Wrote {out / 'report.html'}")
 
 
 @app.command()
-def report(folder: Annotated[Path, typer.Argument(help="What `tidqn bisim study` wrote.")]) -> None:
+def report(folder: Annotated[Path, Argument(help="What `tidqn bisim study` wrote.")]) -> None:
     """Make a study's page again from its stored data, without training."""
     from tidqn.plugins.bisimulation.studies.pages import write_report
 

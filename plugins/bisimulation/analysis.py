@@ -1,6 +1,7 @@
 """One measure of one MDP, as `tidqn bisim metric` prints and saves it."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tabulate import tabulate
@@ -26,9 +27,8 @@ def output_paths(out: Path, force: bool) -> list[Path]:
     paths = [out, out.with_suffix(".classes.csv"), out.with_suffix(".png")]
     for path in paths:
         if path.is_dir() or (path.exists() and not force):
-            raise UserError(
-                f"{path} exists. Choose another name{'' if path.is_dir() else ', or add --force'}."
-            )
+            remedy = "" if path.is_dir() else ", or add --force"
+            raise UserError(f"{path} exists. Choose another name{remedy}.")
     return paths
 
 
@@ -36,20 +36,14 @@ class Analysis:
     """Under `on-policy`, the classes are those of the policy's chain."""
 
     def __init__(
-        self,
-        mdp: MDP,
-        measure: str,
-        gamma: float | None,
-        tolerance: float,
-        policy: str | None,
-        **weights: float | None,
+        self, mdp: MDP, measure: str, gamma: float | None, tolerance: float, policy: str, **weights: Any
     ) -> None:
         measure = measure.lower()
         if measure not in MEASURES:
             raise UserError(f"There is no measure '{measure}'. {suggest(measure, MEASURES)}")
         if measure not in _WEIGHTED and any(weight is not None for weight in weights.values()):
             raise UserError(f"The measure {measure} has no weights. They belong to {', '.join(_WEIGHTED)}.")
-        if policy is not None and measure != "on-policy":
+        if policy and measure != "on-policy":
             raise UserError("--policy needs --measure on-policy.")
         check_tolerance(tolerance)
         gamma = mdp.discount(DEFAULT_GAMMA if gamma is None and mdp.gamma is None else gamma)
@@ -88,13 +82,10 @@ class Analysis:
 
         size, stride = self.mdp.states, -(-self.mdp.states // _PIXELS)
         figure = Figure(figsize=(7.5, 6.5), layout="constrained")
-        axes = figure.add_subplot(
-            title=f"{self.measure}, gamma {self.gamma:g}", xlabel="state", ylabel="state"
-        )
-        edges = (-0.5, size - 0.5, size - 0.5, -0.5)
-        figure.colorbar(
-            axes.imshow(self.distances[::stride, ::stride], extent=edges, vmin=0, interpolation="nearest")
-        )
+        axes = figure.add_subplot(xlabel="state", ylabel="state")
+        axes.set_title(f"{self.measure}, gamma {self.gamma:g}")
+        shown, edges = self.distances[::stride, ::stride], (-0.5, size - 0.5, size - 0.5, -0.5)
+        figure.colorbar(axes.imshow(shown, extent=edges, vmin=0, interpolation="nearest"))
         if size <= 40:
             labels = [name[:24] for name in self.mdp.state_names]
             axes.set_xticks(range(size), labels, rotation=90, fontsize=8, parse_math=False)
@@ -112,6 +103,4 @@ def _policy(mdp: MDP, policy: str, gamma: float) -> np.ndarray:
         with Path(policy).open("rb") as file:
             return np.lib.format.read_array(file, allow_pickle=False)
     except (OSError, ValueError, EOFError):
-        raise UserError(
-            f"--policy must be optimal, uniform or a readable .npy file, not '{policy}'."
-        ) from None
+        raise UserError(f"--policy takes optimal, uniform or a readable .npy file, not '{policy}'.") from None

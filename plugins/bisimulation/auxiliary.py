@@ -62,11 +62,8 @@ class BisimulationLoss:
             random = np.random.default_rng([self._seed, self._schedule.applications])
             states = random.permutation(states)[: settings.sample]
         chosen = {f"input.{name}": values[states] for name, values in self._inputs.items()}
-        return {
-            "weight": self._schedule.next_weight(),
-            "targets": self._targets[np.ix_(states, states)],
-            **chosen,
-        }
+        targets = self._targets[np.ix_(states, states)]
+        return {"weight": self._schedule.next_weight(), "targets": targets, **chosen}
 
     def __call__(self, network: Any, inputs: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
         hidden = network.activations({name: data[f"input.{name}"] for name in self._inputs})[self._layer]

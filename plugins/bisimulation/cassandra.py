@@ -65,15 +65,13 @@ class _Row:
     """A distribution: a row that statements with a * may share, and single entries written over it."""
 
     line: int
-    base: tuple[np.ndarray, np.ndarray] | None = None
+    base: tuple[np.ndarray, np.ndarray] = (np.zeros(0, np.int64), np.zeros(0))
     entries: dict[int, float] = field(default_factory=dict)
 
     def support(self) -> tuple[np.ndarray, np.ndarray]:
-        if self.base is not None and not self.entries:
+        if not self.entries:
             return self.base
-        merged = (
-            dict(zip(*map(np.ndarray.tolist, self.base), strict=True)) if self.base else {}
-        ) | self.entries
+        merged = dict(zip(*map(np.ndarray.tolist, self.base), strict=True)) | self.entries
         kept = sorted(column for column, chance in merged.items() if chance)
         return np.array(kept, np.int64), np.array([merged[column] for column in kept])
 
@@ -97,11 +95,8 @@ def _statements(text: str) -> Iterator[_Statement]:
         for token in _TOKEN.findall(line.partition("#")[0]):
             tokens = current.tokens
             # A word before a colon opens a statement, unless a colon before it makes it a field.
-            if (
-                token == ":"
-                and tokens
-                and (tokens[-2] != ":" if len(tokens) > 1 else current.keyword not in _TABLES)
-            ):
+            is_field = tokens[-2] == ":" if len(tokens) > 1 else current.keyword in _TABLES
+            if token == ":" and tokens and not is_field:
                 written, at = tokens.pop(), current.lines.pop()
                 word = written.lower()
                 if word in ("include", "exclude") and tokens and tokens[-1].lower() == "start":
@@ -270,10 +265,7 @@ class _Reader:
                 for state, row in self._rows(statement, fields):
                     source = written[state if len(written) > 1 else 0]
                     rows[row] = _Row(source.line, source.base)
-        if (
-            sum(len(row.entries) + (len(row.base[0]) if row.base else 0) for row in rows.values())
-            > MAX_TRANSITIONS
-        ):
+        if sum(len(row.entries) + len(row.base[0]) for row in rows.values()) > MAX_TRANSITIONS:
             raise UserError(f"the file holds over {MAX_TRANSITIONS:,} probabilities, which is the limit.")
         columns, chances = zip(
             *(self._checked(rows, row, keyword) for row in range(self.states * self.actions)), strict=True
@@ -302,14 +294,11 @@ class _Reader:
             parsed.append((statement, [*fields, None, None, None][:4], values))
         observed = any(fields[3] is not None or np.ptp(values, axis=2).any() for _, fields, values in parsed)
         if observed and transitions.nnz * self.observations > MAX_TRANSITIONS:
-            raise UserError(
-                f"rewards by observation need over {MAX_TRANSITIONS:,} entries, which is the limit."
-            )
+            raise UserError(f"rewards by observation need over the limit of {MAX_TRANSITIONS:,} entries.")
         paid = np.zeros((transitions.nnz, self.observations if observed else 1))
         rows, after = transitions.tocoo().row, transitions.indices
-        by_arrival = np.split(
-            np.argsort(after, kind="stable"), np.cumsum(np.bincount(after, minlength=self.states))
-        )
+        arrivals = np.bincount(after, minlength=self.states)
+        by_arrival = np.split(np.argsort(after, kind="stable"), np.cumsum(arrivals))
         for statement, (action, state, arrival, observation), values in parsed:
             if state is not None:
                 first, last = (0, self.actions) if action is None else (action, action + 1)

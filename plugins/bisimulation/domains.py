@@ -16,12 +16,13 @@ from tidqn.plugins.bisimulation.registry import DOMAINS, ENCODINGS
 HEADINGS = ("north", "east", "south", "west")
 MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))
 """The change of row and column for each heading."""
+_GRID_ACTIONS = ("forward", "rotate")
 FORWARD, ROTATE = range(2)
 LEFT, DOWN, RIGHT, UP = range(4)
 
-# One state of Gridworld 3x3 for each quarter turn of the grid, as (cell, heading).
-_CORNERS_FACING_CLOCKWISE = ((0, 1), (2, 2), (8, 3), (6, 0))
-_EDGES_ONE_TURN_FROM_THE_GOAL = ((1, 1), (5, 2), (7, 3), (3, 0))
+# One state of Gridworld 3x3 for each quarter turn of the grid, numbered from (cell, heading).
+_CORNERS_FACING_CLOCKWISE = np.array([(0, 1), (2, 2), (8, 3), (6, 0)]) @ [4, 1]
+_EDGES_ONE_TURN_FROM_THE_GOAL = np.array([(1, 1), (5, 2), (7, 3), (3, 0)]) @ [4, 1]
 
 _LAKE_PENALTIES = ((1, UP), (3, RIGHT), (6, UP), (8, LEFT), (9, RIGHT), (10, DOWN))
 _LAKE_DETOURS = {(0, UP): 5, (3, DOWN): 1, (4, RIGHT): 0, (8, LEFT): 12, (14, DOWN): 9}
@@ -53,32 +54,22 @@ def make_domain(name: str, encoding: str = "OH", superfluous: int = 5) -> Domain
     if encoding not in ENCODINGS:
         raise UserError(f"There is no encoding '{encoding}'. {suggest(encoding, ENCODINGS)}")
     if not isinstance(superfluous, int | np.integer) or superfluous < 1:
-        raise UserError(
-            f"The superfluous feature needs a whole number of values from 1, not {superfluous!r}."
-        )
+        raise UserError(f"superfluous must be a whole number of values from 1, not {superfluous!r}.")
     ground = ground_domain(name)
     mdp = ground.mdp
     check_size(mdp.states * superfluous, mdp.actions)
     state, value = np.divmod(np.arange(mdp.states * superfluous), superfluous)
     rows = mdp.transitions[(state[:, None] * mdp.actions + np.arange(mdp.actions)).ravel()]
-    names = [f"{mdp.state_names[g]}/{f}" for g, f in zip(state, value, strict=True)]
+    suffixes = [f"/{f}" for f in range(superfluous)] if superfluous > 1 else [""]
+    names = [name + suffix for name in mdp.state_names for suffix in suffixes]
     seen = (np.eye(mdp.states) if encoding.startswith("OH") else ground.features)[state]
     if superfluous > 1:
         seen = np.column_stack([seen, np.eye(superfluous)[value] if encoding == "OH-FOH" else value])
     if encoding.endswith("-N"):
         seen = seen / seen.max(axis=0)
-    return Domain(
-        MDP(
-            sparse.kron(rows, np.full((1, superfluous), 1 / superfluous), format="csr"),
-            mdp.rewards[state],
-            gamma=mdp.gamma,
-            state_names=names if superfluous > 1 else mdp.state_names,
-            action_names=mdp.action_names,
-        ),
-        ground.start[state] / superfluous,
-        ground.terminal[state],
-        seen.astype(np.float32),
-    )
+    moves = sparse.kron(rows, np.full((1, superfluous), 1 / superfluous), format="csr")
+    whole = MDP(moves, mdp.rewards[state], gamma=mdp.gamma, state_names=names, action_names=mdp.action_names)
+    return Domain(whole, ground.start[state] / superfluous, ground.terminal[state], seen.astype(np.float32))
 
 
 def ground_domain(name: str) -> Domain:
@@ -103,13 +94,9 @@ def _gridworld(size: int) -> Domain:
     table = np.column_stack([(ahead @ [size, 1]) * 4 + heading, states - heading + (heading + 1) % 4])
     goal = (row == size // 2) & (column == size // 2)
     table[goal] = states[goal, None]
-    mdp = MDP.deterministic(
-        table,
-        goal[table] & ~goal[:, None],
-        gamma=0.85,
-        state_names=[f"r{r}c{c}-{HEADINGS[h]}" for r, c, h in zip(row, column, heading, strict=True)],
-        action_names=("forward", "rotate"),
-    )
+    names = [f"r{r}c{c}-{HEADINGS[h]}" for r, c, h in zip(row, column, heading, strict=True)]
+    rewards = goal[table] & ~goal[:, None]
+    mdp = MDP.deterministic(table, rewards, gamma=0.85, state_names=names, action_names=_GRID_ACTIONS)
     return Domain(mdp, ~goal / np.sum(~goal), goal, np.column_stack([column, row, heading]))
 
 
@@ -117,15 +104,13 @@ def _related_gridworld(change: str) -> Domain:
     plain = _gridworld(3)
     transitions, rewards = plain.mdp.dense(), plain.mdp.rewards.copy()
     if "r" in change:
-        for cell, heading in _CORNERS_FACING_CLOCKWISE:
-            rewards[4 * cell + heading, FORWARD] = -1
+        rewards[_CORNERS_FACING_CLOCKWISE, FORWARD] = -1
     if "t" in change:
-        for cell, heading in _EDGES_ONE_TURN_FROM_THE_GOAL:
-            state = 4 * cell + heading
-            transitions[state, ROTATE] /= 2
-            transitions[state, ROTATE, state] = 0.5
-    names, actions = plain.mdp.state_names, plain.mdp.action_names
-    mdp = MDP(transitions, rewards, gamma=plain.mdp.gamma, state_names=names, action_names=actions)
+        states = _EDGES_ONE_TURN_FROM_THE_GOAL
+        transitions[states, ROTATE] /= 2
+        transitions[states, ROTATE, states] = 0.5
+    names, gamma = plain.mdp.state_names, plain.mdp.gamma
+    mdp = MDP(transitions, rewards, gamma=gamma, state_names=names, action_names=_GRID_ACTIONS)
     return replace(plain, mdp=mdp)
 
 
@@ -135,14 +120,10 @@ def _augmented_gridworld() -> Domain:
     q, live = optimal_q(plain.mdp, gamma), np.flatnonzero(~plain.terminal)
     table, best = plain.mdp.dense().argmax(axis=2), optimal_actions(q)[live]
     end = plain.mdp.states + len(live)
-    names = plain.mdp.state_names
-    mdp = MDP.deterministic(
-        np.vstack([table, np.where(best, table[live], end), [end, end]]),
-        np.vstack([plain.mdp.rewards, np.where(best, plain.mdp.rewards[live], q[live]), [0, 0]]),
-        gamma=gamma,
-        state_names=[*names, *(f"{names[state]}-copy" for state in live), "end"],
-        action_names=plain.mdp.action_names,
-    )
+    table = np.vstack([table, np.where(best, table[live], end), [end, end]])
+    rewards = np.vstack([plain.mdp.rewards, np.where(best, plain.mdp.rewards[live], q[live]), [0, 0]])
+    names = [*plain.mdp.state_names, *(f"{plain.mdp.state_names[state]}-copy" for state in live), "end"]
+    mdp = MDP.deterministic(table, rewards, gamma=gamma, state_names=names, action_names=_GRID_ACTIONS)
     terminal = np.r_[plain.terminal, plain.terminal[live], True]
     copied = np.arange(end + 1) >= plain.mdp.states
     places = np.vstack([plain.features, plain.features[live], plain.features[plain.terminal][:1]])

@@ -37,9 +37,7 @@ class Hallway:
 
 @cache
 def hallway() -> Hallway:
-    cells = sorted(
-        [(0, x) for x in range(CORRIDOR)] + [(1, x) for x in ALCOVES[:-1]], key=lambda cell: cell[::-1]
-    )
+    cells = [(y, x) for x in range(CORRIDOR) for y in (0, 1) if y == 0 or x in ALCOVES[:-1]]
     poses = [(cell, heading) for cell in cells for heading in range(4)]
     goal, goal_cell = len(poses), (1, ALCOVES[-1])
     successor, sights = [], []

@@ -46,8 +46,8 @@ class MDP:
         self.state_names = _names(state_names, self.states, "state")
         self.action_names = _names(action_names, self.actions, "action")
         self.transitions = self._as_rows(transitions)
-        self._check_values()
         sums = self.transitions.sum(axis=1)
+        self._check_values(sums)
         self.transitions.data /= np.repeat(sums, np.diff(self.transitions.indptr))
 
     @classmethod
@@ -128,12 +128,8 @@ class MDP:
             )
         chances /= sums
         rows = (chances.ravel(), np.arange(chances.size), np.arange(self.states + 1) * self.actions)
-        return MDP(
-            sparse.csr_array(rows) @ self.transitions,
-            (chances * self.rewards).sum(axis=1, keepdims=True),
-            gamma=self.gamma,
-            state_names=self.state_names,
-        )
+        moves, rewards = sparse.csr_array(rows) @ self.transitions, (chances * self.rewards).sum(axis=1)
+        return MDP(moves, rewards[:, None], gamma=self.gamma, state_names=self.state_names)
 
     def discount(self, gamma: float | None = None) -> float:
         """`gamma` if given, else the MDP's own; checked either way."""
@@ -155,9 +151,10 @@ class MDP:
         flat = (self.states * self.actions, self.states)
         if sparse.issparse(transitions):
             expected: tuple[int, ...] = flat
+            count = transitions.nnz
         else:
             transitions = _numbers(transitions, "transitions")
-            expected = (self.states, self.actions, self.states)
+            expected, count = (self.states, self.actions, self.states), np.count_nonzero(transitions)
         if transitions.shape != expected:
             swapped = transitions.shape == (self.actions, self.states, self.states)
             raise UserError(
@@ -165,23 +162,17 @@ class MDP:
                 f"{self.actions} actions need {expected}."
                 + (" Put the state first: transitions.transpose(1, 0, 2)." if swapped else "")
             )
-        check_transitions(transitions.nnz if sparse.issparse(transitions) else np.count_nonzero(transitions))
-        if not sparse.issparse(transitions):
-            where = np.nonzero(transitions)
-            entries = (where[0] * self.actions + where[1], where[2])
-            transitions = sparse.coo_array((transitions[where].astype(np.float64), entries), shape=flat)
-        rows = sparse.csr_array(transitions, dtype=np.float64, copy=True)
+        if count > MAX_TRANSITIONS:
+            raise UserError(f"The MDP has over {MAX_TRANSITIONS:,} possible transitions, which is the limit.")
+        rows = sparse.csr_array(transitions.reshape(flat), dtype=np.float64, copy=True)
         rows.sum_duplicates()
         rows.eliminate_zeros()
         return rows
 
-    def _check_values(self) -> None:
-        finite = np.isfinite(self.rewards).ravel()
-        if not finite.all():
-            row = finite.argmin()
-            raise UserError(
-                f"The reward of {self._place(row)} is {self.rewards.flat[row]}. It must be finite."
-            )
+    def _check_values(self, sums: np.ndarray) -> None:
+        if not np.isfinite(self.rewards).all():
+            row = np.isfinite(self.rewards).argmin()
+            raise UserError(f"The reward of {self._place(row)} is {self.rewards.flat[row]}, not finite.")
         rows = self.transitions
         valid = np.isfinite(rows.data) & (rows.data > 0)
         if not valid.all():
@@ -191,7 +182,6 @@ class MDP:
                 f"The probability that {self._place(row)} leads to state "
                 f"{self.state_names[rows.indices[entry]]} is {rows.data[entry]}. It must be from 0 to 1."
             )
-        sums = rows.sum(axis=1)
         wrong = np.flatnonzero(np.abs(sums - 1) > ROW_SUM_TOLERANCE)
         if len(wrong):
             raise UserError(
@@ -209,14 +199,7 @@ def check_size(states: int, actions: int) -> None:
     if states > MAX_STATES:
         raise UserError(f"The MDP has {states:,} states. The limit is {MAX_STATES:,}.")
     if states * actions > MAX_ROWS:
-        raise UserError(
-            f"The MDP has {states:,} states x {actions:,} actions. The limit is {MAX_ROWS:,} pairs."
-        )
-
-
-def check_transitions(count: Any) -> None:
-    if count > MAX_TRANSITIONS:
-        raise UserError(f"The MDP has over {MAX_TRANSITIONS:,} possible transitions, which is the limit.")
+        raise UserError(f"The MDP has {states * actions:,} state-action pairs. The limit is {MAX_ROWS:,}.")
 
 
 def _numbers(values: Any, name: str) -> np.ndarray:
@@ -237,9 +220,8 @@ def _indices(values: Any, name: str, shape: tuple[int, ...]) -> np.ndarray:
         )
     valid = (array >= 0) & (array < 2**31) & (array == np.floor(array))
     if not valid.all():
-        raise UserError(
-            f"Entry {valid.argmin()} of the {name} is {array[valid.argmin()]}, which is no index."
-        )
+        entry = valid.argmin()
+        raise UserError(f"Entry {entry} of the {name} is {array[entry]}, which is no index.")
     return array.astype(np.int64)
 
 

@@ -22,6 +22,7 @@ class _Model(NamedTuple):
 
     rewards: np.ndarray
     """Times the reward weight."""
+    transport_weight: float
     successor: np.ndarray
     """The next state, or -1 where there are several."""
     indptr: np.ndarray
@@ -58,19 +59,12 @@ def bisimulation_metric(
 
 
 def on_policy_metric(
-    mdp: MDP,
-    policy: ArrayLike,
-    gamma: float | None = None,
-    tolerance: float = 1e-8,
-    *,
-    reward_weight: float | None = None,
-    transport_weight: float | None = None,
+    mdp: MDP, policy: ArrayLike, gamma: float | None = None, tolerance: float = 1e-8, **weights: float | None
 ) -> np.ndarray:
     """Castro's (2020) on-policy metric, [S, S]: d_fix of the chain that `policy` leaves.
 
-    `policy` holds actions [S] or their probabilities [S, A].
+    `policy` holds actions [S] or their probabilities [S, A]. The weights are those of `bisimulation_metric`.
     """
-    weights = {"reward_weight": reward_weight, "transport_weight": transport_weight}
     return bisimulation_metric(mdp.under_policy(policy), gamma, tolerance, **weights)
 
 
@@ -86,31 +80,28 @@ def _fixed_point(mdp: MDP, reward_weight: float, weight: float, tolerance: float
         raise UserError("The rewards are so large that their distances overflow. Scale them down.")
     resolution = 4 * _EPSILON * ceiling / (1 - weight)
     if tolerance < resolution:
-        warnings.warn(
-            f"At this discount and size of reward, rounding limits the accuracy to about {resolution:.0e}.",
-            RuntimeWarning,
-            stacklevel=3,
-        )
-    model, couplings = _prepare(mdp, reward_weight)
+        text = f"At this discount and size of reward, rounding limits the accuracy to about {resolution:.0e}."
+        warnings.warn(text, RuntimeWarning, stacklevel=3)
+    model, couplings = _prepare(mdp, reward_weight, weight)
     goal = tolerance * (1 - weight) / 4
     # A slack below the rounding of a sum along the tree could keep the simplex pivoting for ever.
     slack = max(goal, 2 * _EPSILON * ceiling * float(np.diff(couplings.start).max(initial=0)))
     distance = np.full((mdp.states, mdp.states), ceiling)
     np.fill_diagonal(distance, 0)
-    spare, costs = np.zeros_like(distance), np.zeros(len(couplings.sources))
+    spare = np.zeros_like(distance)
     # Each compiled call is short, so that Ctrl-C is heard.
     burst = max(1, min(int(2 / (1 - weight)), 20_000_000 // (distance.size + len(couplings.flow))))
     while True:
         optimise(couplings, distance, slack)
-        distance, spare, change = _sweeps(model, couplings, weight, costs, distance, spare, 1, 0.0)
+        distance, spare, change = _sweeps(model, couplings, distance, spare, 1, 0.0)
         if weight * change <= goal:
             return distance
         enough = max(goal, change / 8)
         while change > enough:
-            distance, spare, change = _sweeps(model, couplings, weight, costs, distance, spare, burst, enough)
+            distance, spare, change = _sweeps(model, couplings, distance, spare, burst, enough)
 
 
-def _prepare(mdp: MDP, reward_weight: float) -> tuple[_Model, Couplings]:
+def _prepare(mdp: MDP, reward_weight: float, transport_weight: float) -> tuple[_Model, Couplings]:
     """Find the distinct pairs of stochastic rows that meet under some action, and couple each once."""
     rows = mdp.transitions
     lengths = np.diff(rows.indptr)
@@ -136,6 +127,7 @@ def _prepare(mdp: MDP, reward_weight: float) -> tuple[_Model, Couplings]:
     pairs, problem = np.unique(np.concatenate(keys), return_inverse=True)
     model = _Model(
         np.ascontiguousarray(reward_weight * (mdp.rewards - mdp.rewards.min(axis=0)).T),
+        transport_weight,
         np.ascontiguousarray(successor, np.int64),
         rows.indptr.astype(np.int64),
         rows.indices.astype(np.int64),
@@ -149,22 +141,15 @@ def _prepare(mdp: MDP, reward_weight: float) -> tuple[_Model, Couplings]:
 
 @cached_njit()
 def _sweeps(
-    model: _Model,
-    couplings: Couplings,
-    weight: float,
-    costs: np.ndarray,
-    distance: np.ndarray,
-    spare: np.ndarray,
-    most: int,
-    enough: float,
+    model: _Model, couplings: Couplings, distance: np.ndarray, spare: np.ndarray, most: int, enough: float
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Update every pair under fixed couplings, `most` times or until the change is at most `enough`."""
-    change, near = 0.0, np.zeros(len(distance))
+    change, near, costs = 0.0, np.zeros(len(distance)), np.empty(len(couplings.sources))
     for _ in range(most):
         transport_costs(couplings, distance, costs)
         change = 0.0
         for s in range(len(distance)):
-            _update_row(model, weight, costs, distance, s, near, spare[s])
+            _update_row(model, costs, distance, s, near, spare[s])
             for t in range(s):
                 # Rounding must not raise an entry, or the iteration might never rest.
                 spare[s, t] = min(spare[s, t], distance[s, t])
@@ -181,16 +166,10 @@ def _sweeps(
 
 @cached_njit()
 def _update_row(
-    model: _Model,
-    weight: float,
-    costs: np.ndarray,
-    distance: np.ndarray,
-    s: int,
-    near: np.ndarray,
-    out: np.ndarray,
+    model: _Model, costs: np.ndarray, distance: np.ndarray, s: int, near: np.ndarray, out: np.ndarray
 ) -> None:
     """The new distances from state `s` to the states before it. `near` is working space."""
-    rewards, successor, indptr, indices, chances, rank, offset, problem = model
+    rewards, weight, successor, indptr, indices, chances, rank, offset, problem = model
     for t in range(s):
         out[t] = 0.0
     for action in range(len(rewards)):
@@ -209,9 +188,7 @@ def _update_row(
             if mine >= 0 and theirs >= 0:
                 cost = distance[mine, theirs]
             elif mine >= 0 or theirs >= 0:
-                point, row = (
-                    (mine, t * len(rewards) + action) if mine >= 0 else (theirs, s * len(rewards) + action)
-                )
+                point, row = max(mine, theirs), (t if mine >= 0 else s) * len(rewards) + action
                 cost = 0.0
                 for entry in range(indptr[row], indptr[row + 1]):
                     cost += chances[entry] * distance[point, indices[entry]]

@@ -49,9 +49,8 @@ def neural_metric(
             state, action, reward, after = (column[index] for column in batches)
             now, later = ops.take(table, state, axis=0), ops.take(table, after, axis=0)
             step = ops.abs(reward[:, None] - reward) + gamma * beta * target(later, later)
-            goal = ops.where(
-                ops.equal(state[:, None], state), 0.0, ops.maximum(step, beta * target(now, now))
-            )
+            goal = ops.maximum(step, beta * target(now, now))
+            goal = ops.where(ops.equal(state[:, None], state), 0.0, goal)
             alike = ops.cast(ops.equal(action[:, None], action), "float32")
             loss, _, gradients = value_and_gradients(
                 lambda: (ops.mean(alike * ops.square(goal - online(now, now))), None),
@@ -64,11 +63,8 @@ def neural_metric(
             copy.assign(original)
         return ops.fori_loop(0, count, update, ops.zeros((), "float32"))
 
-    compiled, rng, constant = (
-        compile_function(learn),
-        np.random.default_rng(seed),
-        ops.convert_to_tensor(table),
-    )
+    compiled, constant = compile_function(learn), ops.convert_to_tensor(table)
+    rng = np.random.default_rng(seed)
     totals = np.r_[0, np.cumsum(mdp.transitions.data)]
     for period, done in enumerate(range(0, updates, target_update)):
         row = rng.integers(mdp.rewards.size, size=(target_update, batch_size))

@@ -39,10 +39,8 @@ def label_rows(rows: sparse.csr_array) -> np.ndarray:
 
 
 def _lump(rows: sparse.csr_array, classes: np.ndarray) -> sparse.csr_array:
-    lumped = sparse.csr_array(
-        (rows.data.copy(), classes[rows.indices], rows.indptr.copy()),
-        shape=(rows.shape[0], classes.max() + 1),
-    )
+    entries = (rows.data, classes[rows.indices], rows.indptr)
+    lumped = sparse.csr_array(entries, shape=(rows.shape[0], classes.max() + 1), copy=True)
     lumped.sum_duplicates()
     return lumped
 

@@ -40,9 +40,7 @@ def sampled_on_policy_metric(
     cut = np.zeros(paid.shape, bool) if truncated is None else np.array(truncated, bool)
     table = np.asarray(features)
     if paid.ndim != 1 or not paid.size or not paid.shape == ended.shape == cut.shape == table.shape[:1]:
-        raise UserError(
-            "The features, rewards and endings need one row for each step, and at least one step."
-        )
+        raise UserError("The features, rewards and endings need one row for each of one or more steps.")
     if not np.isfinite(paid).all():
         raise UserError(f"The reward of step {np.isfinite(paid).argmin()} is not finite.")
     if not 0 <= gamma < 1:
@@ -57,7 +55,18 @@ def sampled_on_policy_metric(
         after = np.where(ended, end, np.roll(states, -1))[~cut]
         chain = MDP.from_replay(states[~cut], np.zeros_like(after), paid[~cut], after, shape=(end + 1, 1))
         return steps, bisimulation_metric(chain, gamma, 1e-6 * (np.abs(paid).max() or 1))[:end, :end]
-    return _compare_futures(paid, ended, cut, gamma, samples, np.random.default_rng(seed))
+
+    stops = np.flatnonzero(ended | cut)
+    stop = stops[stops.searchsorted(np.arange(len(paid)))]
+    left = stop + 1 - np.arange(len(paid))
+    unknown = np.where(cut[stop], gamma**left, 0)
+    order = np.random.default_rng(seed).permutation(len(paid))
+    steps = np.sort(order[np.argsort(np.where(unknown > 0.01, unknown, 0)[order], kind="stable")[:samples]])
+    ahead = np.arange(left[steps].max())
+    ahead = ahead[gamma**ahead > 1e-9]
+    futures = np.where(ahead < left[steps, None], paid.take(steps[:, None] + ahead, mode="clip"), 0)
+    futures *= (1 - gamma) * gamma**ahead
+    return steps, cdist(futures, futures, "cityblock")
 
 
 def tsne_map(activations: ArrayLike, seed: int = 0) -> np.ndarray:
@@ -72,9 +81,8 @@ def tsne_map(activations: ArrayLike, seed: int = 0) -> np.ndarray:
     if len(points) < 2 or not np.isfinite(points).all():
         return np.zeros((len(inverse), 2))
     start = "pca" if min(points.shape) > 2 else "random"
-    tsne = TSNE(
-        perplexity=min(30, max(1, (len(points) - 1) / 3)), init=start, max_iter=500, random_state=seed
-    )
+    perplexity = min(30, max(1, (len(points) - 1) / 3))
+    tsne = TSNE(perplexity=perplexity, init=start, max_iter=500, random_state=seed)
     with threadpool_limits(1):  # OpenMP's threads spin while they wait, which can cost ten times the work.
         return tsne.fit_transform(np.pad(points, ((0, 0), (0, 1))))[inverse]
 
@@ -87,24 +95,3 @@ def _number_states(features: np.ndarray, most: int) -> np.ndarray | None:
         if len(numbers) > most:
             return None
     return states
-
-
-def _compare_futures(
-    rewards: np.ndarray,
-    ended: np.ndarray,
-    cut: np.ndarray,
-    gamma: float,
-    samples: int,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    stops = np.flatnonzero(ended | cut)
-    stop = stops[stops.searchsorted(np.arange(len(rewards)))]
-    left = stop + 1 - np.arange(len(rewards))
-    unknown = np.where(cut[stop], gamma**left, 0)
-    order = rng.permutation(len(rewards))
-    steps = np.sort(order[np.argsort(np.where(unknown > 0.01, unknown, 0)[order], kind="stable")[:samples]])
-    ahead = np.arange(left[steps].max())
-    ahead = ahead[gamma**ahead > 1e-9]
-    futures = np.where(ahead < left[steps, None], rewards.take(steps[:, None] + ahead, mode="clip"), 0)
-    futures *= (1 - gamma) * gamma**ahead
-    return steps, cdist(futures, futures, "cityblock")

@@ -3,7 +3,6 @@
 import difflib
 import zipfile
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +20,7 @@ from tidqn.plugins.bisimulation.mdp import MDP, check_size
 from tidqn.plugins.bisimulation.registry import DOMAINS, register_environments
 
 MAX_NPZ_BYTES = 2**31
-_HALLWAYS: dict[str, Callable[[], Domain]] = {
-    "hallway": lambda: hallway().domain,
-    "hallway-belief": belief_domain,
-}
+_HALLWAYS: dict[str, Any] = {"hallway": lambda: hallway().domain, "hallway-belief": belief_domain}
 _ALIASES = {"p": "transitions", "t": "transitions", "r": "rewards", "discount": "gamma"}
 _ARRAYS = ("transitions", "next_states", "rewards", "gamma", "state_names", "action_names")
 
@@ -110,9 +106,8 @@ def _toy_text(env: Any) -> Domain:
     kept, stuck = ~terminal[source], np.flatnonzero(np.repeat(terminal, actions))
     rows = (source * actions + action)[kept]
     entries = (np.r_[rows, stuck], np.r_[after[kept], stuck // actions])
-    transitions = sparse.csr_array(
-        (np.r_[chance[kept], np.ones(len(stuck))], entries), shape=(size * actions, size)
-    )
+    chances = np.r_[chance[kept], np.ones(len(stuck))]
+    transitions = sparse.csr_array((chances, entries), shape=(size * actions, size))
     rewards = np.bincount(rows, (chance * reward)[kept], size * actions).reshape(size, actions)
     mdp = MDP(transitions, rewards, state_names=[*map(str, range(states)), "end"][:size])
     return Domain(mdp, np.pad(start, (0, size - states)), terminal, np.arange(states))
@@ -130,11 +125,8 @@ def _read_npz(path: Path) -> MDP:
                     f"it holds {', '.join(stored.files) or 'nothing'}. Save 'rewards' [S, A], with either "
                     "'transitions' [S, A, S] or 'next_states' [S, A]."
                 )
-            details: dict[str, Any] = {
-                name: stored[keys[name]].astype(str).ravel().tolist()
-                for name in ("state_names", "action_names")
-                if name in keys
-            }
+            names = keys.keys() & {"state_names", "action_names"}
+            details = {name: stored[keys[name]].astype(str).ravel().tolist() for name in names}
             if "gamma" in keys:
                 gamma = stored[keys["gamma"]]
                 if gamma.size != 1 or gamma.dtype.kind not in "iuf":

@@ -42,21 +42,16 @@ def couple(rows: sparse.csr_array, first: np.ndarray, second: np.ndarray) -> Cou
         np.zeros(room, np.int16),
         np.zeros(room),
     )
-    indptr, indices = rows.indptr.astype(np.int64), rows.indices.astype(np.int64)
-    _northwest_corners(indptr, indices, rows.data, first, second, couplings, rows.shape[1])
+    table = (rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data)
+    _northwest_corners(table, first, second, couplings, rows.shape[1])
     return couplings
 
 
 @cached_njit()
 def _northwest_corners(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    chances: np.ndarray,
-    first: np.ndarray,
-    second: np.ndarray,
-    couplings: Couplings,
-    states: int,
+    rows: tuple[np.ndarray, ...], first: np.ndarray, second: np.ndarray, couplings: Couplings, states: int
 ) -> None:
+    indptr, indices, chances = rows
     start, sources, state, parent, flow = couplings
     excess = np.zeros(states)
     mass = np.zeros(states)
@@ -194,9 +189,7 @@ def _pivot(
         node = end
         while node != apex:
             order = min(node, parent[node]) * len(parent) + max(node, parent[node])
-            if (node < split) == (end < split) and (
-                flow[node] < moved or (flow[node] == moved and order < rank)
-            ):
+            if (node < split) == (end < split) and (flow[node], order) < (moved, rank):
                 moved, leaving, rank, lower = flow[node], node, order, end
             node = parent[node]
     for end in (source, sink):

@@ -178,11 +178,5 @@ def legend(figure: Figure, handles: Mapping[int, Any], variants: Sequence[Varian
     """`handles` are by the variants' places."""
     names = labels([variant.name for variant in variants])
     places = sorted(handles)
-    figure.legend(
-        [handles[place] for place in places],
-        [names[place] for place in places],
-        loc="outside lower center",
-        ncols=min(3, len(places)),
-        frameon=False,
-        title=title or None,
-    )
+    look: Any = {"loc": "outside lower center", "ncols": min(3, len(places)), "frameon": False}
+    figure.legend([handles[n] for n in places], [names[n] for n in places], title=title or None, **look)

@@ -1,6 +1,7 @@
 """Tables and text in each format. Whatever a user named stays text."""
 
 import csv
+import html
 import io
 import math
 import re
@@ -27,7 +28,7 @@ _LATEX = {
     "|": r"\textbar{}",
     "`": r"\textasciigrave{}",
 }
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+](?!\d)")
 
 
 def one_line(text: str) -> str:
@@ -43,14 +44,7 @@ def latex_text(text: str) -> str:
 
 
 def markdown_text(text: str) -> str:
-    escaped = re.sub(
-        r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+](?!\d)", r"\\\g<0>", one_line(text).strip()
-    )
-    return escaped.translate(str.maketrans(_ENTITIES))
-
-
-def is_missing(cell: Cell) -> bool:
-    return cell is None or (not isinstance(cell, str) and math.isnan(cell))
+    return html.escape(_MARKDOWN.sub(r"\\\g<0>", one_line(text).strip()), quote=False)
 
 
 def number(value: float, decimals: int | None = None) -> str:
@@ -109,38 +103,35 @@ def shown_cells(table: Table) -> list[list[str]]:
 
 
 def _marked(table: Table, escape: Callable[[str], str], italic: str) -> list[list[str]]:
-    return [
-        [
-            italic % escape(cell) if (r, c) in table.italics and cell else escape(cell)
-            for c, cell in enumerate(row)
-        ]
-        for r, row in enumerate(shown_cells(table))
-    ]
+    """The header, and then the rows."""
+
+    def mark(cell: str, place: tuple[int, int]) -> str:
+        return italic % escape(cell) if place in table.italics and cell else escape(cell)
+
+    rows = [[mark(cell, (r, c)) for c, cell in enumerate(row)] for r, row in enumerate(shown_cells(table))]
+    return [list(map(escape, table.header)), *rows]
 
 
 def as_csv(table: Table) -> str:
     """Numbers in full, and an empty cell for what is missing."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [
-            "" if is_missing(cell) else as_text(one_line(cell)) if isinstance(cell, str) else cell
-            for cell in row
-        ]
-        for row in (table.header, *table.rows)
-    )
+    csv.writer(text, lineterminator="\n").writerows(map(_stored, row) for row in (table.header, *table.rows))
     return text.getvalue()
 
 
+def _stored(cell: Cell) -> Cell:
+    if isinstance(cell, str):
+        return as_text(one_line(cell))
+    return "" if cell is None or math.isnan(cell) else cell
+
+
 def as_markdown(table: Table) -> str:
-    return _laid_out(table, markdown_text, _marked(table, markdown_text, "*%s*"), "pipe")
+    return _laid_out(table, _marked(table, markdown_text, "*%s*"), "pipe")
 
 
 def as_latex(table: Table, label: str) -> str:
     """A float for `\\input`. It needs the packages booktabs and graphicx, and shrinks if it is too wide."""
-    header, *body = (
-        " & ".join(row) + r" \\"
-        for row in (list(map(latex_text, table.header)), *_marked(table, latex_text, r"\textit{%s}"))
-    )
+    header, *body = (" & ".join(row) + r" \\" for row in _marked(table, latex_text, r"\textit{%s}"))
     alignment = "".join("r" if numeric else "l" for numeric in numeric_columns(table))
     lines = [
         r"\begin{table}",
@@ -158,10 +149,10 @@ def as_latex(table: Table, label: str) -> str:
 
 def as_plain(table: Table) -> str:
     """For a terminal."""
-    return _laid_out(table, one_line, shown_cells(table), "plain")
+    return _laid_out(table, _marked(table, one_line, "%s"), "plain")
 
 
-def _laid_out(table: Table, escape: Callable[[str], str], cells: list[list[str]], form: str) -> str:
+def _laid_out(table: Table, rows: list[list[str]], form: str) -> str:
     sides = ["right" if numeric else "left" for numeric in numeric_columns(table)]
     # Or a variant called 1e3 would be shown as 1000.
-    return tabulate(cells, list(map(escape, table.header)), form, colalign=sides, disable_numparse=True)
+    return tabulate(rows[1:], rows[0], form, colalign=sides, disable_numparse=True)

@@ -73,9 +73,8 @@ def write_pages(
         lstrip_blocks=True,
     )
     templates.filters |= {"md": formats.markdown_text, "data_uri": _data_uri}
-    html, markdown = (
-        templates.get_template(name).render(heading) for name in ("report.html", "report.md.j2")
-    )
+    html = templates.get_template("report.html").render(heading)
+    markdown = templates.get_template("report.md.j2").render(heading)
     _write(folder / "report.html", html.encode(errors="replace"))
     _write(folder / "report.md", markdown.encode(errors="replace"))
     for path in before - _files_of(folder):
@@ -98,11 +97,9 @@ def _save(part: str | Table | Chart, folder: Path, taken: set[str]) -> dict[str,
     """Write a part's own files, and return what the templates need of it."""
     if isinstance(part, str):
         return {"kind": "text", "text": part}
-    stem = name = re.sub("[^a-z0-9_]+", "-", part.name.lower())[:80].strip("-") or "unnamed"
-    for number in itertools.count(2):
-        if name not in taken:
-            break
-        name = f"{stem}-{number}"
+    stem = re.sub("[^a-z0-9_]+", "-", part.name.lower())[:80].strip("-") or "unnamed"
+    numbered = (f"{stem}-{number}" for number in itertools.count(2))
+    name = next(name for name in itertools.chain([stem], numbered) if name not in taken)
     taken.add(name)
     common = {"name": name, "title": part.title, "note": part.note.strip()}
     if isinstance(part, Chart):

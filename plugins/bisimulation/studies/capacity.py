@@ -53,14 +53,10 @@ def study(lab: Lab) -> Report:
     depths = {"2 layers": sweeps["OH-FOH"], "4 layers": deep}
     _by_width(report, "depth", "The first layer on Gridworld 3x3 (OH)(F-OH), by width and depth.", depths)
 
-    claim = report.claim(
-        "C.1", "A fixed replay memory leaves the final representation as it is.", -0.05, 0.05
-    )
-    lake, panels = lab.train(_LAKE, "OH", width=lab.widths[-1], snapshots=40), {}
-    for domain, title, growing in [
-        (_GRID, "Gridworld 3x3", sweeps["OH"][-1]),
-        (_LAKE, "FrozenLake 4x4", lake),
-    ]:
+    text = "A fixed replay memory leaves the final representation as it is."
+    claim, panels = report.claim("C.1", text, -0.05, 0.05), {}
+    grid, lake = sweeps["OH"][-1], lab.train(_LAKE, "OH", width=lab.widths[-1], snapshots=40)
+    for domain, title, growing in [(_GRID, "Gridworld 3x3", grid), (_LAKE, "FrozenLake 4x4", lake)]:
         fixed = lab.train(domain, "OH", width=lab.widths[-1], replay_of=growing, snapshots=40)
         change = fixed.curve("c_K(d_fix)") - growing.curve("c_K(d_fix)")
         claim.test(f"Last c_K(d_fix), fixed less growing, {title}", change[:, -1])
@@ -95,9 +91,8 @@ def _width_and_depth(report: Report, shallow: list[Trial], deep: list[Trial], na
     what = f"Peak c_K(d_fix), 2 layers of {right.recipe.width} less 4 of {deep_right.recipe.width}"
     claim.test(what, _markov(right) - _markov(deep_right), lacks or deep_lacks)
     claim = report.claim(_SECTION, "At large widths, 4 layers get closer than 2.", 0, differs=_WHOLE_CURVES)
-    claim.test(
-        f"Peak c_K(d_fix), 4 layers less 2, width {wide.recipe.width}", _markov(deep[-1]) - _markov(wide)
-    )
+    what = f"Peak c_K(d_fix), 4 layers less 2, width {wide.recipe.width}"
+    claim.test(what, _markov(deep[-1]) - _markov(wide))
     scatter = [np.abs(_markov(trial) - _markov(trial).mean()) for trial in (deep[-1], wide)]
     claim = report.claim(_SECTION, "More layers make the first one vary more between seeds.", 0)
     claim.test("Absolute deviation of that peak, 4 layers less 2", scatter[0] - scatter[1])

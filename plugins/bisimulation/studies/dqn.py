@@ -9,13 +9,7 @@ import numpy as np
 from tidqn.models.compiling import cached_njit
 from tidqn.models.simd import LANES, zeros
 from tidqn.plugins.bisimulation.domains import Domain
-from tidqn.plugins.bisimulation.studies.dense import (
-    Network,
-    backward,
-    build_network,
-    forward,
-    initial_parameters,
-)
+from tidqn.plugins.bisimulation.studies import dense
 from tidqn.plugins.bisimulation.studies.lanes import adam, uniform
 from tidqn.plugins.bisimulation.studies.recipes import Auxiliary, Recipe
 
@@ -97,7 +91,7 @@ def train(
     mdp, rows = domain.mdp, domain.mdp.transitions
     sizes = (domain.features.shape[1], *[recipe.width] * recipe.depth, mdp.actions)
     generators = [np.random.default_rng([seed, transfer is not None]) for seed in seeds]
-    parameters = np.array([initial_parameters(sizes, rng) for rng in generators])
+    parameters = np.array([dense.initial_parameters(sizes, rng) for rng in generators])
     frozen = 0
     if transfer:
         source, mode = transfer
@@ -128,7 +122,7 @@ def train(
         agents.replay[seed, : len(replay)], agents.stored[seed] = replay, len(replay)
     for first in range(0, len(seeds), LANES):
         group = _Agents(*(field[first : first + LANES] for field in agents))
-        network, step = build_network(domain.features, sizes, parameters[first : first + LANES]), 0
+        network, step = dense.build_network(domain.features, sizes, parameters[first : first + LANES]), 0
         while group.recorded.min() < len(record_at):
             _advance(network, world, plan, group, zeros(1, 1), step, step + _STEPS_PER_CALL)
             step += _STEPS_PER_CALL
@@ -138,12 +132,12 @@ def train(
 
 @cached_njit()
 def _advance(
-    net: Network, world: _World, plan: _Plan, agents: _Agents, weight: np.ndarray, begin: int, end: int
+    net: dense.Network, world: _World, plan: _Plan, agents: _Agents, weight: np.ndarray, begin: int, end: int
 ) -> None:
     """Each step, every seed acts once and, once its memory holds a batch, learns once."""
     warmup = 0 if plan.fixed_replay else plan.batch_size - 1
     for step in range(begin, end):
-        forward(net, plan.frozen > 0 and step > 0)
+        dense.forward(net, plan.frozen > 0 and step > 0)
         epsilon = plan.min_epsilon + (1 - plan.min_epsilon) * np.exp(-plan.epsilon_decay * step)
         net.q_errors.fill(0)
         running = pulling = False
@@ -160,12 +154,12 @@ def _advance(
         if not running:
             return
         if step >= warmup:
-            backward(net, plan.frozen > 0, plan.targets[: len(plan.targets) if pulling else 0], weight)
+            dense.backward(net, plan.frozen > 0, plan.targets[: len(plan.targets) if pulling else 0], weight)
             adam(net.state, plan.frozen, step - warmup + 1, plan.rates)
 
 
 @cached_njit()
-def _open_episode(net: Network, world: _World, plan: _Plan, agents: _Agents, lane: int) -> bool:
+def _open_episode(net: dense.Network, world: _World, plan: _Plan, agents: _Agents, lane: int) -> bool:
     """Take a snapshot and copy the target if they are due. False once the seed has finished."""
     recorded = agents.recorded[lane]
     if recorded < len(plan.record_at) and agents.episode[lane] == plan.record_at[recorded]:
@@ -186,18 +180,16 @@ def _act(q: np.ndarray, world: _World, plan: _Plan, agents: _Agents, lane: int, 
     """An episode takes one more step in its terminal state, which teaches the network that it is worth 0."""
     state, actions = agents.state[lane], q.shape[1]
     explore = uniform(agents.streams, lane) < epsilon
-    row = state * actions + (
-        int(uniform(agents.streams, lane) * actions) if explore else greedy(q, state, lane)
-    )
+    action = int(uniform(agents.streams, lane) * actions) if explore else greedy(q, state, lane)
+    row = state * actions + action
     entry = draw(world.chances, world.indptr[row], world.indptr[row + 1], uniform(agents.streams, lane))
     if not plan.fixed_replay:
         agents.replay[lane, agents.stored[lane] % agents.replay.shape[1]] = entry
         agents.stored[lane] += 1
     agents.state[lane] = world.moves[entry, 2]
     agents.age[lane] += 1
-    if world.terminal[state] or (
-        agents.age[lane] >= plan.max_steps and not world.terminal[agents.state[lane]]
-    ):
+    timed_out = agents.age[lane] >= plan.max_steps and not world.terminal[agents.state[lane]]
+    if world.terminal[state] or timed_out:
         agents.age[lane] = 0
         agents.episode[lane] += 1
 
@@ -212,9 +204,8 @@ def _sample_errors(
         entry = agents.replay[lane, np.uint64(uniform(agents.streams, lane) * size)]
         state, action, after = world.moves[entry, 0], world.moves[entry, 1], world.moves[entry, 2]
         future = plan.gamma * agents.target_values[lane, after] * (not world.terminal[state])
-        errors[state, action, lane] += scale * (
-            q[state, action, lane] - world.rewards[state, action] - future
-        )
+        error = q[state, action, lane] - world.rewards[state, action] - future
+        errors[state, action, lane] += scale * error
 
 
 @cached_njit()

@@ -96,10 +96,8 @@ class RecurrentRuns:
         for first in range(0, len(self.parameters), LANES):
             group, flat = self.parameters[first : first + LANES, snapshot], zeros(self.parameters.shape[2])
             flat[:, : len(group)] = group.T
-            weights, work = (
-                lstm.as_weights(flat, self.shapes),
-                lstm.build_pass(self.shapes, self.recipe.history, size),
-            )
+            weights = lstm.as_weights(flat, self.shapes)
+            work = lstm.build_pass(self.shapes, self.recipe.history, size)
             lstm.fold(weights, work)
             yield len(group), weights, work
 

@@ -45,9 +45,7 @@ def draw(layout: Layout, table: Path) -> Chart:
             lines[label] = _plot(axes, layout, np.array(points), f"C{labels.index(label)}")
             if np.isnan(points)[:, 1].all():
                 note += f" In '{title}', {label} is undefined throughout."
-        _set_axes(
-            axes, layout, np.unique([point[0] for points in panel.values() for point in points]), inches
-        )
+        _set_axes(axes, layout, np.unique(np.concatenate([*panel.values()])[:, 0]), inches)
     if lines:
         figure.legend(lines.values(), lines, loc="outside upper center", ncols=6, frameon=False)
         figure.supxlabel(layout.x, fontsize="medium")

@@ -44,9 +44,7 @@ def study(lab: Lab) -> Report:
         lab.log.append({"domain": "hallway", **recipe.model_dump()})
         runs[width] = train_recurrent(recipe, lab.seeds, episodes, lab.progress)
         layers = (runs[width].activations(snapshot, histories) for snapshot in range(len(episodes)))
-        values = np.array(
-            [[[correlate(seed) for seed in layer] for layer in snapshot] for snapshot in layers]
-        )
+        values = np.array([[list(map(correlate, layer)) for layer in snapshot] for snapshot in layers])
         # Each is [layers, seeds, T].
         curves[width] = dict(zip(_SHOWN, values.transpose(3, 1, 2, 0), strict=True))
         success[width] = np.column_stack([runs[width].success(snapshot) for snapshot in tested])
@@ -59,9 +57,8 @@ def study(lab: Lab) -> Report:
     wins = {
         "Greedy play from all 56 openings": {f"width {w}": (episodes[tested], success[w]) for w in lab.widths}
     }
-    agreement = np.corrcoef(
-        *(distances[name][np.triu_indices(HISTORIES, 1)] for name in ("c_d'fix", "c_K(d_fix)"))
-    )
+    upper = np.triu_indices(HISTORIES, 1)
+    agreement = np.corrcoef(distances["c_d'fix"][upper], distances["c_K(d_fix)"][upper])
     report = Report("Hallway", "Does a recurrent DQN that cannot see its state pass through the same phases?")
     claim = report.claim("B.1.5", "The agents learn to reach the goal.", 0.9)
     for width, won in success.items():

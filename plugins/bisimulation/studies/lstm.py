@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tidqn.models.compiling import cached_njit
-from tidqn.models.simd import LANES, fma, get, if_positive, put, zeros
+from tidqn.models.simd import LANES, fma, get, if_positive, put, zero, zeros
 from tidqn.plugins.bisimulation.studies.lanes import gate, matmul, sigmoid, tanh, transposed
 
 BLANK = -1
@@ -48,9 +48,8 @@ class Pass(NamedTuple):
 
 
 def layer_shapes(observations: int, width: int, actions: int) -> np.ndarray:
-    return np.array(
-        [(observations + 1, width), (width + 1, 4 * width), (width, 4 * width), (width + 1, actions)]
-    )
+    gates = 4 * width
+    return np.array([(observations + 1, width), (width + 1, gates), (width, gates), (width + 1, actions)])
 
 
 def initial_parameters(shapes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -106,13 +105,8 @@ def forward(weights: Weights, work: Pass, histories: np.ndarray, skip: int) -> N
     """Fill `features` and `q` from T steps of `histories` [seeds, N, steps] from `skip` on, after `fold`."""
     kinds, width, (steps, size, _) = len(work.embedded), len(weights.recurrent), work.present.shape
     for t in range(steps):
-        joined, gates, before, cells, after = (
-            work.joined[t],
-            work.gates[t],
-            work.cells[t],
-            work.cells[t + 1],
-            work.joined[t + 1],
-        )
+        joined, after = work.joined[t], work.joined[t + 1]
+        gates, before, cells = work.gates[t], work.cells[t], work.cells[t + 1]
         for n in range(size):
             for kind in range(kinds):
                 put(joined, n, kind, 0)
@@ -172,12 +166,8 @@ def backward(weights: Weights, work: Pass, gradients: Weights) -> None:
     matmul(work.folded_errors[:kinds], transposed(weights.inputs), work.embedded_errors)
     gate(work.embedded_errors, work.embedded)
     for unit in range(width):
-        put(gradients.first, kinds, unit, 0)
+        bias = zero()
         for kind in range(kinds):
             put(gradients.first, kind, unit, get(work.embedded_errors, kind, unit))
-            put(
-                gradients.first,
-                kinds,
-                unit,
-                get(gradients.first, kinds, unit) + get(gradients.first, kind, unit),
-            )
+            bias = bias + get(work.embedded_errors, kind, unit)
+        put(gradients.first, kinds, unit, bias)

@@ -80,9 +80,8 @@ def write_report(folder: Path) -> None:
         counts = Counter(test["verdict"] for test in summary["claims"])
         found = ", ".join(f"{verdict} ({count})" for verdict, count in counts.most_common())
         answer = f"Verdicts of the {counts.total()} tests of the thesis's claims: {found}."
-        write_page(
-            folder, summary["title"], _sections(summary, folder), answer=answer, scope=summary["question"]
-        )
+        sections = _sections(summary, folder)
+        write_page(folder, summary["title"], sections, answer=answer, scope=summary["question"])
     except UserError:
         raise
     except (FileNotFoundError, NotADirectoryError, LookupError, TypeError, ValueError) as error:
@@ -100,10 +99,8 @@ def _sections(summary: dict[str, Any], folder: Path) -> Iterator[Section]:
     failed = {test["claim"]: test["differs"] for test in tests if test["verdict"] == "fails"}
     if differences := [f'The claim: "{claim}" {differs}' for claim, differs in failed.items() if differs]:
         yield Section("Where a claim fails", differences)
-    terms = Table(
-        "terms", "Coefficients", ["Name", "Distance between two states"], [*_TERMS.items()], _READING
-    )
-    yield Section("Terms", [terms])
+    header = ["Name", "Distance between two states"]
+    yield Section("Terms", [Table("terms", "Coefficients", header, [*_TERMS.items()], _READING)])
     bands = "Lines are means over seeds, and bands are 95% intervals. Each seed's curves are in seeds.npz."
     yield Section("Figures", [bands, *charts])
     scale = f"Settings trained: {len(summary['runs'])}. Seeds for each: {summary['seeds']}."

@@ -36,10 +36,8 @@ def study(lab: Lab) -> Report:
     for name in ("c_K(d_fix)", "c_TV"):
         lead = peak(narrow.curve(name)) - np.maximum(peak(narrow.curve(name, -1)), narrow.of_input(name))
         text = f"The hidden layer reaches a higher {name} than the input and the output."
-        claim = report.claim("3.2.1.2", text, 0, differs=_TYPICAL)
-        claim.test(
-            f"Its peak less the higher of theirs, width {narrow.recipe.width}", lead, narrow.copy(3)[1]
-        )
+        what = f"Its peak less the higher of theirs, width {narrow.recipe.width}"
+        report.claim("3.2.1.2", text, 0, differs=_TYPICAL).test(what, lead, narrow.copy(3)[1])
     for title, trial in others.items():
         curve = trial.curve("c_K(d_fix)")
         claim = report.claim("A.1.1.1", f"The second phase also occurs in {title}.", 0.05)

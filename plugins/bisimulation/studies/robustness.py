@@ -22,9 +22,8 @@ def study(lab: Lab) -> Report:
     shares = {}
     for encoding, width, pulled in product(_ENCODINGS, lab.widths, (False, True)):
         loss = thesis_auxiliary(_GRID, width) if pulled else None
-        shares[encoding, width, pulled] = optimal_shares(
-            lab.train(_GRID, encoding, width=width, auxiliary=loss, snapshots=1)
-        )
+        trial = lab.train(_GRID, encoding, width=width, auxiliary=loss, snapshots=1)
+        shares[encoding, width, pulled] = optimal_shares(trial)
     narrow, wide, middle = lab.widths[0], lab.widths[-1], lab.widths[len(lab.widths) // 2]
     question = "Does a DQN still act optimally when a superfluous feature takes values far from those it saw?"
     report, alone = Report("Robustness to unseen feature values", question), needs_both(narrow, wide)
@@ -77,9 +76,6 @@ def optimal_shares(trial: Trial) -> np.ndarray:
     rng, shares = np.random.default_rng(0), []
     for scale in SCALES:
         inputs[:, -1] = span * (0.5 + scale * rng.uniform(-0.5, 0.5, len(inputs)))
-        chosen = (
-            activations(last, trial.runs.sizes, inputs)[-1].argmax(axis=1)
-            for last in trial.runs.parameters[:, -1]
-        )
-        shares.append([best[np.arange(len(best)), actions].mean() for actions in chosen])
+        values = (activations(last, trial.runs.sizes, inputs)[-1] for last in trial.runs.parameters[:, -1])
+        shares.append([best[np.arange(len(best)), q.argmax(axis=1)].mean() for q in values])
     return np.transpose(shares)

@@ -34,17 +34,14 @@ def study(lab: Lab) -> Report:
         for title, layer in LAYERS.items():
             changes = {one: (last.curve(one, layer) - base.curve(one, layer))[:, -1] for one in _SHOWN}
             if title == "output" or key == "target_update":
-                claim = report.claim(
-                    section, f"The {name} leaves the final {title} layer as it is.", below=_SAME
-                )
+                text = f"The {name} leaves the final {title} layer as it is."
+                claim = report.claim(section, text, below=_SAME)
                 largest = np.abs([*changes.values()]).max(axis=0)
                 claim.test(f"Largest change of a last coefficient, {span}", largest, lacks)
             else:
                 for one, change in changes.items():
-                    claim = report.claim(
-                        section, f"A higher {name} raises the hidden layer's final {one}.", 0
-                    )
-                    claim.test(f"Last {one}, {span}", change, lacks)
+                    text = f"A higher {name} raises the hidden layer's final {one}."
+                    report.claim(section, text, 0).test(f"Last {one}, {span}", change, lacks)
             for one in _SHOWN:
                 panels[f"{one}, {title}"] = {
                     f"{getattr(t.recipe, key):g}": (t.episodes, t.curve(one, layer)) for t in trials

@@ -14,6 +14,7 @@ from tidqn.plugins.bisimulation.studies.recipes import Recipe, thesis_auxiliary
 SETTINGS = Recipe
 WIDTHS = (3, 5, 10, 30, 65)
 _GRID, _LAKE = "gridworld-3x3", "frozenlake-4x4"
+_CHANGES, _ENCODINGS = ("t", "r", "rt"), ("OH", "OH-N", "OH-FOH")
 _MODES: tuple[TransferMode, ...] = get_args(TransferMode)
 _PRETRAINING = {"no auxiliary loss": False, "auxiliary loss": True}
 _OURS = (
@@ -30,11 +31,9 @@ class _Case(NamedTuple):
 
 
 def study(lab: Lab) -> Report:
-    cases = [_Case(*case) for case in product(("t", "r", "rt"), _MODES, (False, True))]
-    cases += [_Case(encoding=encoding) for encoding in ("OH-N", "OH-FOH")]
-    cases += [
-        _Case(change, pulled=pulled, domain=_LAKE) for change in ("r", "rt") for pulled in (False, True)
-    ]
+    cases = [_Case(*case) for case in product(_CHANGES, _MODES, (False, True))]
+    cases += [_Case(encoding=encoding) for encoding in _ENCODINGS[1:]]
+    cases += [_Case(c, pulled=pulled, domain=_LAKE) for c, pulled in product(("r", "rt"), (False, True))]
     sources: dict[tuple[str, str, bool, int], Trial] = {}
     trials: dict[_Case, list[Trial]] = {case: [] for case in cases}
     for case, width in product(cases, lab.widths):
@@ -55,14 +54,9 @@ def study(lab: Lab) -> Report:
     def by_pretraining(case: _Case) -> dict[str, Series]:
         return {label: by_width(case._replace(pulled=pulled)) for label, pulled in _PRETRAINING.items()}
 
-    modes = {
-        f"{c.upper()}, {mode}": by_pretraining(_Case(c, mode))
-        for c, mode in product(("t", "r", "rt"), _MODES)
-    }
+    modes = {f"{c.upper()}, {mode}": by_pretraining(_Case(c, mode)) for c, mode in product(_CHANGES, _MODES)}
     others = {f"FrozenLake {c.upper()}": by_pretraining(_Case(c, domain=_LAKE)) for c in ("r", "rt")}
-    others["Gridworld T, no auxiliary loss"] = {
-        e: by_width(_Case(encoding=e)) for e in ("OH", "OH-N", "OH-FOH")
-    }
+    others["Gridworld T, no auxiliary loss"] = {e: by_width(_Case(encoding=e)) for e in _ENCODINGS}
     curves = {
         f"{mode}, {label}": {
             f"width {t.recipe.width}": (t.episodes, t.error) for t in trials[_Case("t", mode, pulled)]
@@ -94,7 +88,7 @@ def _claims(report: Report, errors: dict[_Case, np.ndarray], widths: list[int]) 
     no_small, no_moderate = (needs_both(widths[place], widths[wide]) for place in (small, moderate))
     plain, top = errors[_Case()], f"width {widths[wide]}"
     from_small, to_moderate = f"width {widths[small]} less {top}", f"{top} less width {widths[moderate]}"
-    for encoding in ("OH-N", "OH-FOH"):
+    for encoding in _ENCODINGS[1:]:
         error = errors[_Case(encoding=encoding)]
         claim = report.claim("5.1.2.1", f"With {encoding}, wide layers transfer best.", 0)
         claim.test(f"Error on T, {from_small}", error[:, small] - error[:, wide], no_small)
