@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import networkx as nx
 import numpy as np
@@ -11,6 +11,7 @@ from pydantic import Field
 from tidqn import AgentDesign, Context, Moment, Plugin, PluginSettings, SideInput, UserError, hookimpl
 
 NAME = "completion"
+_PLACES: Mapping[str, Any] = {"concatenate": "output", "layers": "layers", "direct": "values"}
 
 
 class CompletionSettings(PluginSettings):
@@ -36,15 +37,10 @@ class Completion(Plugin):
     def setup(self, context: Context) -> None:
         graph = context.graph
         column = {name: index for index, name in enumerate([*graph.conditions, *graph.tasks])}
-        # A graph with no condition still has tasks to complete.
-        self._bits = [column[name] for name in graph.completion or graph.tasks]
-        self._shares = [
-            index
-            for index, name in enumerate(graph.tasks)
-            if self.settings.stage and name in graph.completable
-        ]
-        if self._shares:
-            self._bits = [column[name] for name in graph.completion]
+        staged = graph.completable if self.settings.stage else ()
+        self._shares = [index for index, name in enumerate(graph.tasks) if name in staged]
+        # A graph with no condition still has tasks to complete, unless the stage shows them.
+        self._bits = [column[name] for name in graph.completion or (() if self._shares else graph.tasks)]
         links: nx.DiGraph = graph.dag.subgraph(column)
         edges = sorted(
             (column[a], column[b], data["negated"], data["kind"]) for a, b, data in links.edges(data=True)
@@ -57,14 +53,9 @@ class Completion(Plugin):
 
     @hookimpl
     def design_agent(self, design: AgentDesign) -> None:
-        design.side_inputs.append(
-            {
-                "concatenate": SideInput(NAME, "output"),
-                "hidden": SideInput(NAME, "hidden"),
-                "layers": SideInput(NAME, "layers"),
-                "direct": SideInput(NAME, "values"),
-            }.get(self.settings.join, SideInput(NAME, "hidden", self.settings.layers))
-        )
+        join = self.settings.join
+        layers = self.settings.layers if join in ("subnetwork", "adjacency") else ()
+        design.side_inputs.append(SideInput(NAME, _PLACES.get(join, "hidden"), layers))
 
     @hookimpl
     def side_inputs(self, moment: Moment) -> Mapping[str, np.ndarray]:

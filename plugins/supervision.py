@@ -64,7 +64,7 @@ class BayesianSupervisor:
         return self._network.posterior(self._read(moment)).argmax(axis=1) if has_watched else None
 
     def get_state(self) -> dict[str, Any]:
-        rows = dict(zip(map(str, itertools.count()), self._rows, strict=False))
+        rows = {str(head): own for head, own in enumerate(self._rows)}
         return {"rows": rows, "strides": self._strides.copy(), "random": self._random.bit_generator.state}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
@@ -89,14 +89,8 @@ class BayesianSupervisor:
         for variable, name in enumerate(self._names):
             parent = network.parents.get(variable)
             given, above = ([], []) if parent is None else ([self._names[parent]], self._levels(parent))
-            rows = [
-                [
-                    self._heads[head],
-                    *(above[level] for level in rest),
-                    *network.tables[variable][head, *rest],
-                ]
-                for head, *rest in np.argwhere(network.counts[variable].sum(axis=-1))
-            ]
+            chances, seen = network.tables[variable], np.argwhere(network.counts[variable].sum(axis=-1))
+            rows = [[self._heads[at[0]], *(above[level] for level in at[1:]), *chances[*at]] for at in seen]
             title = f"P({name} | {', '.join(['head', *given])})"
             yield Table(f"supervisor-{variable}", title, ["Head", *given, *self._levels(variable)], rows)
 

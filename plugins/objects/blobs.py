@@ -88,11 +88,8 @@ def _read_runs(frame: np.ndarray, palette: Palette, runs: np.ndarray) -> int:
                     continue
             here = frame[y, 3 * x] | frame[y, 3 * x + 1] << 8 | frame[y, 3 * x + 2] << 16 if x < width else -1
             if here != colour:
-                low, high = 0, len(colours)
-                while low < high:
-                    middle = (low + high) // 2
-                    low, high = (middle + 1, high) if colours[middle] < colour else (low, middle)
-                kinds = owners[low if low < len(colours) and colours[low] == colour else -1] & by_row[y]
+                at = np.searchsorted(colours, colour)
+                kinds = owners[at if at < len(colours) and colours[at] == colour else -1] & by_row[y]
                 if kinds and x:
                     runs[count, 0], runs[count, 1], runs[count, 2], runs[count, 3] = left, y, x, y + 1
                     runs[count, 4] = kinds

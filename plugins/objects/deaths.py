@@ -13,20 +13,13 @@ LONGEST_WAIT = 64
 
 @cached_njit(nogil=True)
 def notice(
-    tracks: np.ndarray,
-    held: np.ndarray,
-    harmful: np.ndarray,
-    first: np.ndarray,
-    lives: np.ndarray,
-    state: np.ndarray,
-    deaths: np.ndarray,
-) -> None:
+    tracks: np.ndarray, held: np.ndarray, harmful: np.ndarray, lives: np.ndarray, state: np.ndarray
+) -> np.ndarray:
     """A death is a touch of a `harmful` kind after which the player vanishes or all else stops dead, or a
     fall in lives that no such touch announced."""
+    deaths = np.empty(len(tracks))
     for index in range(len(tracks)):
         own, player = state[index], tracks[index, 0]
-        if first[index]:
-            own[:] = 0
         moved = stopped = False
         for kind in range(1, tracks.shape[1]):
             others = tracks[index, kind]
@@ -43,3 +36,4 @@ def notice(
         deaths[index] = (hit or fell) and own[WAITING] == 0
         own[WAITING] = 0 if fell else LONGEST_WAIT if deaths[index] else max(own[WAITING] - 1, 0)
         own[TOUCHED], own[LIVES] = 0 if fell else max(own[TOUCHED] - 1, 0), lives[index]
+    return deaths

@@ -16,27 +16,23 @@ _SIDE = 210
 
 @cached_njit(nogil=True)
 def describe(
-    tracks: np.ndarray,
-    held: np.ndarray,
-    keep: np.ndarray,
-    size: np.ndarray,
-    headings: np.ndarray,
-    facts: np.ndarray,
-    inputs: np.ndarray,
-) -> None:
-    """Fill `facts` [K, len(scene.FACTS), N] and the first columns of `inputs`, which must hold zeros."""
+    tracks: np.ndarray, held: np.ndarray, keep: np.ndarray, size: np.ndarray, headings: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The facts [K, len(scene.FACTS), N] and the inputs."""
+    inputs = np.zeros((len(tracks), PLAYER_INPUTS + OBJECT_INPUTS * keep.sum()), np.float32)
     side = max(size[0], size[1])
+    absent = (0.0, -1.0, -1.0, 0.0, 0.0, 0.0, 0.0, math.hypot(size[0], size[1]), side, 0.0, 0.0)
+    facts = np.empty((tracks.shape[1], len(absent), len(tracks)))
     distances, unit = np.empty(tracks.shape[2]), side / _SIDE
     for index in range(len(tracks)):
         player, column = tracks[index, 0], PLAYER_INPUTS
         _encode_player(player, size, unit, headings[index], inputs[index])
         for kind in range(tracks.shape[1]):
-            own, count = tracks[index, kind], 0
+            own, count, values = tracks[index, kind], 0, absent
             for track in range(held[index, kind]):
                 away = math.hypot(offset(own, track, player, 0, 0), offset(own, track, player, 0, 1))
                 distances[track] = away if own[track, SHOWN] else np.inf
                 count += own[track, SHOWN] > 0
-            values = (0.0, -1.0, -1.0, 0.0, 0.0, 0.0, 0.0, math.hypot(size[0], size[1]), side, 0.0, 0.0)
             for rank in range(min(count, max(keep[kind], 1)) if kind else 1):
                 track = int(distances[: held[index, kind]].argmin())
                 distances[track] = np.inf
@@ -47,6 +43,7 @@ def describe(
             for fact in range(len(values)):
                 facts[kind, fact, index] = values[fact]
             column += keep[kind] * OBJECT_INPUTS
+    return facts, inputs
 
 
 @register_jitable

@@ -32,17 +32,15 @@ def draw_survey(found: Survey, footage: Footage) -> Figure:
             _outline(axes, [*box[:2], *(box[2:] - box[:2])], "white")
             axes.text(box[2], box[1], str(number), color="white", path_effects=_OUTLINE)
         sightings = [(step, box) for step, own in enumerate(thing.boxes) for box in own]
-        step, (left, top, right, bottom) = sorted(
-            sightings, key=lambda one: (one[1][2:] - one[1][:2]).prod()
-        )[len(sightings) // 2]
+        sightings.sort(key=lambda one: (one[1][2:] - one[1][:2]).prod())
+        step, (left, top, right, bottom) = sightings[len(sightings) // 2]
         _show(cell, footage.frames[step])
         _outline(cell, [left, top, right - left, bottom - top], "white")
         cell.set(xlim=(left - 4, right + 4), ylim=(bottom + 4, top - 4))
         role = ": player" if number == 1 and found.has_player else "" if thing.moves else ": stays put"
         cell.set_title(f"thing {number}{role}", size="small")
-    for number, (colour, cell) in enumerate(
-        zip(found.colours, cells[len(found.things) + -len(found.things) % _ACROSS :], strict=False), 1
-    ):
+    swatches = cells[len(found.things) + -len(found.things) % _ACROSS :]
+    for number, (colour, cell) in enumerate(zip(found.colours, swatches, strict=False), 1):
         cell.add_patch(Rectangle((0.1, 0.3), 0.8, 0.7, facecolor=np.divide(colour, 255), edgecolor="grey"))
         cell.set_title(f"colour {number}\n{list(colour)}", size="small")
     return figure
@@ -51,9 +49,7 @@ def draw_survey(found: Survey, footage: Footage) -> Figure:
 def draw_findings(frames: Mapping[int, np.ndarray], boxes: Sequence[Mapping[str, Any]]) -> Figure:
     """Frames by step, with what a file finds in each."""
     figure = Figure(figsize=(13, 10), layout="constrained")
-    inks = {
-        name: colormaps["tab20"](2 * number % 20 + number // 10 % 2) for number, name in enumerate(boxes[0])
-    }
+    inks = {name: colormaps["tab20"](2 * n % 20 + n // 10 % 2) for n, name in enumerate(boxes[0])}
     cells = figure.subplots(2, FRAMES // 2).ravel()
     for cell in cells[len(frames) :]:
         cell.axis("off")

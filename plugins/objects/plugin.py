@@ -112,8 +112,8 @@ class Objects(Plugin):
             eligible = eligible & (moment.head[:, None] == self._heads)
         motion = self._learner.motion
         going = motion.velocity[moment.action] * ~first[:, None]
-        self._causes = np.empty((len(first), self._actions), np.int64)
-        judge(reader.tracks, reader.held, eligible @ self._avoid, self._margins, going, motion, self._causes)
+        avoided = reader.held * (eligible @ self._avoid)
+        self._causes = judge(reader.tracks, avoided, self._margins, going, motion)
         return self._causes < 0
 
     @hookimpl

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from tidqn.plugins.objects import blobs, deaths, features, tracks
-from tidqn.plugins.objects.scene import FACTS, MOST_OBJECTS, PLAYER, Counter, Scene
+from tidqn.plugins.objects.scene import MOST_OBJECTS, PLAYER, Counter, Scene, sections
 
 USUAL_SPEED = 0.075
 """Of the image's width, in a step."""
@@ -17,7 +17,7 @@ def packed(colours: np.ndarray) -> np.ndarray:
 
 
 def _palette(scene: Scene, height: int, width: int) -> blobs.Palette:
-    parts = list(scene.parts.values())
+    parts = [part for _, _, part in sections(scene)]
     known = {*scene.background, *(colour for kind in scene.kinds.values() for colour in kind.colours)}
     colours = sorted(known.union(*(part.colours for part in parts)), key=lambda colour: colour[::-1])
     owners, by_row = np.zeros(len(colours) + 1, np.int64), np.zeros(height, np.int64)
@@ -39,7 +39,7 @@ class Finder:
     """The boxes in single frames."""
 
     def __init__(self, scene: Scene, height: int, width: int) -> None:
-        self._names, self._palette = list(scene.parts), _palette(scene, height, width)
+        self._names, self._palette = [name for _, name, _ in sections(scene)], _palette(scene, height, width)
         self._runs = np.empty((2, height * width, 6), np.int64)
         self._boxes = np.empty((0, len(self._names), MOST_OBJECTS, 5))
 
@@ -85,8 +85,6 @@ class Reader:
         self._bars = [(int(np.argmax(own)), int(max(own))) for own in sides]
         """Each gauge's axis and full length."""
         self._levels, self._ages = np.zeros((2, size, len(meters)))
-        self._inputs = np.zeros((size, 0), np.float32)
-        self._counts = np.zeros((size, 0))
 
     @property
     def dying(self) -> np.ndarray:
@@ -94,13 +92,12 @@ class Reader:
 
     def read(self, frames: np.ndarray, first: np.ndarray, lives: np.ndarray) -> dict[str, np.ndarray]:
         (boxes, counts), (size, kinds) = self.finder.find(frames), self.held.shape
-        tracks.follow(boxes, counts, first, self._habits, self.size, self.tracks, self.held)
-        self._headings[first] = 0
-        facts, died = np.empty((kinds, len(FACTS), size)), np.empty(size)
-        columns = features.PLAYER_INPUTS + features.OBJECT_INPUTS * self._keep.sum()
-        self._inputs = np.zeros((size, columns), np.float32)
-        features.describe(self.tracks, self.held, self._keep, self.size, self._headings, facts, self._inputs)
-        deaths.notice(self.tracks, self.held, self._harmful, first, lives.astype(np.int64), self._lives, died)
+        if first.any():
+            self.held[first] = self.tracks[first, 0, 0] = self._headings[first] = self._lives[first] = 0
+            self.tracks[first, 0, 0, : tracks.VELOCITY] = np.tile(self.size / 2, 2)  # An unseen player's box.
+        tracks.follow(boxes, counts, self._habits, self.size, self.tracks, self.held)
+        facts, self._inputs = features.describe(self.tracks, self.held, self._keep, self.size, self._headings)
+        died = deaths.notice(self.tracks, self.held, self._harmful, lives.astype(np.int64), self._lives)
         self._counts = facts[1:, 0].T[:, self._keep[1:] > 0]
         if self._flickers.size:
             self._read_meters(boxes[:, kinds:], counts[:, kinds:], first)
@@ -112,20 +109,13 @@ class Reader:
         for column, (axis, length) in enumerate(self._bars, len(self._scene.counters)):
             levels[:, column] *= (boxes[:, column, 0, 2 + axis] - boxes[:, column, 0, axis]) / length
         self._ages = np.where(levels > 0, 0, self._ages + 1)
-        self._levels = np.where(
-            (levels > 0) | (self._ages > self._flickers) | first[:, None], levels, self._levels
-        )
+        current = (levels > 0) | (self._ages > self._flickers) | first[:, None]
+        self._levels = np.where(current, levels, self._levels)
 
     def encode(self) -> list[np.ndarray]:
         """The network's input, in parts. A counter is in unary. A gauge also shows how nearly empty it is."""
         counters = self._scene.counters.values()
         unary = [self._levels[:, [column]] > np.arange(one.keep) for column, one in enumerate(counters)]
         gauges = self._levels[:, len(counters) :]
-        return [
-            self._inputs,
-            np.log1p(self._counts) / 2,
-            self.dying[:, None],
-            *unary,
-            2 * gauges - 1,
-            np.exp(-5 * gauges),
-        ]
+        meters = [*unary, 2 * gauges - 1, np.exp(-5 * gauges)]
+        return [self._inputs, np.log1p(self._counts) / 2, self.dying[:, None], *meters]

@@ -135,10 +135,6 @@ class Scene:
     """False if the graph defines `death` itself."""
 
     @property
-    def parts(self) -> dict[str, Gauge]:
-        return {**self.kinds, **self.counters, **self.gauges}
-
-    @property
     def facts(self) -> tuple[str, ...]:
         of_kinds = (f"{kind}.{fact}" for kind in self.kinds for fact in FACTS)
         return (*of_kinds, *self.counters, *self.gauges, *[DEATH] * self.tells_death)

@@ -1,5 +1,6 @@
 """What moves in an environment's frames, and which of it the actions move: a first `objects` section."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -35,14 +36,10 @@ class Thing:
     kind: Kind
     boxes: list[np.ndarray]
     """In each frame: left, top, right and bottom."""
-    moving: float
-    """The share of its sightings in which it had moved."""
+    moves: bool
+    """Whether it had moved in enough of its sightings."""
     steered: float
     """The share of the variance of its velocity that the actions explain."""
-
-    @property
-    def moves(self) -> bool:
-        return self.moving >= _MOVING
 
 
 @dataclass(frozen=True)
@@ -58,11 +55,6 @@ class Survey:
     def has_player(self) -> bool:
         return bool(self.things) and self.things[0].moves and self.things[0].steered >= _STEERED
 
-    @property
-    def background(self) -> list[Colour]:
-        owned = {colour for thing in self.things if thing.moves for colour in thing.kind.colours}
-        return [colour for colour in self.colours if colour not in owned]
-
 
 def survey(footage: Footage) -> Survey:
     sample = footage.frames[:: -(-len(footage.frames) // _SAMPLES)]
@@ -70,11 +62,8 @@ def survey(footage: Footage) -> Survey:
     values, counts = np.unique(codes, return_counts=True)
     common = values[np.argsort(-counts, kind="stable")[:MOST_COLOURS]].tolist()
     colours = [(code & 255, code >> 8 & 255, code >> 16) for code in common]
-    kinds = [
-        kind
-        for code, colour in zip(common, colours, strict=True)
-        for kind in _bands(colour, (codes == code).mean(axis=0))
-    ]
+    shares = ((codes == code).mean(axis=0) for code in common)
+    kinds = [kind for bands in map(_bands, colours, shares) for kind in bands]
     parts = _followed(kinds, footage)
     things = _followed([_joined([parts[one].kind for one in group]) for group in _sprites(parts)], footage)
     things = [one for one in things if one.moves or np.mean([len(own) > 0 for own in one.boxes]) > _RARE]
@@ -125,14 +114,11 @@ def _thing(kind: Kind, tracks: list[np.ndarray], actions: np.ndarray) -> Thing:
     headings, taken = headings[moved], actions[moved]
     steered = 0.0
     if len(taken) > 5 * len(np.unique(actions)):
-        within = sum(
-            headings[taken == one].var(axis=0).sum() * (taken == one).sum() for one in np.unique(taken)
-        )
-        steered = 1 - (within / (len(taken) - len(np.unique(taken))) + 1e-9) / (
-            headings.var(axis=0).sum() + 1e-9
-        )
-    moving = float((every[:, CHANGE] > 0).sum() / max(len(every), 1))
-    return Thing(kind, [own[:, :VELOCITY].astype(int) for own in tracks], moving, max(steered, 0.0))
+        groups = [headings[taken == one] for one in np.unique(taken)]
+        within = sum(own.var(axis=0).sum() * len(own) for own in groups) / (len(taken) - len(groups))
+        steered = 1 - (within + 1e-9) / (headings.var(axis=0).sum() + 1e-9)
+    moves = bool((every[:, CHANGE] > 0).sum() / max(len(every), 1) >= _MOVING)
+    return Thing(kind, [own[:, :VELOCITY].astype(int) for own in tracks], moves, max(steered, 0.0))
 
 
 def _sprites(parts: Sequence[Thing]) -> list[list[int]]:
@@ -140,18 +126,13 @@ def _sprites(parts: Sequence[Thing]) -> list[list[int]]:
 
     def touching(one: Thing, other: Thing) -> float:
         pairs = list(zip(one.boxes, other.boxes, strict=True))[:: -(-len(one.boxes) // _SAMPLES)]
-        gaps = [
-            np.maximum(a[:, None, :2] - b[:, 2:], b[:, :2] - a[:, None, 2:]).max(axis=2) for a, b in pairs
-        ]
+        gaps = [np.maximum(a[:, None, :2] - b[:, 2:], b[:, :2] - a[:, None, 2:]).max(2) for a, b in pairs]
         return sum((own < GAP).any(axis=1).sum() for own in gaps) / max(sum(map(len, gaps)), 1)
 
     links = nx.empty_graph(len(parts))
-    links.add_edges_from(
-        (a, b)
-        for a, one in enumerate(parts)
-        for b, other in enumerate(parts[:a])
-        if touching(one, other) >= _TOGETHER and touching(other, one) >= _TOGETHER
-    )
+    for (a, one), (b, other) in itertools.combinations(enumerate(parts), 2):
+        if touching(one, other) >= _TOGETHER and touching(other, one) >= _TOGETHER:
+            links.add_edge(a, b)
     return sorted(sorted(group) for group in nx.connected_components(links))
 
 
@@ -160,9 +141,7 @@ def _joined(kinds: Sequence[Kind]) -> Kind:
         return kinds[0]
     edges = [edge for kind in kinds for span in kind.rows or () for edge in span]
     colours = tuple(dict.fromkeys(colour for kind in kinds for colour in kind.colours))
-    return kinds[0].model_copy(
-        update={"colours": colours, "rows": ((min(edges), max(edges)),), "columns": None}
-    )
+    return Kind.model_construct(colours=colours, rows=((min(edges), max(edges)),), gap=(GAP, GAP))
 
 
 def draft(found: Survey) -> str:
@@ -171,22 +150,21 @@ def draft(found: Survey) -> str:
     if found.unlisted:
         lines.append(f"# {found.unlisted:,} rarer colours were not looked at. Objects need flat colours.")
     if found.has_player:
-        lines.append(
-            f"# The actions move thing 1: they explain {found.things[0].steered:.0%} of its heading."
-        )
+        steered = found.things[0].steered
+        lines.append(f"# The actions move thing 1: they explain {steered:.0%} of its heading.")
     else:
         lines.append(f"# No thing clearly follows the actions. Call one '{PLAYER}', or play more --steps.")
     lines.append("# Rows and columns are those of this play: widen them to wherever a thing can go.")
-    lines += [f"background: {_listed(found.background)}", "objects:"]
+    owned = {colour for thing in found.things if thing.moves for colour in thing.kind.colours}
+    lines += [f"background: {_listed([one for one in found.colours if one not in owned])}", "objects:"]
     for number, thing in enumerate(found.things, 1):
         kind, sizes = thing.kind, np.concatenate(thing.boxes)
         name = PLAYER if number == 1 and found.has_player else f"thing{number}"
         rows = _listed(kind.rows[0] if kind.rows and len(kind.rows) == 1 else kind.rows)
         columns = f", columns: {_listed(kind.columns)}" if kind.columns else ""
         width, height = np.median(sizes[:, 2:] - sizes[:, :2], axis=0)
-        note = f"{width:.0f}x{height:.0f}, up to {max(map(len, thing.boxes))}" + ", stays put" * (
-            not thing.moves
-        )
+        still = "" if thing.moves else ", stays put"
+        note = f"{width:.0f}x{height:.0f}, up to {max(map(len, thing.boxes))}{still}"
         prefix = "" if thing.moves and number <= MOST_KINDS else "# "
         keys = f"colours: {_listed(kind.colours)}, rows: {rows}{columns}, gap: {GAP}"
         lines.append(f"  {prefix}{name}: {{{keys}}}  # {note}")

@@ -23,7 +23,6 @@ _NONE, _MERGED = -1, -2
 def follow(
     boxes: np.ndarray,
     counts: np.ndarray,
-    first: np.ndarray,
     habits: np.ndarray,
     size: np.ndarray,
     tracks: np.ndarray,
@@ -31,19 +30,12 @@ def follow(
 ) -> None:
     """Update `tracks` [N, K, M, FIELDS], of which `held` [N, K] are in use. `habits` has each kind's speed
     and flicker."""
-    matches, claims = np.empty((2, tracks.shape[2]), np.int64)
     for index in range(len(tracks)):
-        if first[index]:
-            held[index] = 0
-            tracks[index, 0, 0] = 0
-            for axis in range(2):
-                tracks[index, 0, 0, LOW + axis] = tracks[index, 0, 0, HIGH + axis] = size[axis] / 2
         _follow_player(tracks[index, 0], boxes[index, 0, : counts[index, 0]], habits[0, 1], size)
         held[index, 0] = 1
         for kind in range(1, tracks.shape[1]):
             found, own = boxes[index, kind, : counts[index, kind]], tracks[index, kind]
-            _match(own[: held[index, kind]], found, habits[kind, 0], size, matches, claims)
-            held[index, kind] = _renew(own, held[index, kind], found, habits[kind, 1], size, matches, claims)
+            held[index, kind] = _renew(own, held[index, kind], found, habits[kind], size)
         _show_covered(tracks[index], held[index])
 
 
@@ -66,9 +58,8 @@ def offset(rows: np.ndarray, row: int, others: np.ndarray, other: int, axis: int
 @register_jitable
 def gap_along(rows: np.ndarray, row: int, others: np.ndarray, other: int, axis: int) -> float:
     """Between two boxes. It is negative where they overlap."""
-    return max(
-        rows[row, LOW + axis] - others[other, HIGH + axis], others[other, LOW + axis] - rows[row, HIGH + axis]
-    )
+    after = rows[row, LOW + axis] - others[other, HIGH + axis]
+    return max(after, others[other, LOW + axis] - rows[row, HIGH + axis])
 
 
 @register_jitable
@@ -111,15 +102,11 @@ def _shift(low: float, high: float, is_new: bool) -> float:
 
 
 @register_jitable
-def _match(
-    own: np.ndarray,
-    found: np.ndarray,
-    speed: float,
-    size: np.ndarray,
-    matches: np.ndarray,
-    claims: np.ndarray,
-) -> None:
-    """Move each track on, and pair it with its nearest box, unless another track is nearer to that."""
+def _match(own: np.ndarray, found: np.ndarray, speed: float, size: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Move each track on, and pair it with its nearest box, unless another track is nearer to that.
+
+    Returns each track's box and each box's track."""
+    matches, claims = np.empty(len(own), np.int64), np.empty(len(found), np.int64)
     for track in range(len(own)):
         matches[track] = _NONE
         for edge in range(4):
@@ -145,6 +132,7 @@ def _match(
                 if rival != _NONE:
                     matches[rival] = _NONE
                 matches[track], claims[nearest] = nearest, track
+    return matches, claims
 
 
 @register_jitable
@@ -171,17 +159,10 @@ def _cost(own: np.ndarray, track: int, found: np.ndarray, box: int, reach: float
 
 
 @register_jitable
-def _renew(
-    own: np.ndarray,
-    held: int,
-    found: np.ndarray,
-    flicker: float,
-    size: np.ndarray,
-    matches: np.ndarray,
-    claims: np.ndarray,
-) -> int:
+def _renew(own: np.ndarray, held: int, found: np.ndarray, habit: np.ndarray, size: np.ndarray) -> int:
     """Correct the tracks that were seen, drop those long lost, and start new ones. Returns their number."""
-    kept, room = 0, len(own) - len(found)
+    matches, claims = _match(own[:held], found, habit[0], size)
+    kept, room, flicker = 0, len(own) - len(found), habit[1]
     for track in range(held):
         if matches[track] >= 0:
             _correct(own, track, found, matches[track], size)

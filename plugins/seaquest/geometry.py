@@ -63,7 +63,3 @@ class Box(NamedTuple):
     y: int
     width: int
     height: int
-
-    @property
-    def centre(self) -> tuple[float, float]:
-        return self.x + self.width / 2, self.y + self.height / 2

@@ -25,8 +25,8 @@ _LOW_OXYGEN = 0.375
 
 
 @cached_njit(nogil=True)
-def encode(scenes: np.ndarray, tracks: np.ndarray, inputs: np.ndarray) -> None:
-    """Fill `inputs`, float32 [N, len(columns.INPUTS)], which must hold zeros."""
+def encode(scenes: np.ndarray, tracks: np.ndarray) -> np.ndarray:
+    inputs = np.zeros((len(scenes), _PLAYER_SIZE + g.LANES * _LANE_SIZE), np.float32)
     for index in range(len(scenes)):
         scene, track = scenes[index], tracks[index]
         player = _player(scene, track)
@@ -40,6 +40,7 @@ def encode(scenes: np.ndarray, tracks: np.ndarray, inputs: np.ndarray) -> None:
             start = _PLAYER_SIZE + _rank(track, lane) * _LANE_SIZE
             for column in range(_LANE_SIZE):
                 inputs[index, start + column] = values[column]
+    return inputs
 
 
 @register_jitable

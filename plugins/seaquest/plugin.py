@@ -8,14 +8,13 @@ import numpy as np
 
 from tidqn import AgentDesign, Context, GameTrace, Plugin, Section, Step, UserError, hookimpl
 from tidqn.plugins.seaquest import geometry as g
-from tidqn.plugins.seaquest.columns import FACTS, INPUTS
+from tidqn.plugins.seaquest.columns import FACTS, INPUTS, TRACKED
 from tidqn.plugins.seaquest.metrics import measure
 from tidqn.plugins.seaquest.mirror import mirror
 from tidqn.plugins.seaquest.published import METRICS, beside_the_thesis
 
 if TYPE_CHECKING:
     from tidqn import Results
-    from tidqn.plugins.seaquest.reader import Reader
 
 
 class Seaquest(Plugin):
@@ -38,11 +37,11 @@ class Seaquest(Plugin):
     object_names = INPUTS
     """The columns of `extract_objects`."""
 
-    _reader: "Reader | None" = None
+    _tracks: np.ndarray | None = None
 
     @hookimpl
     def setup(self, context: Context) -> None:
-        if context.env.observation_space.shape != (210, 160, 3):
+        if context.env.observation_space.shape != g.SCREEN_SHAPE:
             raise UserError(
                 f"The seaquest plugin reads the game's RGB screen, which {context.env.id} does not give."
             )
@@ -54,20 +53,25 @@ class Seaquest(Plugin):
 
     @hookimpl
     def extract_facts(self, step: Step) -> Mapping[str, np.ndarray]:
-        if self._reader is None or self._reader.size != len(step.first):
-            # numba is slow to import, and listing plugins or refusing a run must not wait for it.
-            from tidqn.plugins.seaquest.reader import Reader
+        # numba is slow to import, and listing plugins or refusing a run must not wait for it.
+        from tidqn.plugins.seaquest import clearance, screen, tracking
 
-            self._reader = Reader(len(step.first))
-        return self._reader.read(step.observation, step.first)
+        scenes = self._scenes = screen.read_scenes(step.observation)
+        if self._tracks is None or len(self._tracks) != len(scenes):
+            self._tracks = np.zeros(len(scenes), tracking.TRACK)
+        unread = self._tracks["y"] == 0  # The submarine is never that high.
+        facts = np.empty((len(FACTS), len(scenes)), np.float32)
+        tracking.advance(scenes, np.logical_or(step.first, unread), self._tracks, facts)
+        clearance.measure(scenes, self._tracks, facts[len(TRACKED) :])
+        return dict(zip(FACTS, facts, strict=True))
 
     @hookimpl
     def extract_objects(self) -> np.ndarray:
-        if self._reader is None:
-            raise RuntimeError(
-                "extract_objects encodes the step that extract_facts has read: call that first."
-            )
-        return self._reader.encode()
+        from tidqn.plugins.seaquest.inputs import encode
+
+        if self._tracks is None:
+            raise RuntimeError("extract_objects encodes the step that extract_facts read: call that first.")
+        return encode(self._scenes, self._tracks)
 
     @hookimpl
     def locate_player(self, facts: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Seaquest in a report: the titles of its metrics, and our figures beside those of Rajagopal (2021)."""
 
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,10 +29,19 @@ _HOW_THEY_DIFFER = (
     "random start steps. Their divers were counted on the screen, and ours in the emulator's RAM. So the "
     "rows give a sense of scale, not a controlled comparison. The thesis has no raw score and no rescues."
 )
+_ITALICS = "Rows in italics are published in Rajagopal (2021)."
 _RUNNING_SUM = (
     "The thesis never resets its count, so the sum grows over a cell's 100 episodes, and ours compares only "
     "with --episodes 100. The last column always compares: for a published row it is the maximum / 100."
 )
+_STEPS = tuple(_TRANSITIONS.values())
+_TABLES = {
+    "clipped_reward": ("Clipped return", "tables 5.1 and 5.4", _SPREAD),
+    "max_divers": ("Most divers held", "tables 5.2 and 5.5", _SPREAD),
+    "running_divers": ("Running sum of divers picked up", "tables 5.3 and 5.6", (*_SPREAD, "Per episode")),
+    "steps": ("Mean steps to the next diver", "table 5.7", _STEPS),
+    "transitions": ("Transitions recorded", "tables 5.8 to 5.16", _STEPS),
+}
 
 
 def published() -> dict[str, dict[str, list[Any]]]:
@@ -51,65 +59,40 @@ def running_divers(variant: "Variant") -> list[float | None]:
     return [sums.mean(), sums.std(ddof=1) if len(sums) > 1 else None, sums.min(), sums.max()]
 
 
+def _our_cells(variant: "Variant") -> dict[str, Any]:
+    return {
+        **{name: variant.spread(name) for name in ("clipped_reward", "max_divers")},
+        "running_divers": [*running_divers(variant), variant.spread("total_divers").mean],
+        "steps": [variant.spread(name).mean for name in _TRANSITIONS],
+        "transitions": [variant.count(name) for name in _TRANSITIONS],
+    }
+
+
+def _their_cells(figures: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    return figures | {
+        "running_divers": [*figures["running_divers"], figures["running_divers"][3] / _CELL_GAMES],
+        "steps": [figures[name][0] for name in _TRANSITIONS],
+        "transitions": [figures[name][4] for name in _TRANSITIONS],
+    }
+
+
 def beside_the_thesis(results: "Results") -> Section:
-    thesis = published()
+    thesis = {
+        name: ([name, "published", _BUDGET, _GAMES], _their_cells(own)) for name, own in published().items()
+    }
     # Each of our variants, then the thesis's of that name; at the end, the rest of the thesis's.
-    order: list[Variant | str] = []
-    for variant in results.variants:
-        name = variant.name.partition(" (")[0].casefold()
-        order += [variant, name] if name in thesis and name not in order else [variant]
-    order += [name for name in thesis if name not in order]
-
-    def table(
-        name: str,
-        title: str,
-        header: Sequence[str],
-        ours: Callable[["Variant"], Sequence[Any]],
-        theirs: Callable[[dict[str, list[Any]]], Sequence[Any]],
-        note: str = "",
-    ) -> Table:
-        rows: list[list[Any]] = [
-            [one, "published", _BUDGET, _GAMES, *theirs(thesis[one])]
-            if isinstance(one, str)
-            else [one.name, "measured here", one.budget, one.games, *ours(one)]
-            for one in order
-        ]
+    order: list[tuple[list[Any], dict[str, Any]]] = []
+    for one in results.variants:
+        order.append(([one.name, "measured here", one.budget, one.games], _our_cells(one)))
+        if (name := one.name.partition(" (")[0].casefold()) in thesis:
+            order.append(thesis.pop(name))
+    order += thesis.values()
+    blocks: list[Any] = [f"Ours are episodes of {results.conditions}. {_HOW_THEY_DIFFER}"]
+    for name, (subject, theirs, header) in _TABLES.items():
+        rows = [[*lead, *cells[name]] for lead, cells in order]
         columns = ["Variant", "Source", "Training steps", "Episodes", *header]
-        italics = {(r, c) for r, one in enumerate(order) if isinstance(one, str) for c in range(len(columns))}
-        note = f"Rows in italics are published in Rajagopal (2021). {note}"
-        return Table(f"thesis-{name}", title, columns, rows, note, italics, decimals=3)
-
-    def spread_table(metric: str, title: str) -> Table:
-        return table(metric, title, _SPREAD, lambda one: one.spread(metric), lambda figures: figures[metric])
-
-    steps = list(_TRANSITIONS.values())
-    return Section(
-        "Beside the published thesis",
-        [
-            f"Ours are episodes of {results.conditions}. {_HOW_THEY_DIFFER}",
-            spread_table("clipped_reward", "Clipped return, beside thesis tables 5.1 and 5.4"),
-            spread_table("max_divers", "Most divers held, beside thesis tables 5.2 and 5.5"),
-            table(
-                "running_divers",
-                "Running sum of divers picked up, beside thesis tables 5.3 and 5.6",
-                [*_SPREAD, "Per episode"],
-                lambda one: [*running_divers(one), one.spread("total_divers").mean],
-                lambda figures: [*figures["running_divers"], figures["running_divers"][3] / _CELL_GAMES],
-                _RUNNING_SUM,
-            ),
-            table(
-                "steps",
-                "Mean steps to the next diver, beside thesis table 5.7",
-                steps,
-                lambda one: [one.spread(name).mean for name in _TRANSITIONS],
-                lambda figures: [figures[name][0] for name in _TRANSITIONS],
-            ),
-            table(
-                "transitions",
-                "Transitions recorded, beside thesis tables 5.8 to 5.16",
-                steps,
-                lambda one: [one.count(name) for name in _TRANSITIONS],
-                lambda figures: [figures[name][4] for name in _TRANSITIONS],
-            ),
-        ],
-    )
+        italics = {(r, c) for r, row in enumerate(rows) if row[1] == "published" for c in range(len(row))}
+        title = f"{subject}, beside thesis {theirs}"
+        note = f"{_ITALICS} {_RUNNING_SUM if name == 'running_divers' else ''}"
+        blocks.append(Table(f"thesis-{name}", title, columns, rows, note, italics, decimals=3))
+    return Section("Beside the published thesis", blocks)

@@ -61,9 +61,7 @@ _RED_BYTES = tuple(np.tile(np.array([255, 0, 0], np.uint8), _BLOCK).view(np.uint
 def find_boxes(frame: np.ndarray) -> dict[str, list[Box]]:
     """The objects in one RGB frame: `submarine`, `torpedo`, `patrol`, `sharks`, `enemy_submarines`,
     `missiles` and `divers`. The player's submarine is missing while it explodes."""
-    scenes = np.zeros(1, SCENE)
-    read_scenes(np.asarray(frame)[None], scenes)
-    scene = scenes[0]
+    (scene,) = read_scenes(np.asarray(frame)[None])
     x, y = int(scene["submarine_x"]), int(scene["submarine_y"])
     boxes = {
         "submarine": [Box(x, y, g.SUBMARINE_WIDTH, g.SUBMARINE_HEIGHT)],
@@ -86,8 +84,8 @@ def find_boxes(frame: np.ndarray) -> dict[str, list[Box]]:
     return {kind: [box for box in found if box.x != ABSENT] for kind, found in boxes.items()}
 
 
-def read_scenes(observation: np.ndarray, scenes: np.ndarray) -> None:
-    """Fill `scenes`, [N] of `SCENE`, from N frames."""
+def read_scenes(observation: np.ndarray) -> np.ndarray:
+    """[N] of `SCENE`, from N frames."""
     # The kernel does not check its indices.
     frames = np.ascontiguousarray(observation)
     if frames.shape[1:] != g.SCREEN_SHAPE or frames.dtype != np.uint8:
@@ -95,14 +93,13 @@ def read_scenes(observation: np.ndarray, scenes: np.ndarray) -> None:
             f"Seaquest is read from uint8 RGB frames of shape {g.SCREEN_SHAPE}, but this one is "
             f"{frames.dtype} of shape {frames.shape[1:]}. Pass the emulator's frames with no preprocessing."
         )
-    if len(frames) != len(scenes):
-        raise ValueError(f"Expected {len(scenes)} frames, not {len(frames)}.")
+    scenes = np.zeros(len(frames), SCENE)
     _read_frames(frames, frames.reshape(*frames.shape[:2], -1).view(np.uint64), scenes)
+    return scenes
 
 
 @cached_njit(nogil=True)
 def _read_frames(frames: np.ndarray, words: np.ndarray, scenes: np.ndarray) -> None:
-    enemy_columns = np.empty(g.WIDTH, np.bool_)
     for index in range(len(frames)):
         frame, scene = frames[index], scenes[index]
         x, y, facing = _find_submarine(frame)
@@ -110,7 +107,7 @@ def _read_frames(frames: np.ndarray, words: np.ndarray, scenes: np.ndarray) -> N
         scene["torpedo_x"] = ABSENT if x == ABSENT else _find_torpedo(frame, x, y)
         scene["patrol_x"] = _find_patrol(frame)
         for lane in range(g.LANES):
-            _read_lane(frame, words[index], lane, enemy_columns, scene)
+            _read_lane(frame, words[index], lane, scene)
         _read_gauges(frame, scene)
 
 
@@ -164,10 +161,8 @@ def _find_patrol(frame: np.ndarray) -> int:
 
 
 @register_jitable
-def _read_lane(
-    frame: np.ndarray, words: np.ndarray, lane: int, enemy_columns: np.ndarray, scene: np.void
-) -> None:
-    enemy_columns[:] = False
+def _read_lane(frame: np.ndarray, words: np.ndarray, lane: int, scene: np.void) -> None:
+    enemy_columns = np.zeros(g.WIDTH, np.bool_)
     top, bottom, grey = ABSENT, ABSENT, False
     first, last, blue_rows = g.WIDTH, ABSENT, 0
     for band_row in range(g.LANE_HEIGHT):
