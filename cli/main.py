@@ -42,29 +42,21 @@ for command in (
     export.export,
     objects.objects,
     listings.plugins,
-    listings.settings,
     listings.trust,
 ):
     app.command()(command)
+app.command("settings", help=listings.settings.__doc__)(train.train)
 app.command("distill", hidden=True)(distil.distil)
 app.add_typer(graph.app, name="graph")
 app.add_typer(locator.app, name="locator")
 app.add_typer(bisim.app, name="bisim")
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, typer.Option("--version", help="Show the release.")] = False) -> None:
+    if version:
         print(f"tidqn {__version__}")
         raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", help="Show the release.", callback=_show_version, is_eager=True)
-    ] = False,
-) -> None:
-    pass
 
 
 def _plainly(message: Warning | str, *_: object) -> None:

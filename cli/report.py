@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tidqn.cli.evaluate import Baseline, Goal
+from tidqn.cli.flags import Baseline, Goal
 
 
 def report(

@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 from typer import Context, Exit, Option
 
-from tidqn.cli import evaluate as shared
-from tidqn.cli.train import parse_assignments
+from tidqn.cli import flags
 from tidqn.errors import UserError
 
 
@@ -32,32 +31,30 @@ def sweep(
     seeds: Annotated[
         str | None, Option(metavar="thesis|1,2,3", help="Training seeds; 1-5 by default.")
     ] = None,
-    steps: Annotated[int | None, Option(metavar="N", help="Agent steps for each run.")] = None,
-    env: Annotated[str | None, Option(metavar="ID", help="As for `tidqn train`.")] = None,
-    graph: Annotated[str | None, Option(metavar="FILE", help="As for `tidqn train`.")] = None,
-    preset: Annotated[str | None, Option(metavar="fast|thesis", help="As for `tidqn train`.")] = None,
+    steps: flags.Steps = None,
+    env: flags.Env = None,
+    graph: flags.Graph = None,
+    preset: flags.Preset = None,
     config: Annotated[
         Path | None, Option(metavar="FILE", help="Settings for every run, and these flags under `sweep:`.")
     ] = None,
-    assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting, for every run.")
-    ] = None,
+    assignments: flags.Set = None,
     grid: Annotated[
         list[str] | None, Option(metavar="KEY=A,B", help="Try each variant with each of these values.")
     ] = None,
     base_steps: Annotated[
         int | None, Option(metavar="N", help="First train one untaught run, and start all others from it.")
     ] = None,
-    test_seeds: shared.TestSeeds = None,
-    episodes: shared.Episodes = None,
-    protocol: shared.ProtocolName = None,
-    sticky_actions: shared.StickyActions = None,
-    epsilon: shared.Epsilon = None,
-    random_starts: shared.RandomStarts = None,
-    max_steps: shared.MaxSteps = None,
-    baseline: shared.Baseline = None,
-    goal: shared.Goal = None,
-    no_controls: shared.NoControls = False,
+    test_seeds: flags.TestSeeds = None,
+    episodes: flags.Episodes = None,
+    protocol: flags.ProtocolName = None,
+    sticky_actions: flags.StickyActions = None,
+    epsilon: flags.Epsilon = None,
+    random_starts: flags.RandomStarts = None,
+    max_steps: flags.MaxSteps = None,
+    baseline: flags.Baseline = None,
+    goal: flags.Goal = None,
+    no_controls: flags.NoControls = False,
     workers: Annotated[
         int | None, Option(metavar="N", help="Jobs at a time; by default as many as cores and memory allow.")
     ] = None,
@@ -78,16 +75,12 @@ def sweep(
     """Train variants with several seeds each, evaluate them, and report. Run it again to go on."""
     from tidqn.sweeps import sweeper
 
-    flags = shared.given_flags(context, "assignments", "variants", "grid", "no_controls")
-    settings = {key: flags.pop(key) for key in ("env", "graph", "preset", "steps") if key in flags}
+    given = flags.given(context, "assignments", "grid", "no_controls")
+    settings = flags.parse_assignments(assignments)
+    settings |= {key: given.pop(key) for key in ("env", "graph", "preset", "steps") if key in given}
+    axes, controls = _parse_grid(grid) if grid else None, False if no_controls else None
     try:
-        sweeper.sweep(
-            settings=parse_assignments(assignments) | settings,
-            variants=",".join(variants) if variants else None,
-            grid=_parse_grid(grid) if grid else None,
-            controls=False if no_controls else None,
-            **flags,
-        )
+        sweeper.sweep(settings=settings, grid=axes, controls=controls, **given)
     except sweeper.FailedJobsError as error:
         print(f"Error: {error}", file=sys.stderr)
         raise Exit(1) from None

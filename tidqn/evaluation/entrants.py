@@ -61,7 +61,8 @@ def enter(
     Pipeline(config, 1, training=False, restored=True).chain.set_state(state["plugins"])
     Run(snapshot).write_for_play(config, state)
 
-    log, tests = _training_log(run, budget), _tests(run)
+    rows = run.checkpoints.read_newest(["tests"])["tests"] if config.settings.eval_every else []
+    log, tests = _training_log(run, budget), np.reshape(rows, (-1, len(TEST_COLUMNS)))
     label = plain_name(run.config.label) or "unnamed"
     settings = settings_of(run.config) | ({"checkpoint": "best"} if is_best else {})
     if dropped:
@@ -77,13 +78,12 @@ def enter(
         | _curves({"total_steps": tests[:, 0], "test.score": tests[:, 1]}, budget),
         tests=tests[:, :2].tolist(),
     )
+    behind = steps_behind(config, run)
     identity = [record.label, record.train_seed, config.settings.env, record.recipe]
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode())
     for _, weight in sorted(state["weights"].items()):
         digest.update(weight.tobytes())
-    record = record.model_copy(
-        update={"digest": digest.hexdigest()[:16], "base_steps": steps_behind(config, run)}
-    )
+    record = record.model_copy(update={"digest": digest.hexdigest()[:16], "base_steps": behind})
     lengths = log.get("steps", np.zeros(0))[-20:]
     return Entrant(record, config, snapshot, float(lengths.mean()) if len(lengths) else 500.0)
 
@@ -121,34 +121,26 @@ def shared_conditions(
 
 def _conditions(config: Config, protocol: Protocol, changes: Mapping[str, Any]) -> Conditions:
     env, settings = config.env, config.settings
-    options = settings.model_copy(update={"env_options": settings.env_options | dict(changes)}).model_dump(
-        mode="json"
-    )["env_options"]
+    changed = settings.model_copy(update={"env_options": settings.env_options | dict(changes)})
+    options = changed.model_dump(mode="json")["env_options"]
     tested = describe(env.id, options, settings.wrappers, env.factory) if changes else env
-    if (_shapes(tested.observation_space), tested.action_names) != (
-        _shapes(env.observation_space),
-        env.action_names,
-    ):
+    if _interface(tested) != _interface(env):
         raise UserError(
             f"With {json.dumps(options)}, {env.id} has other actions or observations than the run knows."
         )
-    if env.game is not None:
-        fit: dict[str, Any] = {"max_steps": protocol.max_steps or tested.time_limit}
-        options.pop("obs_type", None)  # What an agent sees changes nothing in the game.
-        if STICKINESS in options and "sticky_actions" not in protocol.model_fields_set:
-            fit["sticky_actions"] = options[STICKINESS]
+    if env.game is None:
+        limit, sticky = settings.max_episode_steps or tested.time_limit, None
     else:
-        fit = {
-            "max_steps": protocol.max_steps or settings.max_episode_steps or tested.time_limit,
-            "sticky_actions": None,
-        }
-    return Conditions(
-        env=env.id, game=env.game, env_options=options, protocol=protocol.model_copy(update=fit)
-    )
+        options.pop("obs_type", None)  # What an agent sees changes nothing in the game.
+        limit, sticky = tested.time_limit, protocol.sticky_actions
+        if "sticky_actions" not in protocol.model_fields_set:
+            sticky = options.get(STICKINESS, sticky)
+    fitted = protocol.model_copy(update={"max_steps": protocol.max_steps or limit, "sticky_actions": sticky})
+    return Conditions(env=env.id, game=env.game, env_options=options, protocol=fitted)
 
 
-def _shapes(space: Any) -> list[Any]:
-    return [(path, part.shape) for path, part in parts_of(space)]
+def _interface(env: Any) -> tuple[Any, ...]:
+    return env.action_names, [(path, part.shape) for path, part in parts_of(env.observation_space)]
 
 
 def _training_log(run: Run, steps: int) -> Mapping[str, np.ndarray]:
@@ -157,11 +149,6 @@ def _training_log(run: Run, steps: int) -> Mapping[str, np.ndarray]:
     except archive.DamagedFileError:
         return {}  # An agent can be shipped as its weights alone.
     return {name: column[log["total_steps"] <= steps] for name, column in log.items()}
-
-
-def _tests(run: Run) -> np.ndarray:
-    rows = run.checkpoints.read_newest(["tests"])["tests"] if run.config.settings.eval_every else []
-    return np.reshape(rows, (-1, len(TEST_COLUMNS)))
 
 
 def _curves(log: Mapping[str, np.ndarray], steps: int) -> dict[str, list[float | None]]:

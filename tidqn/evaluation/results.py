@@ -20,17 +20,8 @@ RULES_ALONE, NETWORK_ALONE = "rules alone", "network alone"
 KEY_COLUMNS = ("variant", "train_seed", "test_seed", "episode")
 RESERVED_COLUMNS = (*KEY_COLUMNS, "truncated", "fingerprint")
 
-_INCIDENTAL = {
-    "seed",
-    "variant",
-    "env",
-    "graph",
-    "init_from",
-    "teacher",
-    "steps",
-    "threads",
-    "checkpoint_seconds",
-}
+SOURCE_RUNS = ("init_from", "teacher")
+_INCIDENTAL = {"seed", "variant", "env", "graph", *SOURCE_RUNS, "steps", "threads", "checkpoint_seconds"}
 """Settings that are names, or do not bear on what is learned."""
 
 Games = dict[str, np.ndarray]
@@ -189,7 +180,7 @@ def without_machine_paths(runs: Sequence[RunRecord]) -> list[RunRecord]:
     """Reports get shared, so an absolute path keeps only what tells its run or graph from the others."""
 
     def places(run: RunRecord) -> dict[str, str]:
-        given = {"source": run.source} | {key: run.settings.get(key) for key in ("init_from", "teacher")}
+        given = {"source": run.source} | {key: run.settings.get(key) for key in SOURCE_RUNS}
         return {key: path for key, path in given.items() if path and PurePath(path).is_absolute()}
 
     parents = [PurePath(path).parent for run in runs for path in places(run).values()]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.evaluation.results import Conditions, Evaluation, Played, differences
+from tidqn.evaluation.results import SOURCE_RUNS, Conditions, Evaluation, Played, differences
 from tidqn.reports.formats import listed
 from tidqn.reports.results import Results, Variant
 
@@ -119,7 +119,7 @@ def _about_runs(variant: Variant) -> Iterator[Finding]:
         yield "The runs of ", f" differ in more than their seeds: in {', '.join(keys)}."
     if len({_schedule(one) for one in variant.played}) > 1:
         yield "The runs of ", " did not all play the same test seeds and number of episodes."
-    sources = {str([run.settings.get(key) for key in ("init_from", "teacher")]) for run in variant.runs}
+    sources = {str([run.settings.get(key) for key in SOURCE_RUNS]) for run in variant.runs}
     if len(variant.runs) > 1 and len(sources) == 1 and first.base_steps != 0:
         shared = "teacher" if first.settings.get("teacher") else "base run"
         yield "The runs of ", f" share one {shared}, so the intervals leave out the luck of that run's seed."
@@ -138,9 +138,7 @@ def _about_table(evaluation: Evaluation, variants: Sequence[Variant]) -> Iterato
         if not one.games:
             dropped[one.run.variant].append(str(one.run.train_seed))
     if dropped:
-        runs = [
-            f"'{name}' (seed{'s' * (len(seeds) > 1)} {', '.join(seeds)})" for name, seeds in dropped.items()
-        ]
+        runs = [f"'{name}' (seed{'s' * (len(own) > 1)} {', '.join(own)})" for name, own in dropped.items()]
         yield f"episodes.csv has no rows for these runs, so they are left out: {', '.join(runs)}."
     if evaluation.left_out:
         yield f"Columns of episodes.csv that hold text are left out: {listed(evaluation.left_out)}."

@@ -78,14 +78,12 @@ def compare(
 ) -> list[Comparison]:
     """`values` has one number for each training seed, by the variant's name."""
     known = {name for name, own in values.items() if len(own)}
-    samples = {
-        (a.name, b.name): (values[a.name], values[b.name]) for a, b in pairs if {a.name, b.name} <= known
-    }
-    found = judge(list(samples.values()), -1 if better == "lower" else 1)
-    needed = statistics.seeds_needed(len(samples) or 1)
+    named = [(a.name, b.name) for a, b in pairs if {a.name, b.name} <= known]
+    found = judge([(values[a], values[b]) for a, b in named], -1 if better == "lower" else 1)
+    needed = statistics.seeds_needed(len(named) or 1)
     return [
         Comparison(variant=variant, baseline=baseline, metric=metric, seeds_needed=needed, **asdict(one))
-        for (variant, baseline), one in zip(samples, found, strict=True)
+        for (variant, baseline), one in zip(named, found, strict=True)
     ]
 
 

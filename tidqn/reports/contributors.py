@@ -11,7 +11,7 @@ from tidqn.settings import local_code
 from tidqn.settings.variants import split_names
 from tidqn.teaching import registry
 from tidqn.teaching.hooks import Plugin
-from tidqn.teaching.report_parts import Metric, Section
+from tidqn.teaching.report_parts import Section
 
 
 class Contributors:
@@ -37,10 +37,7 @@ class Contributors:
                 self.notes.append(
                     f"The plugin '{given}' is not installed or trusted here, so its sections are left out."
                 )
-
-    @property
-    def metrics(self) -> dict[str, Metric]:
-        return {name: metric for plugin in self.plugins.values() for name, metric in plugin.metrics.items()}
+        self.metrics = {name: one for plugin in self.plugins.values() for name, one in plugin.metrics.items()}
 
     def sections(self, results: Results) -> list[Section]:
         hooks = registry.new_hook_registry()

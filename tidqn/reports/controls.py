@@ -1,6 +1,6 @@
 """What the controls say: how much of a variant's score its rules earn, and how much its network."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -20,35 +20,24 @@ _MEANING = (
 class Controls:
     def __init__(self, results: Results, pairs: Sequence[tuple[Variant, Variant]]) -> None:
         self._variants = [one for one in results.variants if any(run.controls for run in one.runs)]
-        self._baselines = {variant: baseline.spread("score").mean for variant, baseline in pairs}
-
-    @property
-    def table(self) -> Table | None:
-        rows: list[list[Cell]] = [
-            [
-                one.name,
-                one.spread("score").mean,
-                _mean(one, RULES_ALONE),
-                _mean(one, NETWORK_ALONE),
-                self._baselines.get(one),
-                max(len(_scores(one, name)) for name in (RULES_ALONE, NETWORK_ALONE)),
-            ]
-            for one in self._variants
-        ]
-        header = ["Variant", "Together", "Rules alone", "Network alone", "Baseline", "Episodes per control"]
-        note = " ".join(filter(None, [_MEANING, *map(self._gain, self._variants)]))
-        return Table("controls", "Controls: the rules or the network?", header, rows, note) if rows else None
-
-    @property
-    def lines(self) -> Iterator[str]:
+        baselines = {variant: baseline.spread("score").mean for variant, baseline in pairs}
+        rows: list[list[Cell]] = []
+        notes = [_MEANING]
+        self.lines: list[str] = []
         """For a terminal."""
         for one in self._variants:
-            means = [_mean(one, RULES_ALONE), _mean(one, NETWORK_ALONE), one.spread("score").mean]
-            rules, network, both = (number(mean, decimals_for(means)) for mean in means)
-            yield (
+            alone = [_scores(one, name) for name in (RULES_ALONE, NETWORK_ALONE)]
+            means = [one.spread("score").mean, *(float(np.mean(scores or np.nan)) for scores in alone)]
+            rows.append([one.name, *means, baselines.get(one), max(map(len, alone))])
+            notes.append(_gain(one.name, np.subtract(means, baselines.get(one, np.nan))))
+            both, rules, network = (number(mean, decimals_for(means)) for mean in means)
+            self.lines.append(
                 f"{one.name} scores {both} under its masks. Its rules alone, at random, score {rules}, and "
-                f"its network alone {network}. {self._gain(one)}"
-            ).strip()
+                f"its network alone {network}. {notes[-1]}".strip()
+            )
+        header = ["Variant", "Together", "Rules alone", "Network alone", "Baseline", "Episodes per control"]
+        title, note = "Controls: the rules or the network?", " ".join(filter(None, notes))
+        self.table = Table("controls", title, header, rows, note) if rows else None
 
     @property
     def warnings(self) -> list[str]:
@@ -66,26 +55,21 @@ class Controls:
         )
         return [*dict.fromkeys(faults), *partial]
 
-    def _gain(self, variant: Variant) -> str:
-        baseline = self._baselines.get(variant, np.nan)
-        if not (gain := variant.spread("score").mean - baseline) > 0:
-            return ""
-        rules, network = ((_mean(variant, name) - baseline) / gain for name in (RULES_ALONE, NETWORK_ALONE))
-        if np.isnan(rules + network):
-            return ""
-        return (
-            f"Of the gain of '{variant.name}' over its baseline, the rules alone give {_share(rules)}, and "
-            f"the network alone {_share(network)}."
-        )
+
+def _gain(name: str, gains: np.ndarray) -> str:
+    """`gains` over the baseline are those of the whole agent, of its rules and of its network."""
+    if np.isnan(gains).any() or gains[0] <= 0:
+        return ""
+    rules, network = map(_share, gains[1:] / gains[0])
+    return (
+        f"Of the gain of '{name}' over its baseline, the rules alone give {rules}, and "
+        f"the network alone {network}."
+    )
 
 
 def _scores(variant: Variant, name: str) -> list[float]:
     controls = (run.controls[name] for run in variant.runs if name in run.controls)
     return [game["score"] for control in controls for game in control.games if "score" in game]
-
-
-def _mean(variant: Variant, name: str) -> float:
-    return float(np.mean(_scores(variant, name) or np.nan))
 
 
 def _share(share: float) -> str:

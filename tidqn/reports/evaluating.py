@@ -65,10 +65,8 @@ def evaluate(
     display, left_out = Progress(progress), [name.casefold() for name in split_names(without)]
     with tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
         entrants, notes = _each_once(
-            [
-                enter(name, Path(scratch, str(number)), checkpoint, env, plugins, left_out)
-                for number, name in enumerate(names)
-            ]
+            enter(name, Path(scratch, str(number)), checkpoint, env, plugins, left_out)
+            for number, name in enumerate(names)
         )
         _check_left_out(left_out, entrants)
         conditions = shared_conditions([(e.record.source, e.config) for e in entrants], rules, env_options)
@@ -91,18 +89,14 @@ def evaluate(
 def _check_left_out(names: Sequence[str], entrants: Sequence[Entrant]) -> None:
     dropped = {name.casefold() for one in entrants for name in one.record.settings.get("without", ())}
     for name in (name for name in names if name not in dropped):
-        known = sorted({plugin for one in entrants for plugin in one.config.plugins})
-        raise UserError(
-            f"--without names '{name}', a plugin that none of the runs has. {suggest(name, known)}"
-        )
+        hint = suggest(name, sorted({plugin for one in entrants for plugin in one.config.plugins}))
+        raise UserError(f"--without names '{name}', a plugin that none of the runs has. {hint}")
 
 
-def _each_once(entrants: Sequence[Entrant]) -> tuple[list[Entrant], list[str]]:
+def _each_once(entrants: Iterable[Entrant]) -> tuple[list[Entrant], list[str]]:
     kept: dict[str, Entrant] = {}
     notes = []
-    for entrant in entrants:
-        if (first := kept.setdefault(entrant.record.digest, entrant)) is not entrant:
-            notes.append(
-                f"{entrant.record.source} is the same run as {first.record.source}, and counts once."
-            )
+    for one in entrants:
+        if (first := kept.setdefault(one.record.digest, one)) is not one:
+            notes.append(f"{one.record.source} is the same run as {first.record.source}, and counts once.")
     return list(kept.values()), notes

@@ -9,15 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from tidqn.evaluation.results import BASELINE, find_baseline, spelt_as
 from tidqn.reports import charts
-from tidqn.reports.comparisons import (
-    FEWEST_SEEDS,
-    HELPED,
-    HURT,
-    NO_DIFFERENCE,
-    UNDECIDED,
-    Comparison,
-    Estimate,
-)
+from tidqn.reports.comparisons import HELPED, HURT, NO_DIFFERENCE, UNDECIDED, Comparison, Estimate
 from tidqn.reports.formats import counted, decimals_for, listed, number, p_value
 from tidqn.reports.results import Results
 from tidqn.reports.statistics import ALPHA
@@ -92,9 +84,8 @@ class Headline:
             "bootstrap interval. p is from a permutation test"
         )
         note += ", adjusted for the number of variants." if len(self.comparisons) > 1 else "."
-        seeds = [
-            self.estimates[name].seeds for one in self.comparisons for name in (one.variant, one.baseline)
-        ]
+        compared = {name for one in self.comparisons for name in (one.variant, one.baseline)}
+        seeds = [self.estimates[name].seeds for name in compared]
         if min(seeds) < 2:
             note += " One seed gives no interval."
         if any(2 <= count < _TRUSTY_SEEDS for count in seeds):
@@ -145,22 +136,16 @@ class Headline:
         return f"all {every} variants" if len(names) == every else f"{len(names)} of the {every} variants"
 
 
-def verdict_sentence(comparison: Comparison, estimates: Mapping[str, Estimate]) -> str:
-    ours, theirs = estimates[comparison.variant], estimates[comparison.baseline]
-    places = decimals_for([ours.iqm, theirs.iqm])
-    sentence = (
-        f"Its interquartile mean score is {number(ours.iqm, places)} against {number(theirs.iqm, places)} "
-        f"for {comparison.baseline}"
-    )
-    if min(ours.seeds, theirs.seeds) < FEWEST_SEEDS:
+def verdict_sentence(one: Comparison, estimates: Mapping[str, Estimate]) -> str:
+    scores = [estimates[one.variant].iqm, estimates[one.baseline].iqm]
+    figures = (*scores, one.difference, one.low, one.high)
+    ours, theirs, lead, low, high = (number(figure, decimals_for(scores)) for figure in figures)
+    sentence = f"Its interquartile mean score is {ours} against {theirs} for {one.baseline}"
+    if math.isnan(one.p_value):  # Too few seeds for a test.
         return f"{sentence}."
-    low, high = (number(end, places) for end in (comparison.low, comparison.high))
-    sentence += (
-        f": a difference of {number(comparison.difference, places)} "
-        f"(95% interval {low} to {high}, p = {p_value(comparison.p_value)})."
-    )
-    if comparison.verdict != NO_DIFFERENCE:
+    sentence += f": a difference of {lead} (95% interval {low} to {high}, p = {p_value(one.p_value)})."
+    if one.verdict != NO_DIFFERENCE:
         return sentence
-    if not comparison.low <= 0 <= comparison.high:
+    if not one.low <= 0 <= one.high:
         return f"{sentence} The interval leaves out zero, but p is not below {ALPHA}."
-    return sentence + f" p is below {ALPHA}, but the interval includes zero." * (comparison.p_value < ALPHA)
+    return sentence + f" p is below {ALPHA}, but the interval includes zero." * (one.p_value < ALPHA)

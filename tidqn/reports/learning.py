@@ -121,9 +121,8 @@ def draw(
             axes.tick_params(labelleft=number % across == 0)
     moved = any(run.base_steps for variant in shown for run in variant.runs)
     charts.legend(figure, lines, variants, "Training steps" + ", with the base run's" * moved)
-    return figure, f" {_PAIRED}" * paired + charts.absent_note(
-        drawn, [variants[n].name for n in sorted(lines)]
-    )
+    absent = charts.absent_note(drawn, [variants[n].name for n in sorted(lines)])
+    return figure, f" {_PAIRED}" * paired + absent
 
 
 def _plot(axes: Any, found: Curve, number: int) -> Any:

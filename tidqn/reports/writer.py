@@ -35,10 +35,7 @@ def write_report(evaluation: Evaluation, folder: Path) -> str:
     goal = None if evaluation.goal is None else Goal(evaluation.goal, results.variants, pairs)
     controls = Controls(results, pairs)
     warnings = cautions(evaluation, results, pairs) + controls.warnings + plugins.notes
-    found: dict[str, Any] = {
-        "variants": _statistics(results, estimates),
-        "comparisons": [*map(asdict, comparisons)],
-    }
+    found = {"variants": _statistics(results, estimates), "comparisons": [*map(asdict, comparisons)]}
     if goal:
         warnings += goal.warnings
         found[METRIC] = {"runs": goal.runs, "comparisons": [*map(asdict, goal.comparisons)]}

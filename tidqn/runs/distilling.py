@@ -13,18 +13,8 @@ from tidqn.settings.variants import as_list, flatten, section_of
 from tidqn.teaching import registry
 from tidqn.teaching.config import Config, from_python, resolve_layers
 
-_INHERITED = {
-    "env_options",
-    "wrappers",
-    "env_mask",
-    "max_pool",
-    "noop_max",
-    "max_episode_steps",
-    "clip_rewards",
-    "gamma",
-    "temperature",
-}
-"""The task, and the scale of the teacher's values."""
+_TASK = {"env_options", "wrappers", "env_mask", "max_pool", "noop_max", "max_episode_steps"}
+_SCALE_OF_VALUES = {"clip_rewards", "gamma", "temperature"}
 
 
 def distil(
@@ -62,7 +52,7 @@ def distil(
 
 def _inherited(teacher: Config, observe: str, plugins: list[str], has_graph: bool) -> dict[str, Any]:
     settings = teacher.settings
-    keys = _INHERITED if teacher.env.game is None else {*_INHERITED, "sticky_actions"}
+    keys = _TASK | _SCALE_OF_VALUES | ({"sticky_actions"} if teacher.env.game else set())
     values = flatten(settings.model_dump(mode="json", include=keys), "the teacher's settings")
     values |= {"env": teacher.source or settings.env, "variant": f"student of {teacher.label}"}
     readers = ("extract_facts", "extract_objects") if observe in ("objects", "facts") else ()
@@ -78,12 +68,8 @@ def _inherited(teacher: Config, observe: str, plugins: list[str], has_graph: boo
 
 
 def _warn_of_lost_inputs(teacher: Config, student: Config) -> None:
-    lost = [
-        name
-        for name, plugin in teacher.plugins.items()
-        if hasattr(plugin, "side_inputs") and name not in student.plugins
-    ]
-    if lost:
+    dropped = {name: plugin for name, plugin in teacher.plugins.items() if name not in student.plugins}
+    if lost := [name for name, plugin in dropped.items() if hasattr(plugin, "side_inputs")]:
         warnings.warn(
             f"The teacher also sees what {' and '.join(lost)} gives. If the observation does not show that, "
             f"the student cannot follow: keep it with --plugins {','.join(lost)}.",

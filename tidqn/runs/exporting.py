@@ -81,39 +81,25 @@ def export(
 def _needs(actor: Actor, opening: Percept) -> dict[str, list[str]]:
     """What each plugin does in play."""
     config, chain = actor.pipeline.config, actor.pipeline.chain
-    extractors = object_extractors(config.plugins) if config.settings.observe == "objects" else []
+    extractors = object_extractors(config.plugins)
+    seen = extractors if config.settings.observe == "objects" else []
     # A plugin that extracts objects may have a shield that this run does not use.
-    maskers = [
-        name
-        for name in chain.implementing("mask_actions")
-        if name in opening.masks or name not in object_extractors(config.plugins)
-    ]
-    jobs = {
-        "inputs": [*extractors, *chain.implementing("side_inputs")],
+    idle = set(extractors) - opening.masks.keys()
+    jobs: dict[str, Iterable[str]] = {
+        "inputs": [*seen, *chain.implementing("side_inputs")],
         "the choice of head": [] if actor.supervisor else chain.implementing("choose_head"),
-        "action masks": maskers,
+        "action masks": set(chain.implementing("mask_actions")) - idle,
     }
     read = {fact for name in set().union(*jobs.values()) for fact in config.plugins[name].needs}
     if "graph" in read or config.settings.observe == "facts":
         read |= {fact for expression in config.graph.expressions() for fact in expression.names}
-    jobs["facts"] = [
-        name for name, one in config.plugins.items() if read & {name, *one.facts_for(config.graph)}
-    ]
+    jobs["facts"] = [name for name, p in config.plugins.items() if read & {name, *p.facts_for(config.graph)}]
     found = {name: [job for job, names in jobs.items() if name in names] for name in config.plugins}
     return {name: own for name, own in found.items() if own}
 
 
 def _describe(actor: Actor, portable: Any, needs: Mapping[str, list[str]]) -> dict[str, Any]:
-    config, model = actor.pipeline.config, portable.model
-    inputs = [
-        {
-            "name": one.name,
-            "shape": list(one.shape),
-            "dtype": one.dtype,
-            "meaning": portable.meanings[one.name],
-        }
-        for one in model.inputs
-    ]
+    config, meanings, space = actor.pipeline.config, portable.meanings, actor.pipeline.config.env.action_space
     names, under = config.env.action_names, " that the environment's mask allows" * actor.pipeline.legal.seen
     return {
         "format": FORMAT,
@@ -121,15 +107,15 @@ def _describe(actor: Actor, portable: Any, needs: Mapping[str, list[str]]) -> di
         "variant": config.label,
         "steps": actor.trained_steps,
         "environment": _environment(config, actor.statistics),
-        "inputs": inputs,
+        "inputs": [
+            {"name": one.name, "shape": list(one.shape), "dtype": one.dtype, "meaning": meanings[one.name]}
+            for one in portable.model.inputs
+        ],
         "output": {
             "shape": [None, len(names)],
             "meaning": f"A value for each of the actions. Play the action with the highest{under}.",
         },
-        "actions": [
-            {"name": name, "value": to_env(config.env.action_space, index)}
-            for index, name in enumerate(names)
-        ],
+        "actions": [{"name": name, "value": to_env(space, index)} for index, name in enumerate(names)],
         "heads": actor.pipeline.design.heads,
         "needs_plugins": needs,
     }

@@ -1,8 +1,7 @@
 """A run's folder."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -108,21 +107,15 @@ class Run:
                 f"{self.folder} already exists, and is never overwritten. Choose another --out{resume}."
             )
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> filelock.AcquireReturnProxy:
         """The system releases the lock when its process ends, in whatever way."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.folder / _LOCK, blocking=False)
         try:
-            lock.acquire()
+            return filelock.FileLock(self.folder / _LOCK, blocking=False).acquire()
         except filelock.Timeout:
             raise UserError(
                 f"{self.folder} is in use: another process is training it. Stop that one first."
             ) from None
-        try:
-            yield
-        finally:
-            lock.release()
 
 
 def default_folder(config: Config) -> Path:

@@ -33,10 +33,8 @@ def other_spaces(run: Run, config: Config) -> str | None:
     if factories.is_factory_name(theirs):
         fits = factories.have_same_spaces(theirs, ours.id)
     else:
-        fits = (run.config.env.action_names, run.config.env.observation_space) == (
-            ours.action_names,
-            ours.observation_space,
-        )
+        old = run.config.env
+        fits = old.action_names == ours.action_names and old.observation_space == ours.observation_space
     return None if fits else f"{theirs} has other actions or observations than {ours.id}."
 
 
@@ -70,10 +68,8 @@ def open_source(config: Config, heads: Sequence[str]) -> Source:
         old, new = getattr(run.config.settings, key), getattr(config.settings, key)
         if old != new:
             raise source.refuse(f"it has {key}={old}, and this run has {key}={new}. Leave that setting out.")
-    if source.heads and list(source.heads) != list(heads):
-        raise source.refuse(
-            f"it has the heads {list(source.heads)}, and this run has {list(heads) or 'none'}."
-        )
+    if (had := list(source.heads)) and had != list(heads):
+        raise source.refuse(f"it has the heads {had}, and this run has {list(heads) or 'none'}.")
     return source
 
 
@@ -83,15 +79,10 @@ def transfer(source: Source, fresh: Weights) -> tuple[dict[str, np.ndarray], str
     layers: dict[str, dict[str, None]] = {"Carried over": {}, "Copied from head0": {}, "Zero": {}, "New": {}}
     for name, value in fresh.items():
         origin = name if name in source.weights else re.sub(r"^head\d+\.", "head0.", name)
-        if origin in source.weights:
-            if source.weights[origin].shape != value.shape:
-                raise source.refuse(
-                    f"its {origin} has shape {source.weights[origin].shape}, not {value.shape}."
-                )
-            weights[name], kind = (
-                source.weights[origin],
-                "Carried over" if origin == name else "Copied from head0",
-            )
+        if (old := source.weights.get(origin)) is not None:
+            if old.shape != value.shape:
+                raise source.refuse(f"its {origin} has shape {old.shape}, not {value.shape}.")
+            weights[name], kind = old, "Carried over" if origin == name else "Copied from head0"
             used.add(origin)
         elif ".from." in name:
             weights[name], kind = np.zeros_like(value), "Zero"

@@ -17,10 +17,8 @@ _announced: set[tuple[Any, ...]] = set()
 
 def shipped_variants() -> dict[str, Path]:
     """Each entry point of the group `tidqn.variants` names a package that holds YAML files."""
-    packages = [import_module(entry.module) for entry in offered("variants")]
-    return {
-        path.stem: path for package in packages for path in sorted(Path(package.__path__[0]).glob("*.yaml"))
-    }
+    folders = [Path(import_module(entry.module).__path__[0]) for entry in offered("variants")]
+    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
 
 
 def read_variant(variant: str | Path) -> dict[str, Any]:
@@ -75,9 +73,7 @@ def code_in(values: Mapping[str, Any]) -> list[str]:
         choices = flatten(grid, "grid").get(name) if isinstance(grid, Mapping) else None
         return [values.get(name), *as_list(choices)]
 
-    plugins = [
-        name for key in ("plugins", "optional_plugins") for one in given(key) for name in split_names(one)
-    ]
+    plugins = [name for one in given("plugins") + given("optional_plugins") for name in split_names(one)]
     wrappers = [wrapper for one in given("wrappers") for wrapper in as_list(one)]
     named = (local_code.code_named(str(env or ""), plugins, wrappers) for env in given("env"))
     return [*dict.fromkeys(name for names in named for name in names)]
@@ -98,8 +94,8 @@ def flatten(values: Mapping[Any, Any], source: str) -> dict[str, Any]:
         inner = value if isinstance(value, Mapping) and not dot else {rest: value}
         for field, item in inner.items():
             # An environment's options are its own, and keep their spelling.
-            field = str(field) if _plain(section) == "env_options" else _plain(str(field))
-            name = f"{_plain(section)}.{field}" if field else _plain(section)
+            field = str(field) if section_of(section) == "env_options" else section_of(str(field))
+            name = f"{section_of(section)}.{field}" if field else section_of(section)
             if name in flat:
                 raise UserError(f"{source}: the setting '{name}' is given twice.")
             flat[name] = item
@@ -112,10 +108,6 @@ def split_names(names: Any) -> list[str]:
     return [name for item in items if (name := str(item).strip())]
 
 
-def _plain(key: str) -> str:
+def section_of(key: str) -> str:
+    """A key as `flatten` leaves it, such as a plugin's name before its settings."""
     return key.strip().lower().replace("-", "_")
-
-
-def section_of(plugin: str) -> str:
-    """The key under which `flatten` leaves a plugin's settings."""
-    return _plain(plugin)

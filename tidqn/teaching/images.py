@@ -40,9 +40,8 @@ def is_plain_image(space: Any) -> bool:
 
 def is_stack(space: Any) -> bool:
     """Whether it holds several frames already."""
-    return len(space.shape) == 4 or (
-        len(space.shape) == 3 and (space.shape[0] in (2, 4) or min(space.shape) > 4)
-    )
+    shape = space.shape
+    return len(shape) == 4 or (len(shape) == 3 and (shape[0] in (2, 4) or min(shape) > 4))
 
 
 def _range(space: Any) -> tuple[float, float]:

@@ -62,11 +62,7 @@ def check(name: str, plugin: Any) -> type[Plugin]:
                 f"Plugin '{name}': '{method}' cannot be a wrapper, since each plugin's answer is used as it "
                 "comes. To run after another plugin, name that one in `needs`."
             )
-        if (
-            not marked
-            and difflib.get_close_matches(method, HOOK_NAMES, n=1, cutoff=0.93)
-            and method[0] != "_"
-        ):
+        if not marked and method[0] != "_" and difflib.get_close_matches(method, HOOK_NAMES, cutoff=0.93):
             raise UserError(f"Plugin '{name}': '{method}' is never called. Mark a hook with @tidqn.hookimpl.")
     try:
         new_hook_registry().register(object.__new__(plugin), name)
@@ -104,11 +100,8 @@ def find(given: str) -> type[Plugin]:
     found, broken = discover()
     if is_plugin_file(given):
         module = import_plugin_file(Path(given))
-        own = [
-            member
-            for _, member in inspect.getmembers(module, inspect.isclass)
-            if issubclass(member, Plugin) and member.__module__ == module.__name__
-        ]
+        classes = dict(inspect.getmembers(module, inspect.isclass)).values()
+        own = [one for one in classes if issubclass(one, Plugin) and one.__module__ == module.__name__]
         if len(own) != 1:
             raise UserError(f"{given} must define one subclass of tidqn.Plugin, and defines {len(own)}.")
         return check(given, own[0])
@@ -191,9 +184,6 @@ def in_order(given: Iterable[str]) -> dict[str, type[Plugin]]:
 
 def needs_of(plugins: Classes) -> nx.DiGraph:
     """An edge leads from each plugin to those that need it, or a fact of its."""
-    order, source = nx.DiGraph(), {name: name for name in plugins} | suppliers(plugins)
-    order.add_nodes_from(plugins)
-    order.add_edges_from(
-        (source[need], name) for name, plugin in plugins.items() for need in plugin.needs if need in source
-    )
-    return order
+    source = {name: name for name in plugins} | suppliers(plugins)
+    needed = {name: [source[need] for need in one.needs if need in source] for name, one in plugins.items()}
+    return nx.DiGraph(needed).reverse()

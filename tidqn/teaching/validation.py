@@ -43,13 +43,9 @@ def validate(model: type[Model], values: Mapping[str, Any], prefix: str) -> Mode
     for key, value in values.items():
         if key not in model.model_fields:
             known = [prefix + name for name in model.model_fields]
-            known += [
-                f"{n}.{k}" for n, plugin in registry.installed().items() for k in plugin.Settings.model_fields
-            ]
-            near = [name for name in known if name.endswith(f".{key}")]
-            raise UserError(
-                f"Unknown setting '{prefix}{key}'. {suggest(near[0] if near else prefix + key, known)}"
-            )
+            known += [f"{n}.{k}" for n, p in registry.installed().items() for k in p.Settings.model_fields]
+            meant = next((name for name in known if name.endswith(f".{key}")), prefix + key)
+            raise UserError(f"Unknown setting '{prefix}{key}'. {suggest(meant, known)}")
         prepared[key] = _as_typed(model.model_fields[key].annotation, value)
     try:
         return model.model_validate(prepared)
