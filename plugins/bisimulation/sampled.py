@@ -40,7 +40,7 @@ def sampled_on_policy_metric(
     cut = np.zeros(paid.shape, bool) if truncated is None else np.array(truncated, bool)
     table = np.asarray(features)
     if paid.ndim != 1 or not paid.size or not paid.shape == ended.shape == cut.shape == table.shape[:1]:
-        raise UserError("The features, rewards and endings need one row for each of one or more steps.")
+        raise UserError("Give at least one step, and one row for each step in features, rewards and endings.")
     if not np.isfinite(paid).all():
         raise UserError(f"The reward of step {np.isfinite(paid).argmin()} is not finite.")
     if not 0 <= gamma < 1:
