@@ -30,10 +30,10 @@ def check(
     ] = None,
 ) -> None:
     """Find the mistakes in a graph. An error ends with status 2; warnings from play do not."""
-    from tidqn.cli.train import parse_assignments
+    from tidqn.cli.flags import parse_assignments
     from tidqn.explain.checking import play_briefly, read_graph
     from tidqn.explain.repeats import Repeats
-    from tidqn.teaching.config import resolve
+    from tidqn.teaching.resolving import resolve
 
     names = _named(plugins)
     if env is None:

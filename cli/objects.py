@@ -22,10 +22,10 @@ def objects(
     ] = None,
 ) -> None:
     """Show what moves in an environment's images, and print a first `objects` section to edit."""
+    from tidqn.cli.flags import parse_assignments
     from tidqn.cli.surveying import check_graph, survey_environment
-    from tidqn.cli.train import parse_assignments
     from tidqn.files import atomic_write
-    from tidqn.teaching.config import resolve
+    from tidqn.teaching.resolving import resolve
 
     out = out or Path(f"objects-{re.sub(r'[^A-Za-z0-9-]', '_', env.rpartition('/')[2])}.png")
     if (form := out.suffix.lower()[1:]) not in ("png", "svg", "pdf"):

@@ -26,7 +26,7 @@ def train(
     resume: Annotated[Path | None, Option(metavar="RUN", help="Go on from its last checkpoint.")] = None,
 ) -> None:
     """Train an agent, or resume a run."""
-    from tidqn.teaching.config import resolve
+    from tidqn.teaching.resolving import resolve
 
     if resume is not None:
         for key in flags.given(context, "resume", "steps"):

@@ -14,7 +14,6 @@ from .runs.exporting import export as export
 from .runs.launch import resume as resume, train as train
 from .runs.player import load_player as load_player
 from .sweeps.sweeper import sweep as sweep
-from .teaching.config import configure as configure
 from .teaching.design import (
     AgentDesign as AgentDesign,
     AuxiliaryLoss as AuxiliaryLoss,
@@ -33,6 +32,7 @@ from .teaching.hooks import (
     hookimpl as hookimpl,
 )
 from .teaching.report_parts import Chart as Chart, Metric as Metric, Section as Section, Table as Table
+from .teaching.resolving import configure as configure
 from .teaching.wrapping import wrap as wrap
 
 __version__: str

@@ -15,7 +15,8 @@ from tidqn.runs import preflight
 from tidqn.runs.folder import Run, shipped_agents
 from tidqn.runs.player import PLAYING_STATE, Actor
 from tidqn.teaching import registry
-from tidqn.teaching.config import Config, configure
+from tidqn.teaching.config import Config
+from tidqn.teaching.resolving import configure
 
 PAGE, AUDIT = "explain.html", "audit.json"
 MOST_STEPS = 100_000

@@ -11,7 +11,8 @@ from tidqn.runs import launch
 from tidqn.runs.folder import Run
 from tidqn.settings.variants import as_list, flatten, section_of
 from tidqn.teaching import registry
-from tidqn.teaching.config import Config, from_python, resolve_layers
+from tidqn.teaching.config import Config
+from tidqn.teaching.resolving import from_python, resolve_layers
 
 _TASK = {"env_options", "wrappers", "env_mask", "max_pool", "noop_max", "max_episode_steps"}
 _SCALE_OF_VALUES = {"clip_rewards", "gamma", "temperature"}

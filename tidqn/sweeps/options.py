@@ -10,7 +10,7 @@ from tidqn.errors import UserError, suggest
 from tidqn.evaluation.protocol import DEFAULT_EPISODES, from_flags
 from tidqn.settings.schema import Settings
 from tidqn.settings.variants import flatten, read_config_file, shipped_variants, split_names
-from tidqn.teaching.config import from_python
+from tidqn.teaching.resolving import from_python
 
 Count = Annotated[int, Field(ge=1)]
 

@@ -23,8 +23,9 @@ from tidqn.settings.variants import read_variant, section_of, shipped_variants, 
 from tidqn.sweeps.jobs import Job, Test, run_folder
 from tidqn.sweeps.options import Options
 from tidqn.teaching import registry
-from tidqn.teaching.config import Config, config_layer, resolve, resolve_layers, shipped_graphs, variant_layer
+from tidqn.teaching.config import Config, shipped_graphs
 from tidqn.teaching.pipeline import Pipeline
+from tidqn.teaching.resolving import config_layer, resolve, resolve_layers, variant_layer
 from tidqn.version import __version__
 
 BASE, BASE_SEED = "base", 0

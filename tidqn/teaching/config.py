@@ -1,41 +1,31 @@
-"""Resolves what a user asked for into everything that defines a run, and checks it without TensorFlow."""
+"""Everything that defines a run, as it is stored and read back."""
 
-import json
-import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from tidqn.envs import copies, factories
+from tidqn.envs import copies
 from tidqn.envs.catalogue import describe, make_single
 from tidqn.envs.interface import EnvSpec
 from tidqn.errors import UserError, suggest
 from tidqn.graph.linking import link
 from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.syntax import parse_graph
-from tidqn.presets.merge import Layer, merge, preset_layers
-from tidqn.settings import documents, local_code
+from tidqn.settings import local_code
 from tidqn.settings.installed import offered
-from tidqn.settings.schema import NETWORK_SETTINGS, STUDENT_SETTINGS, Settings
+from tidqn.settings.schema import Settings
 from tidqn.settings.stored import FORMAT, read_document, upgrade
 from tidqn.settings.variants import (
-    as_list,
     flatten,
-    read_config_file,
-    read_variant,
-    shipped_variants,
-    split_names,
 )
-from tidqn.teaching import inference, registry
+from tidqn.teaching import registry
 from tidqn.teaching.hooks import Context, PluginSettings
 from tidqn.teaching.validation import settings_of_plugins, split_sections, validate
 from tidqn.version import __version__
-
-_NO_SETTINGS = ("optional_plugins", "graph_text")
 
 
 @dataclass(frozen=True)
@@ -104,182 +94,6 @@ class _Dumper(yaml.SafeDumper):
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
 
-def configure(
-    *, variant: str | Path | None = None, config: str | Path | None = None, **settings: Any
-) -> Config:
-    """Define a run. The preset gives way to `variant`, that to the file `config`, and that to `settings`.
-
-    `settings` are those of `tidqn settings`; a plugin's go in a dict under its name. Plugins add up.
-    `env` may also be a factory or a Gymnasium EnvSpec, `graph` a dict, and each of `plugins` a class.
-
-        configure(env="MountainCar-v0", graph="car.yaml", plugins=["shaping"], shaping={"prefer": False})
-    """
-    return resolve(from_python(settings), variant, config)
-
-
-def from_python(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Settings by dotted name, with text in place of a graph's dict, and names in place of classes."""
-    values = dict(settings)
-    if isinstance(graph := values.get("graph"), Mapping):
-        try:
-            plain = json.loads(json.dumps(graph, default=lambda value: value.tolist()))
-        except (AttributeError, RecursionError, TypeError, ValueError):
-            raise UserError("A graph's dict may hold only text, numbers, lists and dicts.") from None
-        values |= {
-            "graph": "graph",
-            "graph_text": yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, width=10**6),
-        }
-    if "plugins" in values:
-        values["plugins"] = [name for one in as_list(values["plugins"]) if (name := registry.offer(one))]
-    if "wrappers" in values:
-        values["wrappers"] = [_wrapper_name(one) for one in as_list(values["wrappers"])]
-    if "env" in values and not isinstance(values["env"], EnvSpec):
-        values["env"] = factories.as_id_or_factory(values["env"])
-    return flatten(values, "settings")
-
-
-def _wrapper_name(wrapper: Any) -> Any:
-    if not callable(wrapper):
-        return wrapper
-    module, name = getattr(wrapper, "__module__", ""), getattr(wrapper, "__qualname__", "<")
-    if module == "__main__" or "<" in name:
-        raise UserError(
-            f"A run cannot name {wrapper!r:.60} as a wrapper. Apply it in a factory, and give that as `env`."
-        )
-    return f"{module}.{name}"
-
-
-def resolve(
-    given: Mapping[str, Any], variant: str | Path | None = None, config: str | Path | None = None
-) -> Config:
-    """`configure`, from settings by dotted name."""
-    layers = [Layer("given", given)]
-    if config is not None:
-        layers.insert(0, layer := config_layer(Path(config)))
-        # A run's own config.yaml is complete, so its variant is only a name.
-        if variant is None and not layer.pins_env:
-            named = str(layer.values.get("variant"))
-            variant = named if named in shipped_variants() else None
-            layers.insert(0, Layer(str(config), {"variant": Path(config).stem}))
-    return resolve_layers(layers if variant is None else [variant_layer(variant), *layers])
-
-
-def variant_layer(variant: str | Path) -> Layer:
-    values = read_variant(variant)
-    return Layer(f"variant {values['variant']}", values)
-
-
-def config_layer(path: Path) -> Layer:
-    values = read_config_file(path)
-    stored = "format" in values
-    return Layer(str(path), upgrade(values, path) if stored else values, pins_env=stored)
-
-
-def resolve_layers(chosen: Sequence[Layer]) -> Config:
-    """A run from what its user chose, over the defaults that suit it. From the lowest, the layers are:
-
-    the preset's blocks, the graph, the environment, the network of `init_from`, and `chosen`.
-    """
-    values, _ = merge(chosen)
-    names = [_canonical(name) for name in values["plugins"]]
-    optional = split_names(values.get("optional_plugins"))
-    source = None if isinstance(values.get("env", ""), str | int | None) else values["env"]
-    layers = [*_network_of(values.get("init_from")), *chosen, *([Layer("", {"env": ""})] if source else [])]
-    given = merge(layers)[0].keys()
-    asked, _, _ = _settle([*preset_layers("fast", None), *layers])
-    # What comes from a stored file was vetted as it was read, so the user has named all the rest.
-    local_code.trust_if_possible(local_code.code_named(asked.env, names + optional, asked.wrappers))
-
-    registry.discover()
-    if source is None and not inference.is_pinned(asked.env, chosen):
-        layers.insert(0, Layer("the environment's id", inference.implied_by_id(asked, given)))
-        asked, _, _ = _settle([*preset_layers("fast", None), *layers])
-    env = (
-        source
-        if isinstance(source, EnvSpec)
-        else describe(asked.env, asked.env_options, asked.wrappers, source)
-    )
-    for_game = registry.for_environment(env.id) if inference.shows_the_usual_screen(env, asked) else []
-    if asked.teacher is not None and "observe" in given and asked.observe != "objects":
-        for_game = []
-    known = {name: registry.find(name) for name in names + for_game}
-    graph, text = asked.graph, values.get("graph_text")
-    if text is None:
-        graph, text = _find_graph(graph, list(known.values()))
-    parsed = TaskGraph() if text is None else parse_graph(text, str(graph), None, registry.keys_of(known))
-    brought = [name for name in _brought_by(parsed, for_game, optional) if name not in names]
-    plugins = registry.in_order(names + brought)
-
-    traits = inference.traits_of(env, asked, given, bool(object_extractors(plugins)))
-    defaults = preset_layers(asked.preset, traits)
-    for plugin in plugins.values() if not isinstance(source, EnvSpec) else ():
-        defaults.append(Layer("the graph", plugin.settings_for(parsed)))
-    found = Layer("the environment", {"observe": traits.observe, "graph": graph, "plugins": brought})
-    settings, sections, origins = _settle([*defaults, found, *layers])
-    # Pinned now, so that a resume with a larger total does not turn the schedules back.
-    schedules = {
-        key: settings.steps for key in ("epsilon_steps", "decay_steps") if not getattr(settings, key)
-    }
-    fixed = {"env": env.id, "plugins": tuple(sorted({*names, *brought})), "graph": graph}
-    result = Config(
-        settings.model_copy(update=fixed | schedules),
-        settings_of_plugins(plugins, sections, unused=optional),
-        text,
-        source,
-        origins | dict.fromkeys(schedules, "steps"),
-    )
-    _check(result)
-    return _with_those_that_suit(result, optional, sections)
-
-
-def _settle(layers: Sequence[Layer]) -> tuple[Settings, dict[str, dict[str, Any]], dict[str, str]]:
-    """The core's settings, the plugins' as they were typed, and the origins of both."""
-    values, origins = merge(layers)
-    core, sections = split_sections({k: v for k, v in values.items() if k not in _NO_SETTINGS})
-    return validate(Settings, core, ""), sections, origins
-
-
-def _network_of(run: Any) -> list[Layer]:
-    """A run that starts from another's weights has its network. A source that is missing is refused later."""
-    for folder in (Path(str(run)), registry.shipped_agents().get(str(run))) if run else ():
-        if folder and (path := folder / "config.yaml").is_file():
-            stored = upgrade(read_document(path), path)
-            return [
-                Layer(f"init_from {run}", {key: stored[key] for key in NETWORK_SETTINGS if key in stored})
-            ]
-    return []
-
-
-def _brought_by(graph: TaskGraph, for_game: list[str], optional: list[str]) -> list[str]:
-    """The plugins whose keys a graph has, the optional ones whose facts it reads, and the game's own.
-
-    A graph that brings its own objects makes the game's plugins optional too."""
-    called = registry.called_for(graph)
-    read = {name for item in graph.expressions() for name in item.names}
-    read -= registry.suppliers(called, graph).keys()
-    if object_extractors(called):
-        for_game, optional = [], optional + for_game
-        read -= graph.definitions.keys()
-    return [*called, *for_game, *(name for name in optional if read & set(registry.find(name).supplies))]
-
-
-def _with_those_that_suit(config: Config, optional: list[str], sections: Mapping[str, Any]) -> Config:
-    """Adds each optional plugin that can say whether it has an obstacle, and has none."""
-    for name in optional:
-        plugin = registry.find(name)
-        if name in config.settings.plugins or not hasattr(plugin, "obstacle"):
-            continue
-        if (obstacle := plugin.obstacle(config.context)) is not None:
-            warnings.warn(f"Plugin '{name}' is left out. {obstacle}", stacklevel=1)
-            continue
-        names = tuple(sorted([*config.settings.plugins, _canonical(name)]))
-        own = settings_of_plugins(registry.in_order(names), sections, unused=optional)
-        config = replace(
-            config, settings=config.settings.model_copy(update={"plugins": names}), plugin_settings=own
-        )
-    return config
-
-
 def read_stored(path: Path, factory: Any = None) -> Config:
     """A run's `config.yaml`. Nothing is filled in from today's presets or graphs."""
     document = upgrade(read_document(path), path)
@@ -293,73 +107,22 @@ def read_stored(path: Path, factory: Any = None) -> Config:
     except UserError as error:
         raise UserError(f"{path} is damaged. {error}") from None
     local_code.require_trust(code, path.parent)
-    _check_network(settings)
+    check_network(settings)
     return Config(settings, settings_of_plugins(registry.in_order(settings.plugins), sections), text, factory)
-
-
-def _canonical(name: str) -> str:
-    if local_code.is_plugin_file(name):
-        return str(Path(name).resolve())
-    return name.lower() if name.lower() in registry.installed() else name
 
 
 def shipped_graphs() -> dict[str, Path]:
     return {name: path for plugin in registry.installed().values() for name, path in plugin.graphs.items()}
 
 
-def _find_graph(name: str | None, plugins: Sequence[Any]) -> tuple[str | None, str | None]:
-    """The graph's name and text. With no name, the default graph of a plugin in use."""
-    graphs = shipped_graphs() | {key: path for plugin in plugins for key, path in plugin.graphs.items()}
-    name = name or next((key for plugin in plugins if not plugin.graph_keys for key in plugin.graphs), None)
-    if name is None:
-        return None, None
-    if name not in graphs and not Path(name).exists():
-        near = suggest(name, [*graphs, *map(str, Path(name).parent.glob("*.y*ml"))])
-        raise UserError(f"There is no graph file or shipped graph '{name}'. {near}")
-    return name, documents.read_text(graphs.get(name, Path(name)))
-
-
 def object_extractors(plugins: registry.Classes) -> list[str]:
     return [name for name, plugin in plugins.items() if hasattr(plugin, "extract_objects")]
 
 
-def _check_network(settings: Settings) -> None:
+def check_network(settings: Settings) -> None:
     networks = offered("networks").names
     if settings.network not in networks:
         raise UserError(
             f"Unknown network '{settings.network}': no installed package has it. "
             f"{suggest(settings.network, networks)}"
         )
-
-
-def _check(config: Config) -> None:
-    settings = config.settings
-    if not config.graph.tasks:
-        for name, plugin in config.plugins.items():
-            if "graph" in plugin.needs:
-                raise UserError(
-                    f"Plugin '{name}' needs a task graph, and {settings.env} has none. Give --graph."
-                )
-    if settings.observe == "objects" and not object_extractors(config.plugins):
-        raise UserError(f"observe=objects needs a plugin that extracts objects from {settings.env}.")
-    if settings.observe == "facts" and not config.graph.definitions:
-        raise UserError("observe=facts needs a graph with facts or conditions. Give --graph.")
-    if settings.stop_at_score is not None and settings.eval_every is None:
-        raise UserError("stop_at_score needs tests during training. Set eval_every too.")
-    for key in STUDENT_SETTINGS if settings.teacher is None else ():
-        if getattr(settings, key) != Settings.model_fields[key].default:
-            raise UserError(f"{key} is for a student. `tidqn distil RUN` trains one.")
-    if (settings.max_pool or settings.noop_max) and config.env.game is None:
-        raise UserError("max_pool and noop_max are for Atari games with no wrappers.")
-    if settings.max_pool and settings.env_options.get("obs_type") == "ram":
-        raise UserError("max_pool is for the screen, not for RAM.")
-    _check_network(settings)
-    if settings.network == "grid" and settings.observe != "grid":
-        raise UserError("network=grid reads grids of symbols. Set observe=grid, or choose another network.")
-    if settings.network in ("nature", "fovea") and settings.observe != "pixels":
-        raise UserError(
-            f"network={settings.network} reads pictures. Set observe=pixels, or choose another network."
-        )
-    least = settings.envs * (settings.frame_stack + settings.n_step + 1)
-    if settings.replay_size < least:
-        raise UserError(f"replay_size must be at least {least} for {settings.envs} environments.")

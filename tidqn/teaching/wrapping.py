@@ -21,9 +21,10 @@ from tidqn.envs.steps import make_step
 from tidqn.envs.vector import VectorEnvironments
 from tidqn.errors import UserError
 from tidqn.settings.schema import Settings
-from tidqn.teaching.config import Config, from_python, resolve
+from tidqn.teaching.config import Config
 from tidqn.teaching.hooks import START_HOOKS, TRAINING_HOOKS, Moment
 from tidqn.teaching.pipeline import Percept, Pipeline
+from tidqn.teaching.resolving import from_python, resolve
 from tidqn.teaching.starts import Starts
 
 _OWN_SETTINGS = ("graph", "graph_text", "plugins", "gamma", "env_mask")

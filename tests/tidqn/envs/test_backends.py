@@ -1,6 +1,7 @@
 import gymnasium
 import numpy as np
 import pytest
+import yaml
 
 from tidqn import UserError, configure
 from tidqn.envs.catalogue import make_batch, make_single
@@ -125,9 +126,8 @@ def test_an_atari_option_that_cannot_be_met_is_refused(settings, cause):
 
 
 def test_a_stored_run_is_played_as_it_was_trained_whatever_its_id(tmp_path):
-    (tmp_path / "config.yaml").write_text(
-        "{format: 1, env: PongNoFrameskip-v4, observe: pixels, graph_text: null}"
-    )
+    stored = yaml.safe_load(configure(env="ALE/Pong-v5").to_yaml()) | {"env": "PongNoFrameskip-v4"}
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(stored))
     for config in (read_stored(tmp_path / "config.yaml"), configure(config=tmp_path / "config.yaml")):
         game = make_single(config.env, config.settings)
         game.reset(), game.step(0)
