@@ -4,7 +4,8 @@ import contextlib
 import itertools
 import json
 import re
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from tidqn.evaluation.renaming import Key, match_records
 from tidqn.evaluation.results import Conditions, Evaluation, Played, RunRecord, Stored, find_baseline
 from tidqn.evaluation.sheets import plain_name, read_games, write_controls, write_games
 from tidqn.files import atomic_write
+from tidqn.files.claims import claim
 from tidqn.version import __version__
 
 FORMAT = 1
@@ -23,7 +25,8 @@ EPISODES, CONTROLS, SUMMARY = "episodes.csv", "controls.csv", "summary.json"
 SWEEP_MARKER = "sweep.json"
 _PAGES = ("report.html", "report.md", "tables", "figures")
 _TAKEN = (EPISODES, CONTROLS, SUMMARY, SWEEP_MARKER, "config.yaml", *_PAGES)
-"""Recorded actions alone are what an interrupted evaluation leaves, and the same command may start again."""
+UNFINISHED = "unfinished"
+"""A folder that is there until all else is written. It holds one folder, named for the command's purpose."""
 MAX_SUMMARY_BYTES = 200_000_000
 
 
@@ -36,6 +39,31 @@ class _Summary(Stored):
     notes: list[str]
     baseline: str | None = None
     goal: float | None = None
+
+
+@contextlib.contextmanager
+def claim_folder(out: str | Path | None, subject: str, purpose: str = "report") -> Iterator[Path]:
+    """A folder for results, which is `out` or else one under `evaluations/`.
+
+    Until the block has ended well, a command with the same `purpose` may take the folder over.
+    """
+    stopped = sorted(Path("evaluations").glob(f"*/{UNFINISHED}/{purpose}/*"))
+    folder = Path(out) if out is not None else stopped[-1].parents[2] if stopped else new_folder(out, subject)
+    with claim(folder):
+        if not (own := folder / UNFINISHED / purpose).is_dir():
+            if any((folder / name).exists() for name in _TAKEN):
+                raise UserError(
+                    f"{folder} already holds results, and is never overwritten. Choose another --out."
+                )
+            if any(path.is_file() for path in own.parent.rglob("*")):
+                raise UserError(
+                    f"{folder} holds a stopped evaluation of other weights or conditions. Give that command "
+                    f"again to finish it, choose another --out, or delete {own.parent}."
+                )
+            shutil.rmtree(own.parent, ignore_errors=True)
+            own.mkdir(parents=True)
+        yield folder
+        shutil.rmtree(own.parent)
 
 
 def new_folder(out: str | Path | None, subject: str) -> Path:

@@ -2,23 +2,21 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from tidqn.envs import factories
 from tidqn.errors import UserError, suggest
 from tidqn.files import archive, atomic_write
+from tidqn.files.claims import LOCK, claim
 from tidqn.runs.checkpoints import Checkpoints
 from tidqn.settings.stored import FORMAT
 from tidqn.teaching import registry
 from tidqn.teaching.config import Config, read_stored
 from tidqn.teaching.registry import shipped_agents as shipped_agents
-
-_LOCK = ".lock"
 
 
 class Run:
@@ -101,21 +99,14 @@ class Run:
 
     def refuse_if_taken(self) -> None:
         """A new run needs a folder that is absent or empty."""
-        if self.folder.is_file() or any(path.name != _LOCK for path in self.folder.glob("*")):
+        if self.folder.is_file() or any(path.name != LOCK for path in self.folder.glob("*")):
             resume = f", or go on with --resume {self.folder}" if self.config_file.exists() else ""
             raise UserError(
                 f"{self.folder} already exists, and is never overwritten. Choose another --out{resume}."
             )
 
-    def locked(self) -> filelock.AcquireReturnProxy:
-        """The system releases the lock when its process ends, in whatever way."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            return filelock.FileLock(self.folder / _LOCK, blocking=False).acquire()
-        except filelock.Timeout:
-            raise UserError(
-                f"{self.folder} is in use: another process is training it. Stop that one first."
-            ) from None
+    def locked(self) -> AbstractContextManager[None]:
+        return claim(self.folder)
 
 
 def default_folder(config: Config) -> Path:

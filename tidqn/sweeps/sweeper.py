@@ -7,14 +7,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from tidqn.errors import UserError, unknown_format
 from tidqn.evaluation import recordings, storage
 from tidqn.evaluation.entrants import settings_of
 from tidqn.evaluation.protocol import check_goal
 from tidqn.evaluation.results import Evaluation, Played, without_machine_paths
 from tidqn.files import write_file
+from tidqn.files.claims import claim
 from tidqn.runs.folder import Run
 from tidqn.runs.progress import Progress
 from tidqn.runs.transfer import steps_behind
@@ -27,7 +26,7 @@ from tidqn.sweeps.plan import plan
 from tidqn.sweeps.schedule import Pool, run_jobs
 
 FORMAT = 1
-_MARKER, _LOCK = storage.SWEEP_MARKER, ".lock"
+_MARKER = storage.SWEEP_MARKER
 
 
 class FailedJobsError(RuntimeError):
@@ -75,11 +74,12 @@ def sweep(
     pool: Pool = LocalPool(workers, asked.cpus, {job.base for job in left})
     if ray is not None and left:
         pool = RayPool(ray, asked, costs)
-    with contextlib.ExitStack() as claim:
+    with contextlib.ExitStack() as stack:
         try:
             for job in {job.config.label: job for job in left}.values():
                 pool.check(job)
-            claim.enter_context(_lock(folder))
+            stack.enter_context(claim(folder))
+            _check_folder(folder)  # Another command may have finished in it since the first check.
             write_file(folder / _MARKER, json.dumps({"format": FORMAT}).encode() + b"\n")
             display.say(f"{len(jobs):,} jobs, {len(jobs) - len(left):,} already done, in {folder}")
             failures = run_jobs(jobs, pool, display)
@@ -113,14 +113,6 @@ def _check_folder(folder: Path) -> None:
         raise UserError(f'{marker} is damaged. It should hold {{"format": {FORMAT}}}.') from None
     if version != FORMAT:
         raise unknown_format(marker, version, FORMAT)
-
-
-def _lock(folder: Path) -> filelock.AcquireReturnProxy:
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        return filelock.FileLock(folder / _LOCK, blocking=False).acquire()
-    except filelock.Timeout:
-        raise UserError(f"{folder} is in use by another sweep. Stop that one first.") from None
 
 
 def _collect(jobs: Sequence[Job], failures: Mapping[Job, str], out: Path, asked: Options) -> Evaluation:

@@ -72,7 +72,7 @@ def test_a_killed_sweep_leaves_no_worker_and_goes_on_where_it_was(lab, sweep):
     first = lab.start(*arguments)
     lab.wait_for((lab.signals / "held-baseline-7").exists)
     status, said = sweep(*arguments)
-    assert (status, "in use by another sweep" in said) == (2, True)
+    assert (status, "in use by another command" in said) == (2, True)
     workers = psutil.Process(first.pid).children(recursive=True)
     first.kill()
     first.wait()
