@@ -16,14 +16,6 @@ from tidqn.sweeps.costs import Cost
 from tidqn.sweeps.jobs import Ending, Job
 from tidqn.sweeps.options import Options
 
-PRIVATE_DEFAULTS = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    # Despite its name, on any system this keeps Ray from finding its own address by a socket aimed at a
-    # public DNS server. A driver needs none: it takes the address of the node that it joins.
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-}
-"""Ray reads these as it is imported."""
-
 _SECONDS_TO_ANSWER = 10
 
 
@@ -50,8 +42,9 @@ def check_address(address: str) -> None:
 
 
 def _import_ray() -> Any:
-    for name, value in PRIVATE_DEFAULTS.items():
-        os.environ.setdefault(name, value)
+    # Despite its name, on any system this keeps Ray from finding its own address by a socket aimed at a
+    # public DNS server. A driver needs none: it takes the address of the node that it joins.
+    os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     try:
         import ray
     except ImportError:

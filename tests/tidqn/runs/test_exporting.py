@@ -5,7 +5,6 @@ import warnings
 
 import gymnasium
 import numpy as np
-import onnxruntime
 import pytest
 from gymnasium import spaces
 
@@ -89,6 +88,8 @@ class Everything(gymnasium.Env):
 
 def values_from(path, inputs):
     if path.suffix == ".onnx":
+        import onnxruntime  # After tidqn, which turns its telemetry off.
+
         return onnxruntime.InferenceSession(path).run(None, inputs)[0]
     from tidqn.backend import keras
 
