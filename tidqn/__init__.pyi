@@ -4,6 +4,7 @@ from .envs.interface import Step as Step
 from .errors import UserError as UserError, suggest as suggest, unknown_format as unknown_format
 from .explain.explaining import explain_run as explain_run
 from .files import atomic_write as atomic_write
+from .files.claims import claim as claim, new_output as new_output
 from .files.sheets import open_sheet as open_sheet
 from .reports.evaluating import evaluate as evaluate
 from .reports.merging import report as report
