@@ -2,23 +2,21 @@
 
 from pathlib import Path
 
-import gymnasium
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.evaluation import evaluate_policy
+from stable_baselines3.common.env_util import make_vec_env
 
 import tidqn
 
 GAMMA = 0.99
+TEACHING = {"graph": Path(__file__).parent / "taxi" / "graph.yaml", "plugins": "shaping,masking,completion"}
 
-graph = Path(__file__).parent / "taxi" / "graph.yaml"
-env = tidqn.wrap(gymnasium.make("Taxi-v4"), graph, plugins="shaping,masking,completion", gamma=GAMMA)
-model = MaskablePPO("MultiInputPolicy", env, gamma=GAMMA, seed=0).learn(40_000)
+# make_vec_env puts its Monitor beneath the wrapper, so the log's ep_rew_mean has no shaping in it.
+envs = make_vec_env("Taxi-v4", wrapper_class=tidqn.wrap, wrapper_kwargs=TEACHING | {"gamma": GAMMA})
+model = MaskablePPO("MultiInputPolicy", envs, gamma=GAMMA, seed=0, verbose=1).learn(40_000)
 
-scores = []
-for seed in range(20):
-    (observation, _), score, over = env.reset(seed=seed), 0.0, False
-    while not over:
-        action, _ = model.predict(observation, action_masks=env.action_masks())
-        observation, _, terminated, truncated, info = env.step(int(action))
-        score, over = score + info["env_reward"], terminated or truncated  # The score has no shaping.
-    scores.append(score)
-print(f"Mean score over {len(scores)} episodes: {sum(scores) / len(scores):.1f}")
+test = make_vec_env(
+    "Taxi-v4", seed=1, wrapper_class=tidqn.wrap, wrapper_kwargs=TEACHING | {"training": False}
+)
+mean, _ = evaluate_policy(model, test, n_eval_episodes=20, deterministic=False)
+print(f"Mean score over 20 episodes: {mean:.1f}")

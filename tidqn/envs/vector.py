@@ -6,15 +6,32 @@ from typing import Any
 
 import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
-from gymnasium.wrappers.vector import DictInfoToList
+from gymnasium.wrappers import vector
 
+from tidqn.envs import recorders
 from tidqn.envs.actions import to_env
 from tidqn.envs.adapted import with_mask
 from tidqn.envs.interface import Step
 from tidqn.envs.steps import make_step
 from tidqn.errors import UserError
+
+_STATELESS = (
+    vector.TransformAction,
+    vector.TransformObservation,
+    vector.TransformReward,
+    vector.VectorizeTransformAction,
+    vector.VectorizeTransformObservation,
+    vector.VectorizeTransformReward,
+)
+
+
+class _KeptOptions(dict[str, Any]):
+    """Gymnasium's vector environments pop `reset_mask`, and the wrappers above then reset every row."""
+
+    def pop(self, key: str, *_: Any) -> Any:
+        return self[key]
 
 
 class VectorEnvironments:
@@ -26,10 +43,10 @@ class VectorEnvironments:
         self.size = env.num_envs
         self.rows: list[tuple[Any, ...]] = []
         """The five values that each environment last gave."""
-        self._env = DictInfoToList(env)
+        self._env = vector.DictInfoToList(env)
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self._ended = np.zeros(self.size, bool)
-        self._counted, self._masked = counted, masked and _has_masks(env)
+        self._counted, self._masked = counted, masked and _each_has(env, "action_masks")
 
     def reset(self, seeds: Sequence[Any], options: Any = None) -> Step:
         """The first of the seeds is for the whole vector environment."""
@@ -68,7 +85,8 @@ class VectorEnvironments:
     def _reset_rows(self, chosen: np.ndarray) -> None:
         if not chosen.any():
             return
-        for row, opening in enumerate(self._openings(options={"reset_mask": chosen})):
+        options = (_KeptOptions if isinstance(self._env.env, VectorWrapper) else dict)(reset_mask=chosen)
+        for row, opening in enumerate(self._openings(options=options)):
             if chosen[row]:
                 self.rows[row] = opening
             elif not data_equivalence(opening[0], self.rows[row][0]):
@@ -90,6 +108,15 @@ class VectorEnvironments:
         self._env.close()
 
 
-def _has_masks(env: VectorEnv) -> bool:
+def follower_of_episodes(env: VectorEnv) -> str | None:
+    """A wrapper in `env` that would miss the end of an episode that is ended from above, by name."""
+    while isinstance(env, VectorWrapper):
+        if not isinstance(env, _STATELESS):
+            return f"the vector wrapper {type(env).__name__}"
+        env = env.env
+    return "each environment's recorder of episodes" if _each_has(env, recorders.MARK) else None
+
+
+def _each_has(env: VectorEnv, attribute: str) -> bool:
     call = getattr(env.unwrapped, "call", None)
-    return call is not None and all(call("has_wrapper_attr", "action_masks"))
+    return call is not None and all(call("has_wrapper_attr", attribute))
