@@ -3,7 +3,7 @@
 import contextlib
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ class Camera:
         self._make, self._chains = make, chains
         self.film = Film()
         self.boxes: list[Boxes] = []
+        self.marks: list[Boxes] = []
+        """The boxes of what caused a mask, under the words for that cause."""
         # pygame would otherwise look for a sound card and a screen.
         os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
@@ -37,16 +39,18 @@ class Camera:
         with warnings.catch_warnings(action="ignore") if self._options else contextlib.nullcontext():
             return self._make(**self._options)
 
-    def shoot(self, env: Any, pixels: np.ndarray | None) -> None:
+    def shoot(self, env: Any, pixels: np.ndarray | None, causes: Collection[str]) -> None:
         """`pixels` is the image that the network sees, which stands in where the environment draws none."""
+        found: Boxes = {}
         try:
             frame = render_frame(env) if self.blind is None else self._stand_in(pixels)
         except NoFrameError as error:
             self.film.skip(str(error))
-            self.boxes.append({})
         else:
             self.film.add(frame)
-            self.boxes.append(self._locate(frame) if self.blind is None else {})
+            found = self._locate(frame) if self.blind is None else {}
+        self.marks.append({words: found.pop(words) for words in list(found) if words in causes})
+        self.boxes.append(found)
 
     def _stand_in(self, pixels: np.ndarray | None) -> np.ndarray:
         if pixels is None:

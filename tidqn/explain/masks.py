@@ -1,7 +1,7 @@
 """What took each action away: the environment, a rule of the graph, or a plugin of its own accord."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -25,6 +25,8 @@ class Ban:
     by: str
     binding: bool = False
     """True of the environment's own mask, which holds even where other masks only multiply Q-values."""
+    rule: tuple[str, ...] | None = field(default=None, compare=False)
+    """What a forbid rule is known by, on whichever line it stands."""
 
 
 @dataclass(frozen=True)
@@ -86,36 +88,41 @@ class MaskLog:
         for plugin, mask in heard.by_plugin.items():
             rules = [rule for rule in heard.applying if (plugin, heard.head, rule) in heeded]
             obeyed = not (heard.allowed & ~mask).any()
-            for actions, by in self._reasons(plugin, _actions(~mask), rules, heard.causes):
-                yield Ban("masked" if obeyed else "ignored", actions, by)
+            for ban in self._reasons(plugin, _actions(~mask), rules, heard.causes):
+                yield ban if obeyed else replace(ban, effect="ignored")
 
     def _reasons(
         self, plugin: str, taken: tuple[int, ...], rules: list[int], causes: Causes
-    ) -> Iterator[tuple[tuple[int, ...], str]]:
+    ) -> Iterator[Ban]:
         rest = set(taken)
         for cause, named in causes.get(plugin, {}).items():
             if actions := tuple(int(action) for action in named if action in rest):
                 rest -= set(actions)
-                yield actions, str(cause)
+                yield Ban("masked", actions, str(cause))
         for task, rule in (self._rules[index] for index in rules if index < self._forbids):
             if actions := tuple(action for action in rule.actions if action in taken):
                 rest -= set(actions)
-                yield actions, describe_rule("forbid", task, rule)
+                yield replace(forbidden_by(task, rule), effect="masked", actions=actions)
         preferring = [self._rules[index] for index in rules if index >= self._forbids]
         preferred = {action for _, rule in preferring for action in rule.actions}
         if preferring and (others := rest - preferred):
             rest -= others
-            described = " and ".join(describe_rule("prefer", *pair) for pair in preferring)
-            yield tuple(sorted(others)), f"{described}, in favour of other actions"
+            described = " and ".join(_describe("prefer", *pair) for pair in preferring)
+            yield Ban("masked", tuple(sorted(others)), f"{described}, in favour of other actions")
         if rest:
-            yield tuple(sorted(rest)), f"the plugin '{plugin}'"
+            yield Ban("masked", tuple(sorted(rest)), f"the plugin '{plugin}'")
 
 
 def _actions(flags: np.ndarray) -> tuple[int, ...]:
     return tuple(np.flatnonzero(flags).tolist())
 
 
-def describe_rule(kind: str, task: Task, rule: Rule) -> str:
+def forbidden_by(task: Task, rule: Rule) -> Ban:
+    when = "" if rule.when is None else rule.when.text.replace(" ", "")
+    return Ban("forbidden", rule.actions, _describe("forbid", task, rule), rule=(task.name, when))
+
+
+def _describe(kind: str, task: Task, rule: Rule) -> str:
     line = (task if rule.when is None else rule.when).where.rpartition(", ")[2]
     if rule.when is None:
         return f"the {kind} rule of {task.name} (task on {line})"

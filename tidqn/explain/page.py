@@ -5,6 +5,7 @@ import json
 import math
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -13,9 +14,9 @@ import numpy as np
 from markupsafe import Markup
 
 from tidqn.explain.audit import Audit, Deviation, deaths, leading_tasks, runs_of
-from tidqn.explain.masks import Ban, describe_rule
-from tidqn.explain.payments import Payer, payers
-from tidqn.explain.recording import Recording
+from tidqn.explain.masks import Ban, forbidden_by
+from tidqn.explain.payments import Payer, finest_payers
+from tidqn.explain.recording import Recording, Trace
 from tidqn.graph.drawing import to_svg
 from tidqn.runs.player import TEST_EPSILON, Actor
 from tidqn.teaching.hooks import StateMaps
@@ -25,6 +26,8 @@ BYTES_PER_STEP = 2400
 SMALLEST_BUDGET = 10_000 * BYTES_PER_STEP
 SHEET_TAG_BYTES = 130
 MOST_FACTS = 200
+SUMMED_DIGITS = 13
+"""For rewards, whose totals would show the rounding of their terms."""
 MOST_LISTED = 10_000
 """Deviations on the page, shared among their groups. `audit.json` has them all."""
 _PAID_FOR = {
@@ -83,6 +86,8 @@ def render_page(
         "film": film,
         "blind": recording.camera.blind,
         "own_graph": recording.own is recording.trace,
+        "own_text": recording.own.text,
+        "audited_text": None if recording.own is recording.trace else recording.trace.text,
         "was_shaped": bool(recording.trace.shaping),
         "has_heads": bool(actor.pipeline.design.heads),
         "facts_left_out": max(len(_facts(recording)) - MOST_FACTS, 0),
@@ -99,7 +104,7 @@ def _data(recording: Recording, audit: Audit) -> dict[str, Any]:
     trace, graph, state = recording.trace, recording.trace.graph, recording.trace.state
     numbers = {key: number for number, key in enumerate(graph.dag)}
     starts = [game.start for game in trace.games]
-    paying = [Payer("environment", trace.learnt_reward), *payers(recording.own)]
+    paying = [Payer("environment", trace.learnt_reward), *finest_payers(recording)]
     distinct: dict[tuple[Ban, ...], int] = {}
     bans_at = [distinct.setdefault(bans, len(distinct)) for bans in _bans(recording)]
 
@@ -129,13 +134,14 @@ def _data(recording: Recording, audit: Audit) -> dict[str, Any]:
         "conditions": nodes(graph.conditions, state.conditions),
         "constraints": nodes(graph.constraints, state.broken),
         "facts": [[name, _rounded(values)] for name, values in list(_facts(recording).items())[:MOST_FACTS]],
-        "reward": _rounded(trace.reward, 9),
-        "payers": [_payer(payer, recording.own is trace) for payer in paying],
+        "reward": _rounded(trace.reward, SUMMED_DIGITS),
+        "payers": [_payer(payer, recording.own, drawn=recording.own is trace) for payer in paying],
         "endings": audit.endings,
         "gaps": list(recording.camera.film.gaps.items()),
         "deaths": np.flatnonzero(deaths(trace)).tolist(),
         "deviations": [[starts[one.game - 1] + one.step, one.kind, one.text] for one in audit.deviations],
         "boxes": [list(boxes.items()) for boxes in recording.camera.boxes],
+        "marks": [list(marks.items()) for marks in recording.camera.marks],
     }
 
 
@@ -146,34 +152,44 @@ def _facts(recording: Recording) -> dict[str, np.ndarray]:
 
 
 def _bans(recording: Recording) -> Iterator[tuple[Ban, ...]]:
-    """At each moment, the run's masks, and then the audited graph's forbid rules that are not among them."""
-    trace = recording.trace
-    rules = [
-        Ban("forbidden", rule.actions, describe_rule("forbid", task, rule))
-        for task, rule in trace.graph.forbid_rules
-    ]
-    for bans, applying in zip(recording.bans, trace.state.forbidding, strict=True):
-        told = {(ban.actions, ban.by) for ban in bans}
-        yield bans + tuple(one for one in compress(rules, applying) if (one.actions, one.by) not in told)
+    """At each moment, the run's masks, and then what the audited graph's rules forbid beyond them."""
+    rules = [forbidden_by(*pair) for pair in recording.trace.graph.forbid_rules]
+    for bans, applying in zip(recording.bans, recording.trace.state.forbidding, strict=True):
+        told = {(ban.rule, action) for ban in bans for action in ban.actions}
+        for ban in compress(rules, applying):
+            if actions := tuple(action for action in ban.actions if (ban.rule, action) not in told):
+                bans += (replace(ban, actions=actions),)
+        yield bans
 
 
-def _payer(payer: Payer, audited: bool) -> dict[str, Any]:
-    """`audited`: the graph that paid is the one that the page draws."""
-    moments = np.flatnonzero(payer.amounts)
+def _payer(payer: Payer, trace: Trace, drawn: bool) -> dict[str, Any]:
+    """`drawn`: the graph that paid is the one that the page draws."""
+    moments, name, for_done = np.flatnonzero(payer.amounts), payer.source, False
+    if payer.node is not None:
+        name = _PAID_FOR[payer.source].format(payer.node) if payer.kind == name else f"{payer.node} ({name})"
+    if drawn and payer.node in trace.graph.tasks and payer.kind in ("events", None):
+        column = list(trace.graph.tasks).index(payer.node)
+        advanced = np.diff(trace.state.stage[:, column], prepend=0) > 0
+        for_done = (trace.state.completed[:, column] | advanced)[moments].all()
     return {
-        "name": _PAID_FOR[payer.kind].format(payer.node) if payer.kind else payer.source,
+        "name": name,
         "source": payer.source,
-        "task": payer.node if audited and payer.kind == "events" else None,
+        "task": payer.node if for_done else None,
         "moments": moments.tolist(),
-        "amounts": _rounded(payer.amounts[moments], 6),
+        "amounts": _rounded(payer.amounts[moments], SUMMED_DIGITS),
     }
 
 
 def _rounded(values: np.ndarray, digits: int = 5) -> list[Any]:
-    """To significant digits, which keeps the page small. JSON has no NaN, so that is null."""
+    """To significant digits or whole units, which keeps the page small. JSON has no NaN, so that is null."""
     if values.ndim > 1:
         return [_rounded(row, digits) for row in values]
-    return [float(f"{value:.{digits}g}") if math.isfinite(value) else None for value in values.tolist()]
+    return [
+        float(round(value) if abs(value) >= 10**digits else f"{value:.{digits}g}")
+        if math.isfinite(value)
+        else None
+        for value in values.tolist()
+    ]
 
 
 def _as_text(content: bytes) -> str:

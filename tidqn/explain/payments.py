@@ -1,11 +1,12 @@
 """Traces each added reward to the task or the constraint that paid it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from tidqn.explain.checking import action_table
-from tidqn.explain.recording import Trace
+from tidqn.explain.recording import Recording, Trace
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Payer:
     amounts: np.ndarray
     """[T]: what was paid on arriving at each moment."""
     kind: str | None = None
-    """events, progress, prefer or constraints. None for a reward that is not the graph's."""
+    """events, progress, prefer or constraints. None for a reward that the graph's file does not set."""
     node: str | None = None
 
 
@@ -50,6 +51,21 @@ def payers(trace: Trace) -> list[Payer]:
         parts = next((offered[kind] for kind in kinds if adds_up(offered[kind], paid)), None)
         found += [Payer(source, p.amounts, p.kind, p.node) for p in parts or [Payer(source, paid)]]
     return found
+
+
+def finest_payers(recording: Recording) -> Iterator[Payer]:
+    """The run's payers, with a plugin's own reward split among the tasks that brought it about."""
+    trace = recording.own
+    for payer in payers(trace):
+        if payer.kind or payer.source not in trace.graph_sources:
+            yield payer
+            continue
+        shares = recording.split(payer.source, payer.amounts)
+        for task, share in zip(trace.graph.tasks, shares.T, strict=True):
+            if share.any():
+                yield Payer(payer.source, share, node=task)
+        if not np.allclose(shares.sum(axis=1), payer.amounts, rtol=1e-6, atol=0):
+            yield Payer(payer.source, payer.amounts - shares.sum(axis=1))
 
 
 def adds_up(parts: list[Payer], paid: np.ndarray) -> bool:

@@ -1,7 +1,8 @@
 """Plays a run, and keeps all that the audit and the page need of each step."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +14,13 @@ from tidqn.evaluation.seeded import SeededEpisodes
 from tidqn.explain.camera import Camera
 from tidqn.explain.checking import without_needs
 from tidqn.explain.masks import Ban, MaskLog
+from tidqn.explain.shares import ShareLog
 from tidqn.graph.expressions import Scope
 from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.tracker import GraphState, GraphTracker
 from tidqn.runs.player import TEST_EPSILON
 from tidqn.runs.rollout import Policy
+from tidqn.settings.documents import compose
 from tidqn.teaching.chain import PluginChain
 from tidqn.teaching.config import Config
 from tidqn.teaching.pipeline import Inputs
@@ -31,6 +34,8 @@ class Trace:
     """T moments, game after game. A game of n steps has n + 1: its opening, and what each action led to."""
 
     graph: TaskGraph
+    text: str | None
+    """The graph's file, in which its lines are counted."""
     state: GraphState
     """With a row for each moment."""
     fired: np.ndarray
@@ -71,6 +76,8 @@ class Recording:
     q_values: np.ndarray
     mask: np.ndarray
     bans: list[tuple[Ban, ...]]
+    split: Callable[[str, np.ndarray], np.ndarray]
+    """Each task's share [T, tasks] in what one of the `graph_sources` paid."""
     head: np.ndarray
     explored: np.ndarray
     """True where the action was drawn at random."""
@@ -125,7 +132,7 @@ class Witness:
         nodes = self._nodes.columns()
         fired, progress = nodes.pop("fired"), nodes.pop("progress")
         state = GraphState(self._values.columns(float), **nodes)
-        return Trace(self.config.graph, state, fired, progress, **played)
+        return Trace(self.config.graph, self.config.graph_text, state, fired, progress, **played)
 
     def _progress(self, step: Step, state: GraphState) -> np.ndarray:
         scope = Scope(dict(state.values), step.observation, step.info, step.first, self._memory, step.absent)
@@ -143,7 +150,8 @@ def record(policy: Policy, witness: Witness, episodes: int, steps: int, seed: in
     played, chosen, shaping, observed, inputs = (_Log() for _ in range(5))
     camera = Camera(policy.make_env, [pipeline.chain, witness.chain])
     from_graph = {name for name, plugin in config.plugins.items() if "graph" in plugin.needs}
-    masks, foreign = MaskLog(config.graph, from_graph), set[str]()
+    masks, shares = MaskLog(own.config.graph, from_graph), ShareLog(config.graph, from_graph)
+    foreign = set[str]()
     keys = ((seed, episode) for episode in range(episodes))
     envs = SeededEpisodes(policy, camera.make_env, Protocol(epsilon=TEST_EPSILON), keys)
     with contextlib.closing(envs):
@@ -158,11 +166,13 @@ def record(policy: Policy, witness: Witness, episodes: int, steps: int, seed: in
             chosen.add(row | {"explored": envs.draws[:, 0] < TEST_EPSILON})
             shaping.add(percept.shaping)
             foreign.update(*(paid for plugin, paid in percept.rewards.items() if plugin not in from_graph))
-            masks.add(percept, pipeline.chain.call("explain_mask", moment=moment))
+            causes = pipeline.chain.call("explain_mask", moment=moment)
+            masks.add(percept, causes)
+            shares.add(percept)
             observed.add(dict(_numbers(step.observation)))
             inputs.add(percept.frame)
             pixels = inputs[-1]["observation"] if config.settings.observe == "pixels" else None
-            camera.shoot(envs.members[0], pixels)
+            camera.shoot(envs.members[0], pixels, {words for said in causes.values() for words in said})
             steps -= not step.first[0]
             if not steps:
                 break
@@ -175,6 +185,7 @@ def record(policy: Policy, witness: Witness, episodes: int, steps: int, seed: in
         trace,
         trace if own is witness else own.trace(**series, gamma=trace.gamma),
         bans=masks.finish(pipeline.chain),
+        split=functools.partial(shares.split, pipeline.chain),
         extracted=tuple(witness.facts),
         observed=observed.columns(float),
         camera=camera,
@@ -184,8 +195,12 @@ def record(policy: Policy, witness: Witness, episodes: int, steps: int, seed: in
 
 
 def _same_graph(one: Config, other: Config) -> bool:
-    """One text gives two graphs if more plugins bring back what the run dropped."""
-    first, second = ((c.graph_text, c.graph.dropped, len(c.graph.prefer_rules)) for c in (one, other))
+    """Comments and layout make no difference. But one text gives two graphs if more plugins bring back what
+    the run dropped."""
+    first, second = (
+        (repr(compose(c.graph_text or "", "graph")), c.graph.dropped, len(c.graph.prefer_rules))
+        for c in (one, other)
+    )
     return first == second
 
 

@@ -1,9 +1,13 @@
 """The shipped graphs, held against the emulator's RAM."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
+import yaml
 
 import tidqn
+from tidqn.explain.checking import action_table
 from tidqn.graph.tracker import GraphTracker
 from tidqn.plugins.seaquest import ram
 from tidqn.runs.folder import Run
@@ -12,6 +16,14 @@ from tidqn.teaching.hooks import Moment
 
 GRAPHS = ["seaquest", "seaquest-thesis"]
 NOOP, UP, DOWN = 0, 2, 5
+RELEASED = Path(__file__).parents[2] / "release/v1/runs/seaquest/config.yaml"
+
+
+@pytest.fixture
+def released_graph(tmp_path):
+    """The default graph of the first release, with which `seaquest-taught` trained."""
+    (tmp_path / "released.yaml").write_text(yaml.safe_load(RELEASED.read_text())["graph_text"])
+    return tmp_path / "released.yaml"
 
 
 @pytest.fixture(scope="module")
@@ -38,13 +50,34 @@ def eventful(bench):
     return bench.record(game, actions())
 
 
+def follow(graph, game, step_of):
+    tracker, states = GraphTracker(graph, 1), []
+    for t, reward in enumerate(game.rewards):
+        now = {fact: values[t : t + 1] for fact, values in game.facts.items()}
+        states.append(tracker.update(step_of(0, reward, first=t == 0), np.zeros(1, int), now))
+    return states
+
+
+def test_the_shipped_agent_counts_only_real_trips_for_air_and_masks_and_pays_as_it_trained(
+    eventful, step_of, released_graph
+):
+    def followed(graph):
+        states = follow(graph, eventful, step_of)
+        table = action_table(graph.forbid_rules, len(graph.action_names))
+        taught = [[*s.forbidding[0] @ table, *s.potential, s.rewards.sum(), *s.penalties[0]] for s in states]
+        air = list(graph.tasks).index("replenish_oxygen")
+        return taught, [(s.eligible[0, air], s.completed[0, air]) for s in states]
+
+    stored = followed(Run.open("seaquest-taught").config.graph)
+    released, default = (followed(tidqn.configure(graph=name).graph) for name in (released_graph, "seaquest"))
+    assert stored[0] == released[0] != default[0]
+    assert stored[1] == default[1] != released[1]
+
+
 @pytest.mark.parametrize("name", GRAPHS)
 def test_tasks_are_done_when_they_happen_and_rest_in_a_rescue_or_a_death(eventful, step_of, name):
     graph, facts = tidqn.configure(graph=name).graph, eventful.facts
-    tracker, states = GraphTracker(graph, 1), []
-    for t, reward in enumerate(eventful.rewards):
-        now = {fact: values[t : t + 1] for fact, values in facts.items()}
-        states.append(tracker.update(step_of(0, reward, first=t == 0), np.zeros(1, int), now))
+    states = follow(graph, eventful, step_of)
     eligible, completed = (
         dict(zip(graph.tasks, np.concatenate([getattr(state, field) for state in states]).T, strict=True))
         for field in ("eligible", "completed")
@@ -64,8 +97,7 @@ def test_tasks_are_done_when_they_happen_and_rest_in_a_rescue_or_a_death(eventfu
 
 @pytest.mark.parametrize("name", GRAPHS)
 @pytest.mark.parametrize("join", ["concatenate", "adjacency"])
-def test_the_completion_input_fits_runs_of_the_shipped_agents_graph(played, tmp_path, name, join):
-    (tmp_path / "stored.yaml").write_text(Run.open("seaquest-taught").config.graph_text)
+def test_the_completion_input_fits_runs_of_the_released_graph(played, released_graph, name, join):
     facts = played.facts | {"no_diver": played.facts["divers_visible"] == 0}
     size = len(played.rewards)
     facts |= dict.fromkeys(["up_left", "up_right", "down_left", "down_right"], np.zeros(size))
@@ -81,4 +113,4 @@ def test_the_completion_input_fits_runs_of_the_shipped_agents_graph(played, tmp_
 
     # Only edges and eligibility differ, and only while the game ignores actions.
     under_way = (facts["at_surface"] + facts["dying"] == 0) | (join == "concatenate")
-    np.testing.assert_array_equal(bits(name)[under_way], bits(tmp_path / "stored.yaml")[under_way])
+    np.testing.assert_array_equal(bits(name)[under_way], bits(released_graph)[under_way])

@@ -80,9 +80,10 @@ def test_links_within_the_page_keep_the_step_in_the_address(tab, url):
     tab.shows(2, 6)
     tab.click("header a")
     tab.shows(2, 6)
-    assert tab.evaluate("scrollY") > 0
+    assert tab.evaluate("[scrollY > 0, document.activeElement.id]") == [True, "audit"]
     tab.click(".deviations a")
     tab.shows(1, 40)
+    assert tab.evaluate("document.activeElement.id") == "player"
     tab.back()
     tab.shows(2, 6)
 

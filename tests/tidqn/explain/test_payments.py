@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tidqn.explain.payments import payers
+from tidqn.explain.payments import finest_payers, payers
 
 GRAPH = "tasks: {coin: {done: obs == 1, reward: 1}, walk: {progress: obs + 2 * prev(obs)}}"
 
@@ -24,5 +24,36 @@ def test_a_plugins_own_reward_is_not_put_down_to_a_task(scripted, tmp_path, need
         "    def shape_reward(self, moment):\n"
         f"        return {{'events': {amount} * (moment.step.observation == 1)}}\n"
     )
-    (tip,) = payers(scripted(GRAPH, "R", plugins=[str(tmp_path / f"tip{amount}.py")])[0].own)
+    (tip,) = finest_payers(scripted(GRAPH, "R", plugins=[str(tmp_path / f"tip{amount}.py")])[0])
     assert (tip.source, tip.node, tip.amounts.sum()) == ("events", None, amount)
+
+
+def shares(scripted, tmp_path, graph, reward):
+    """What each task is found to bring about of a plugin's reward, in a walk down the corridor."""
+    path = tmp_path / f"wage{abs(hash(reward))}.py"
+    path.write_text(
+        "import tidqn\n"
+        "class Wage(tidqn.Plugin):\n"
+        "    needs, calls = ('graph',), 0\n"
+        "    @tidqn.hookimpl\n"
+        "    def shape_reward(self, moment):\n"
+        "        now, before, self.calls = moment.graph, moment.before, self.calls + 1\n"
+        f"        return {{'wage': {reward}}}\n"
+    )
+    found = finest_payers(scripted(graph, "R", plugins=[str(path)])[0])
+    return {payer.node: payer.amounts.tolist() for payer in found}
+
+
+def test_tasks_that_pay_on_one_step_each_get_their_own_share(scripted, tmp_path):
+    graph = "tasks: {a: {needs: [obs < 3]}, idle: {}, b: {done: obs % 2 == 0, times: 2}}"
+    reward = "now.eligible @ [1, 0, 0] + (now.stage - before.stage) @ [0, 0, 8] + moment.terminal * 7"
+    assert shares(scripted, tmp_path, graph, reward) == {
+        "a": [0, 1, 1, 0, 0, 0],
+        "b": [0, 0, 4, 0, 4, 0],
+        None: [0, 0, 0, 0, 0, 7],
+    }
+
+
+def test_a_reward_that_does_not_come_out_the_same_again_is_not_split(scripted, tmp_path):
+    found = shares(scripted, tmp_path, "tasks: {a: {}}", "now.eligible[:, 0] * self.calls")
+    assert found == {None: [0, 2, 3, 4, 5, 6]}

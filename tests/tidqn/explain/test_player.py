@@ -50,7 +50,7 @@ def test_a_step_says_what_was_played_what_spoke_against_it_and_who_paid(opened, 
             "total": ("1.25", "6.75"),
         }
         go(page, 2)
-        assert "enter is done, and paid 3, after right at step 1." in page.inner_text("#events")
+        assert "enter is done after action right at step 1, and paid 3." in page.inner_text("#events")
         assert rewards(page)["leave progress"] == ("-5", "0")
         go(page, 3)
         assert "would leave no action, so it was ignored" in page.inner_text("#bans")
@@ -65,12 +65,57 @@ def test_an_audited_graph_is_not_said_to_have_masked_or_paid(opened, scripted_pa
     path = scripted_page(own, "R", against=GRAPH, plugins=["shaping", "masking"])
     with opened(path, "#game=1&step=1") as page:
         assert page.locator("#bans li").all_inner_texts() == [
-            "left: masked by the forbid rule of mine (task on line 1).",
-            "right: forbidden by the forbid rule of leave when obs == 1 (line 7), which no mask applied.",
+            "left: masked by the forbid rule of mine (task on line 1 of the run's graph).",
+            "right: forbidden by the forbid rule of leave when obs == 1 (line 7 of the audited graph), "
+            "which no mask applied.",
         ]
         assert page.inner_text("#q .chosen .note") == "played forbidden2"
         assert rewards(page) == {"environment": ("0", "0"), "mine done": ("4", "4"), "total": ("4", "4")}
         assert "The run's own shaping was not checked" in page.inner_text("#audit")
+
+
+def test_each_task_is_named_beside_its_milestone(opened, scripted_page):
+    graph = "tasks: {key: {done: obs == 1}, door: {needs: [key], done: obs == 3}}"
+    with opened(scripted_page(graph, "R", plugins=["milestones"]), "#game=1&step=2") as page:
+        paid = rewards(page)
+        assert list(paid) == ["environment", "key (milestones)", "door (milestones)", "total"]
+        assert (paid["key (milestones)"], paid["door (milestones)"]) == (("0", "1"), ("1", "1"))
+        go(page, 3)
+        assert page.inner_text("#events") == "door is done after action right at step 2, and paid 1."
+
+
+def test_a_rule_that_moved_is_the_same_rule_and_each_line_can_be_read(opened, scripted_page):
+    own = "tasks: {go: {forbid: [{when: obs == 1, actions: [left]}]}}"
+    edited = "# <b>\ntasks:\n  go:\n    forbid: [{when: obs==1, actions: [left, right]}]"
+    with opened(scripted_page(own, "R", against=edited, plugins=["masking"]), "#game=1&step=1") as page:
+        assert [ban.partition(" by ")[0] for ban in page.locator("#bans li").all_inner_texts()] == [
+            "left: masked",
+            "right: forbidden",
+        ]
+        for link, line in zip(page.locator("#bans a").all(), [own, edited.splitlines()[3]], strict=True):
+            link.click()
+            assert page.inner_text(":focus") == line
+        assert page.inner_text("#audited-line-1") == "# <b>"
+
+
+def test_a_graph_with_only_another_layout_is_the_runs_own(opened, scripted_page):
+    own = "tasks: {coin: {done: obs == 1, reward: 1, forbid: [left]}}"
+    edited = "# Mine.\ntasks:\n  coin: {done: 'obs == 1', reward: 1, forbid: [left]}"
+    with opened(scripted_page(own, "RL", against=edited, plugins=["masking", "shaping"])) as page:
+        assert page.inner_text("#bans") == "left: masked by the forbid rule of coin (task on line 3)."
+        assert page.locator(".lines li").all_inner_texts() == edited.splitlines()
+        assert page.inner_text("header .alarm").startswith("Reward farming.")
+
+
+def test_numbers_show_no_noise_and_lose_no_units(opened, scripted_page):
+    graph = """\
+        facts: {noise: 0.1 * 3 - 0.3, small: 0.00001 * obs, large: 1234567 * obs}
+        tasks: {walk: {progress: obs / 7}}
+    """
+    with opened(scripted_page(graph, "R", plugins=["shaping"], gamma=1), "#game=1&step=1") as page:
+        assert page.locator("#facts dd").all_inner_texts() == ["0", "0.00001", "1234567", "1"]
+        go(page, 5)
+        assert rewards(page)["walk progress"][1] == "0"
 
 
 def test_a_product_mask_and_a_clipped_reward_are_told_as_such(opened, scripted_page):
@@ -122,13 +167,13 @@ def test_one_jumps_along_one_lane(opened, busy):
         assert page.inner_text("#step") == "29"
 
 
-def test_keys_are_left_to_menus_and_to_scrolling(opened, busy):
+def test_other_keys_are_left_to_menus_and_to_scrolling(opened, busy):
     with opened(busy, height=300) as page:
         page.keyboard.press("Space")
         page.wait_for_function("() => scrollY > 0")
         assert page.inner_text("#play") == "Play"
         page.focus("#game")
-        page.keyboard.press("ArrowRight")
+        page.keyboard.press("ArrowDown")
         assert page.url.endswith("#game=2&step=0")
         page.focus("#scrubber")
         page.keyboard.press("ArrowRight")
@@ -136,6 +181,20 @@ def test_keys_are_left_to_menus_and_to_scrolling(opened, busy):
         page.evaluate("document.activeElement.blur(); scrollTo(0, 1e6)")
         page.keyboard.press("ArrowRight")
         assert page.inner_text("#step") == "1"
+
+
+def test_the_arrows_step_whatever_overflows_and_has_the_focus(opened, scripted_page):
+    needs = ", ".join(f"obs != {number}" for number in range(12))
+    with opened(scripted_page(f"tasks: {{wide: {{needs: [{needs}]}}}}", "RL"), width=320) as page:
+        page.evaluate("document.getElementById('count').textContent = '1000 of 1125'")
+        assert page.evaluate("document.documentElement.scrollWidth") == 320
+        assert page.evaluate("(e => e.scrollWidth > e.clientWidth)(document.getElementById('graph'))")
+        page.evaluate("document.querySelector('h1').style.width = '900px'")
+        for step, part in enumerate(["body", "#graph", "#game", "#lane", "#scrubber", "#play"], 1):
+            page.focus(part)
+            page.keyboard.press("ArrowRight")
+            assert page.inner_text("#step") == str(step)
+        assert page.input_value("#lane") == "All lanes"
 
 
 def test_a_narrow_window_shows_the_controls_with_all_q_values(opened, scripted_page):
@@ -186,6 +245,33 @@ class Screen(gymnasium.Env):
 
 gymnasium.register("ExplainPainter-v0", Painter)
 gymnasium.register("ExplainScreen-v0", Screen)
+
+
+def test_the_cause_of_a_mask_is_ringed_on_the_frame(opened, scripted_page, monkeypatch, tmp_path):
+    (tmp_path / "dodger.py").write_text(
+        "import tidqn\n"
+        "class Dodger(tidqn.Plugin):\n"
+        "    @tidqn.hookimpl\n"
+        "    def mask_actions(self, moment):\n"
+        "        self.causes = {'a rock': [1]} if moment.step.first[0] else {}\n"
+        "        return [[True, not self.causes]]\n"
+        "    @tidqn.hookimpl\n"
+        "    def explain_mask(self):\n"
+        "        return self.causes\n"
+        "    @tidqn.hookimpl\n"
+        "    def locate_objects(self):\n"
+        "        return dict.fromkeys(['rock', *self.causes], [[20, 30, 10, 10]])\n"
+    )
+    monkeypatch.setattr(Painter, "drawings", [np.zeros((64, 64, 3), np.uint8)] * 3)
+    path = scripted_page(None, "L", env="ExplainPainter-v0", plugins=[str(tmp_path / "dodger.py")])
+    beside = "[...document.getElementById('frame').getContext('2d').getImageData(192, 350, 1, 1).data]"
+    with opened(path) as page:
+        assert page.inner_text("#bans") == "Action 1: masked by a rock."
+        assert "a rock" not in page.inner_text("#kinds")
+        for step, colour in enumerate([[0xB3, 0x26, 0x1E], [0, 0, 0]]):
+            go(page, step)
+            page.wait_for_selector(f"#frame[data-moment='{step}']")
+            assert page.evaluate(beside)[:3] == colour
 
 
 def test_the_networks_input_stands_in_under_its_own_name(opened, scripted_page):

@@ -13,11 +13,27 @@ function makeAction() {
   // A product only changes Q-values, but what the environment forbids is never played.
   const zeroes = (ban) => data.byProduct && ban.effect === "masked" && !ban.binding;
 
+  function named(actions) {
+    const names = actions.map((action) => data.actions[action]).join(", ");
+    return /^\d/.test(names) ? `Action${actions.length > 1 ? "s" : ""} ${names}` : names;
+  }
+
   function sentence(ban) {
-    const names = ban.actions.length === data.actions.length ? "Every action" : ban.actions.map((action) => data.actions[action]).join(", ");
+    const names = ban.actions.length === data.actions.length ? "Every action" : named(ban.actions);
     if (ban.effect === "ignored") return `${names}: ruled out by ${ban.by}, but that mask would leave no action, so it was ignored.`;
     if (ban.effect === "forbidden") return `${names}: forbidden by ${ban.by}, which no mask applied.`;
     return `${names}: masked by ${ban.by}.${zeroes(ban) ? " This mask only sets the Q-value to 0." : ""}`;
+  }
+
+  // The number of a line leads to that line, in the text that it counts in.
+  function list(ban) {
+    const item = add(byId("bans"), "li");
+    const text = ban.effect === "forbidden" && byId("audited-text") ? "audited" : "own";
+    const whose = byId("audited-text") ? ` of the ${text === "own" ? "run's" : "audited"} graph` : "";
+    sentence(ban).split(/(?<=\((?:task on )?)line (\d+)(?=\))/).forEach((part, index) => {
+      if (index % 2) add(item, "a", `line ${part}${whose}`).href = `#${text}-line-${part}`;
+      else item.append(part);
+    });
   }
 
   function tell(moment, bans) {
@@ -25,7 +41,7 @@ function makeAction() {
     line.textContent = acts(moment) ? "Played " : `Nothing was played: ${ENDINGS[data.endings[gameOf(moment)]]}.`;
     if (!acts(moment)) return;
     const [action, q] = [data.action[moment], data.q[moment]];
-    add(line, "strong", data.actions[action]);
+    add(line, "strong", named([action]).replace(/^Action (?=\d)/, "action "));
     let why = q.some((value) => value > q[action]) ? "the best action that was allowed" : "the action with the highest Q-value";
     if (bans.some(zeroes)) why = "the best action once masked Q-values are 0";
     if (q.includes(null)) why = "by Q-values that are not finite";
@@ -50,7 +66,7 @@ function makeAction() {
       add(mark, "sup", against.map((ban) => bans.indexOf(ban) + 1).join(","));
     });
     byId("bans").replaceChildren();
-    for (const ban of bans) add(byId("bans"), "li", sentence(ban));
+    bans.forEach(list);
     tell(moment, bans);
     if (data.heads.length) byId("head").textContent = data.heads[data.head[moment]];
   };

@@ -1,6 +1,7 @@
 // The address names the moment that is shown: #game=2&step=340.
 const hashOf = (moment) => `#game=${gameOf(moment) + 1}&step=${stepOf(moment)}`;
-const sectionOf = (hash) => (["#audit", "#maps"].includes(hash) ? byId(hash.slice(1)) : null);
+// The parts of the page that links lead to are those that can only get the focus that way.
+const sectionOf = (hash) => (byId(hash.slice(1))?.getAttribute("tabindex") === "-1" ? byId(hash.slice(1)) : null);
 
 // The moment that a hash names. If the page lacks it, the nearest one and a complaint.
 function readHash(hash) {

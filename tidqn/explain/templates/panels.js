@@ -7,7 +7,17 @@ function makeGraph() {
   const drawing = holder.firstElementChild;
   drawing.style.minWidth = `${SMALLEST_SCALE * drawing.viewBox.baseVal.width}px`;
   const shapes = holder.querySelectorAll(".node");
+  let followed = null;
+  // The arrow keys never scroll the drawing, so it follows the current task.
+  function follow(task) {
+    if (!task || task === followed) return;
+    followed = task;
+    const [shape, view] = [shapes[task.node], holder].map((one) => one.getBoundingClientRect());
+    if (shape.left < view.left || shape.right > view.right) holder.scrollLeft += shape.left - view.left - (view.width - shape.width) / 2;
+    if (shape.top < view.top || shape.bottom > view.bottom) holder.scrollTop += shape.top - view.top - (view.height - shape.height) / 2;
+  }
   return (moment) => {
+    follow(data.tasks[data.leading[moment]]);
     for (const { node, spans } of [...data.conditions, ...data.constraints, ...data.tasks]) {
       shapes[node].classList.toggle("on", holds(spans, moment));
     }
@@ -26,5 +36,8 @@ function makeFacts() {
     add(row, "dt", name).title = name;
     return add(row, "dd");
   });
-  return (moment) => cells.forEach((cell, index) => (cell.textContent = format(data.facts[index][1][moment])));
+  return (moment) => cells.forEach((cell, index) => {
+    const value = data.facts[index][1][moment];
+    [cell.textContent, cell.title] = [format(value), value ?? ""];
+  });
 }

@@ -24,7 +24,10 @@ function embedded(script) {
 }
 
 function format(value) {
+  // What rounding leaves of a sum or a difference that should be 0.
+  const NOISE = 1e-9;
   if (value === null) return "not finite";
+  if (Math.abs(value) < NOISE) return "0";
   return String(Math.abs(value) >= 1000 ? Math.round(value) : Number(value.toPrecision(4)));
 }
 

@@ -30,10 +30,15 @@ function go(moment, kind = null) {
   gesture = kind;
 }
 
+function reveal(part) {
+  part.scrollIntoView({ block: part.matches("li") ? "center" : "start" });
+  part.focus({ preventScroll: true });
+}
+
 function jump(moment) {
   play(false);
   go(moment);
-  byId("player").scrollIntoView();
+  reveal(byId("player"));
 }
 
 function play(on) {
@@ -55,7 +60,7 @@ function followAddress() {
   show(moment, false);
   byId("bad-link").hidden = !complaint;
   byId("bad-link").textContent = complaint ? `${complaint} Showing game ${gameOf(now) + 1}, step ${stepOf(now)} instead.` : "";
-  target?.scrollIntoView();
+  if (target) reveal(target);
 }
 
 const commands = {
@@ -76,8 +81,9 @@ addEventListener("click", (event) => {
   if (!hash || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   // Left to the browser, a link to a section would take the step out of the address.
   event.preventDefault();
-  if (sectionOf(hash)) sectionOf(hash).scrollIntoView();
-  else jump(readHash(hash).moment);
+  if (!sectionOf(hash)) return jump(readHash(hash).moment);
+  history.pushState(history.state, "");
+  reveal(sectionOf(hash));
 });
 
 makeMaps(jump);

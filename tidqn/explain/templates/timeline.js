@@ -2,9 +2,9 @@
 function makeLanes() {
   const events = (moments, text) => moments.map((moment) => ({ moment, text }));
   function completion(name, moment) {
-    const payer = data.payers.find(({ task }) => task === name);
-    const paid = payer && paidAt(payer, moment) ? `, and paid ${format(paidAt(payer, moment))}` : "";
-    return { moment, text: `${name} is done${paid}, after ${data.actions[data.action[moment - 1]]} at step ${stepOf(moment) - 1}.` };
+    const amount = data.payers.reduce((sum, payer) => sum + (payer.task === name ? paidAt(payer, moment) : 0), 0);
+    const paid = amount ? `, and paid ${format(amount)}` : "";
+    return { moment, text: `${name} is done after action ${data.actions[data.action[moment - 1]]} at step ${stepOf(moment) - 1}${paid}.` };
   }
   const lanes = data.tasks.map(({ name, spans, done }, index) => (
     { name, spans, colour: taskColour(index), events: done.map((moment) => completion(name, moment)) }

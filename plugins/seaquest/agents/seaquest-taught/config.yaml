@@ -61,13 +61,15 @@ shaping:
   env_reward: true
 graph_text: |
   # Seaquest: pick up six divers and bring them to the surface, without being hit or running out of air.
+  # It masks and pays exactly as the graph that this agent trained with, whose replenish_oxygen also held
+  # the steps of wait_for_tank, and counted them as trips for air.
   format: 1
 
   facts:
     margin: min(2, clearance)  # Pixels to keep from a hit, or as many as the best move keeps.
     calm: clearance_still >= 2  # Otherwise only safety forbids a move, so that a safe one is always left.
 
-  # These eight are the completion vector. The locator supplies no_diver and the four quadrants.
+  # The locator supplies no_diver and the four quadrants.
   conditions:
     one_diver: divers >= 1
     two_divers: divers >= 2
@@ -77,6 +79,10 @@ graph_text: |
     six_divers: divers >= 6
     diver_on_screen: {when: not no_diver, auxiliary: true}
     oxygen_low: {when: oxygen < 0.25, auxiliary: true}
+    needs_air: {when: oxygen_low and not (at_surface or rescuing or dying), auxiliary: true}
+
+  completion:
+    [one_diver, two_divers, three_divers, four_divers, five_divers, six_divers, diver_on_screen, oxygen_low]
 
   tasks:
     fight:
@@ -113,11 +119,17 @@ graph_text: |
 
     replenish_oxygen:
       priority: 2
-      needs: [one_diver, not six_divers, oxygen_low]
-      done: at_surface and not rescuing
+      needs: [one_diver, not six_divers, needs_air]
+      done: rose(at_surface) and not (six_divers or prev(dying))  # A respawn is no trip for air.
       progress: 1.5 * (1 - depth)
       forbid: [{when: calm, actions: [DOWN*]}]
       effects: [oxygen refills, one diver fewer]
+
+    wait_for_tank:  # The game empties the tank in a rescue or a death, and then fills a new one.
+      priority: 2
+      needs: [one_diver, not six_divers, oxygen_low, not needs_air]
+      progress: 1.5 * (1 - depth)
+      forbid: [{when: calm, actions: [DOWN*]}]
 
     surface_with_six:
       priority: 3
