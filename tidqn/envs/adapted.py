@@ -9,10 +9,9 @@ import numpy as np
 from gymnasium import spaces
 
 from tidqn.envs import actions
+from tidqn.envs.scores import layers_of as layers_of, scored
 from tidqn.errors import UserError
 
-LEARNING_REWARD = "tidqn.learning_reward"
-"""The key in `info` of a normalised reward. The step's own reward, and so the score, stays unnormalised."""
 _CONTRACT = (
     "Gymnasium's reset(seed=None, options=None) returns (observation, info), and its step(action) returns "
     "(observation, reward, terminated, truncated, info). For an environment of the old Gym, see Shimmy."
@@ -35,17 +34,14 @@ def with_mask(info: Any, mask: Any) -> Any:
 
 
 class Adapted(gymnasium.Wrapper):
-    """Its actions count from 0, its own mask is in `info`, and its rewards are not normalised."""
+    """Its actions count from 0, and its own mask is in `info`."""
 
     def __init__(self, env: Any, masked: bool, raw_rewards: bool = True) -> None:
-        super().__init__(env)
+        """With `raw_rewards` it pays the score, and what its wrappers pay goes into `info`."""
+        super().__init__(scored(env) if raw_rewards else env)
         self._own_space = env.action_space
         self.action_space = spaces.Discrete(len(actions.default_names(env.action_space)))
         self._masked, self._mask = masked, mask_method(env) if masked else None
-        normalising = [one for one in layers_of(env) if isinstance(one, gymnasium.wrappers.NormalizeReward)]
-        self._raw = None
-        if normalising and raw_rewards:
-            self._raw = normalising[-1].env = _RewardTap(normalising[-1].env)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observation, info = call_checked(self.env.reset, 2, seed=seed, options=options)
@@ -54,8 +50,6 @@ class Adapted(gymnasium.Wrapper):
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         played = actions.to_env(self._own_space, action)
         observation, reward, terminated, truncated, info = call_checked(self.env.step, 5, played)
-        if self._raw is not None:
-            reward, info = self._raw.take(), {**info, LEARNING_REWARD: reward}
         return observation, reward, terminated, truncated, self._with_mask(info)
 
     def _with_mask(self, info: Any) -> Any:
@@ -64,34 +58,15 @@ class Adapted(gymnasium.Wrapper):
         return with_mask(info, info[actions.MASK_KEY]) if self._masked and actions.MASK_KEY in info else info
 
 
-class _RewardTap(gymnasium.RewardWrapper):
-    _total = 0.0
-
-    def reward(self, reward: Any) -> Any:
-        self._total += float(reward)
-        return reward
-
-    def take(self) -> float:
-        total, self._total = self._total, 0.0
-        return total
-
-
-def layers_of(env: Any) -> list[Any]:
-    """Its wrappers, outermost first."""
-    layers = []
-    while isinstance(env, gymnasium.Wrapper):
-        layers.append(env)
-        env = env.env
-    return layers
-
-
 def call_checked(method: Callable[..., Any], values: int, *arguments: Any, **options: Any) -> Any:
     """Call `reset` or `step`. An error from the environment's own code keeps its traceback."""
     try:
         result = method(*arguments, **options)
     except (AssertionError, AttributeError, TypeError, ValueError) as error:
         *_, (innermost, _) = traceback.walk_tb(error.__traceback__)
-        if not innermost.f_globals["__name__"].startswith(("gymnasium.wrappers", "gymnasium.core", __name__)):
+        if not innermost.f_globals["__name__"].startswith(
+            ("gymnasium.wrappers", "gymnasium.core", __package__)
+        ):
             raise
         fault = f"does not fit Gymnasium: {error}"
     else:

@@ -12,11 +12,12 @@ import gymnasium
 from gymnasium import spaces
 
 from tidqn.envs import actions, atari, factories, statistics, workers
-from tidqn.envs.adapted import Adapted, layers_of
+from tidqn.envs.adapted import Adapted
 from tidqn.envs.atari_options import read_options
 from tidqn.envs.interface import DEFAULT_TIME_LIMIT, Environments, EnvSpec
 from tidqn.envs.legal import LegalActions
 from tidqn.envs.listed import ListedEnvironments
+from tidqn.envs.scores import layers_of
 from tidqn.errors import UserError, suggest
 from tidqn.settings import local_code
 from tidqn.settings.schema import Settings

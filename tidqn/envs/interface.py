@@ -21,6 +21,7 @@ class Step:
     observation: Any
     """Gymnasium's observations, stacked: an array, or a dict or tuple of arrays. Atari: [N, 210, 160, 3]."""
     reward: np.ndarray
+    """The environment's own, beneath any wrapper. An episode's sum is its score."""
     terminated: np.ndarray
     truncated: np.ndarray
     first: np.ndarray

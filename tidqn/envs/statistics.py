@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium.wrappers.utils import RunningMeanStd
 
-from tidqn.envs.adapted import layers_of
+from tidqn.envs.scores import layers_of
 from tidqn.errors import UserError
 
 Statistics = list[dict[str, Any]]

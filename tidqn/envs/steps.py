@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from tidqn.envs.interface import Step
+from tidqn.envs.scores import LEARNING_REWARD
 from tidqn.errors import UserError
 
 DEEPEST_INFO = 8
@@ -22,14 +23,14 @@ def make_step(space: spaces.Space, rows: Sequence[tuple[Any, ...]], first: np.nd
     """Stack the five-value results of single environments."""
     observations, rewards, terminated, truncated, infos = zip(*rows, strict=True)
     reward = _column(rewards, np.float64, "a reward")
-    if not np.isfinite(reward).all():
-        raise UserError("The environment gave a reward that is not a finite number.")
     over = _column(terminated, bool, "a `terminated`")
     cut = _column(truncated, bool, "a `truncated`") & ~over
     absent: dict[tuple[str, ...], np.ndarray] = {}
     if not all(issubclass(kind, Mapping) for kind in set(map(type, infos))):
         raise UserError("The environment gave an `info` that is not a dict. With nothing to say, give {}.")
     info = _stack_infos(infos, (), absent)
+    if not np.isfinite(reward + info[LEARNING_REWARD] if LEARNING_REWARD in info else reward).all():
+        raise UserError("The environment gave a reward that is not a finite number.")
     return Step(stack_observations(space, observations), reward, over, cut, first, info, absent)
 
 

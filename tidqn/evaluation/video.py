@@ -17,6 +17,7 @@ import numpy as np
 from tidqn.envs.atari_options import read_options
 from tidqn.envs.catalogue import describe, make_single
 from tidqn.envs.frames import NO_RENDER_MODE, NoFrameError, declares_frames, render_frame
+from tidqn.envs.scores import LEARNING_REWARD
 from tidqn.errors import UserError, suggest
 from tidqn.evaluation import storage
 from tidqn.evaluation.games import under
@@ -98,15 +99,18 @@ def replay(game: RecordedGame, **options: Any) -> Generator[Any, None, None]:
     with contextlib.closing(make_single(spec, under(conditions.protocol, settings), **options)) as env:
         env.reset(seed=game_randomness(game.test_seed, game.episode)[0])
         yield env
-        rewards, over = [], False
+        rewards, wrapped, over = [], [], False
         for action in game.actions.tolist():
-            _, reward, terminated, truncated, _ = env.step(action)
+            _, reward, terminated, truncated, info = env.step(action)
             rewards.append(float(np.asarray(reward).item()))
+            wrapped.append(info.get(LEARNING_REWARD, rewards[-1]))
             yield env
             if over := terminated or truncated:
                 break
     score = math.fsum(rewards)
-    if not (over and len(rewards) == len(game.actions) and math.isclose(score, game.score, abs_tol=1e-9)):
+    # Evaluations of earlier releases recorded what the wrappers paid.
+    same = any(math.isclose(total, game.score, abs_tol=1e-9) for total in (score, math.fsum(wrapped)))
+    if not (over and len(rewards) == len(game.actions) and same):
         raise UserError(
             f"The replay scored {score:g} in {len(rewards):,} steps, and so is not the recorded game. "
             f"{conditions.env} has changed since, or draws random numbers that its seed does not set."

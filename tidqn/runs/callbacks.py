@@ -29,7 +29,8 @@ class Recorder(BatchCallback):
 
     def __init__(self, run: Run, pipeline: Pipeline, state: Mapping[str, Any] | None) -> None:
         self.run, self.pipeline, self.tests = run, pipeline, TestCurve(run, state)
-        self.log = EpisodeLog(run.episodes_file, pipeline.size, pipeline.config)
+        practises = bool(pipeline.chain.implementing("choose_start"))
+        self.log = EpisodeLog(run.episodes_file, pipeline.size, pipeline.config, practises)
         if state is not None:
             self.log.set_state(state["episodes"])
         self._timed = state["rollout"]["timed"] if state else {"warmup": [0, 0.0], "learning": [0, 0.0]}
@@ -58,7 +59,7 @@ class Recorder(BatchCallback):
         self.last_step, self.training.steps = (now, compiled), self.model.step
         if isinstance(self.env, PracticeEnvironments):
             self.pipeline.chain.call("keep_starts", moment=percept.moment, save=self.env.save)
-        if ended := self.log.record(percept, counted, self.model.step):
+        if ended := self.log.record(percept, counted, self.model.step, getattr(self.env, "part_way", None)):
             self.training.episodes += ended
             self.pipeline.chain.call("after_episodes", training=self.training)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tidqn.files import atomic_write
-from tidqn.runs.episodes import REWARD
+from tidqn.runs.episodes import PRACTICE, REWARD, whole_episodes
 
 _TITLES = {
     "steps": "episode length",
@@ -18,15 +18,16 @@ _TITLES = {
 def draw_learning_curve(
     path: Path, episodes: Mapping[str, np.ndarray], tests: Sequence[Sequence[float]], title: str
 ) -> None:
-    """A panel for each measure, with every episode as a dot and a running mean. Tasks share one, as do the
-    sources of shaping. `tests` has rows that begin with a step and a mean score."""
+    """A panel for each measure, with every whole episode as a dot and a running mean. Tasks share one, as do
+    the sources of shaping. `tests` has rows that begin with a step and a mean score."""
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter
 
+    episodes = whole_episodes(episodes)
     panels: dict[str, list[str]] = {"score": []}
     for name, values in episodes.items():
         unpaid = name.startswith((REWARD, "shaping")) and not np.nan_to_num(values).any()
-        if name not in ("episode", "total_steps", "clipped_reward") and not unpaid:
+        if name not in ("episode", "total_steps", "clipped_reward", PRACTICE) and not unpaid:
             panels.setdefault(_TITLES.get(name.partition(".")[0], name.replace("_", " ")), []).append(name)
     steps = episodes["total_steps"]
     window = max(1, len(steps) // 20)

@@ -15,7 +15,7 @@ from tidqn.envs import statistics
 from tidqn.envs.catalogue import make_batch
 from tidqn.errors import UserError
 from tidqn.runs import preflight
-from tidqn.runs.episodes import RECENT, EpisodeLog
+from tidqn.runs.episodes import EpisodeLog
 from tidqn.runs.folder import Run, default_folder, shipped_agents
 from tidqn.runs.practice import practice_environments
 from tidqn.runs.progress import Progress, shown_number
@@ -173,5 +173,5 @@ def _how_well(log: EpisodeLog, tests: TestCurve, step: int) -> str:
         return f"Mean score: {so_far}. None has ended."
     return (
         f"Mean score, with exploration: {shown_number(recent['score'])} in the last "
-        f"{min(RECENT, len(log.rows))} episodes{f', and {so_far}' * log.is_stale()}."
+        f"{len(log.whole)} episodes{f', and {so_far}' * log.is_stale()}."
     )

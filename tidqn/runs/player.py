@@ -14,6 +14,7 @@ from tidqn.envs.actions import MASK_KEY, to_env
 from tidqn.envs.adapted import mask_method, with_mask
 from tidqn.envs.catalogue import make_gymnasium, make_single
 from tidqn.envs.interface import Step
+from tidqn.envs.scores import scored
 from tidqn.envs.steps import make_step
 from tidqn.errors import UserError
 from tidqn.runs.folder import Run
@@ -95,6 +96,7 @@ class Player:
     def make_env(self, **options: Any) -> Any:
         """The run's environment, with its wrappers, and their running statistics frozen as they were.
 
+        It pays the score, whatever its wrappers pay.
         `options` go to `gymnasium.make` or the factory, as `render_mode` does.
         """
         settings, self._made = self._actor.pipeline.config.settings, True
@@ -103,7 +105,7 @@ class Player:
         env = make_gymnasium(self._env, settings, **options)
         statistics.restore(env, self._actor.statistics, frozen=True)
         self._mask = mask_method(env) if settings.env_mask else None
-        return env
+        return scored(env)
 
     def act(self, observation: Any, reward: float = 0.0, info: Mapping[str, Any] | None = None) -> Any:
         """The action for what Gymnasium just gave. On Atari the observation is one RGB frame."""

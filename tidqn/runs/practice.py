@@ -3,6 +3,8 @@
 import functools
 from typing import Any
 
+import numpy as np
+
 from tidqn.envs.catalogue import make_members, make_single
 from tidqn.envs.listed import ListedEnvironments
 from tidqn.errors import UserError
@@ -17,6 +19,8 @@ class PracticeEnvironments(ListedEnvironments):
         make = functools.partial(make_single, config.env, config.settings)
         self._starts = Starts(chain, config, tracker, None if config.env.game else make)
         self._originals = make_members(config.env, config.settings, chain.size)
+        self.part_way = np.zeros(chain.size, bool)
+        """Where the episode began from a saved state."""
         super().__init__(self._originals, config.env.observation_space)
 
     def save(self, row: int) -> Any:
@@ -25,7 +29,9 @@ class PracticeEnvironments(ListedEnvironments):
 
     def open(self, row: int, seed: int | None = None) -> tuple[Any, ...]:
         self.members[row] = original = self._originals[row]
-        if (begun := self._starts.begin(row, original, seed)) is None:
+        begun = self._starts.begin(row, original, seed)
+        self.part_way[row] = begun is not None
+        if begun is None:
             return super().open(row, seed)
         self.members[row], observation, info = begun
         return observation, 0.0, False, False, info

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.envs.adapted import LEARNING_REWARD
 from tidqn.envs.interface import Step
 from tidqn.envs.legal import LegalActions
+from tidqn.envs.scores import LEARNING_REWARD
 from tidqn.errors import UserError
 from tidqn.graph.tracker import GraphState, GraphTracker
 from tidqn.teaching.chain import PluginChain
@@ -37,7 +37,7 @@ class Percept:
     mask: np.ndarray
     """The actions that the environment and all plugins allow."""
     env_reward: np.ndarray
-    """The part of the environment's reward that the agent learns from."""
+    """What the agent learns from, before shaping: the reward of the outermost wrapper, perhaps clipped."""
     shaping: dict[str, np.ndarray]
     """Added rewards, by source."""
     stopped: np.ndarray
