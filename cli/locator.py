@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from tidqn.errors import UserError, suggest
-from tidqn.files import atomic_write
+from tidqn.files.claims import new_output
 
 if TYPE_CHECKING:
     from tidqn.plugins.locator.dataset import Examples, Row
@@ -70,14 +71,14 @@ def collect(
 
 @app.command("import")
 def import_(
-    source: Annotated[Path, Argument(metavar="FOLDER", help="Images, with their CSV; or the CSV itself.")],
+    source: Annotated[Path, Argument(metavar="FOLDER", help="Images, with any CSV; or the CSV itself.")],
     labels: Annotated[Path | None, Option(metavar="FILE", help="The CSV, if not the folder's only.")] = None,
     out: NewData = DATA,
 ) -> None:
-    """Read your own images and their labels.
+    """Read your own images, and their labels if you have any.
 
     The CSV's columns are file_name, no_diver, up_left, down_left, up_right and down_right, and if you like
-    label (the nearest diver's quadrant) and game.
+    label (the nearest diver's quadrant) and game. Other columns are kept.
     """
     from tidqn.plugins.locator.importing import import_images
 
@@ -109,7 +110,8 @@ def label(
                     webbrowser.open(server.url)
         with suppress(KeyboardInterrupt):
             server.serve_forever()
-    counts = server.queue.counts()
+    with server.lock:  # A change may be half written.
+        counts = server.queue.counts()
     print(
         f"\n{counts['checked']:,} of {counts['all']:,} frames are checked, and {counts['unlabelled']:,} have "
         f"no labels. Next: {command('train', data)}"
@@ -125,25 +127,31 @@ def train(
     seed: Seed = 0,
     out: Annotated[Path, Option(metavar="FILE", help="A new file for the weights.")] = Path("locator.npz"),
 ) -> None:
-    """Train a network on labelled frames."""
+    """Train a network on labelled frames, and test it on new games."""
+    from tidqn.plugins.locator.evaluation import judge_on_new_games
     from tidqn.plugins.locator.training import Trainer, starting_weights
 
     name = _classifier(classifier) or "default"
     if name == "heuristic":
         raise UserError("The heuristic classifier has nothing to train. Choose another --classifier.")
-    if out.exists():
-        raise UserError(f"{out} already exists. Choose another --out, or remove it.")
-    examples = _load_examples(data or [DATA])
-    first = starting_weights(name, examples, start)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    print(
-        f"Training {name} from {'trained weights' if first else 'scratch'} on {len(examples.labels):,} "
-        f"frames, {examples.corrected.sum():,} of them checked or corrected."
-    )
-    with atomic_write(out) as file, _progress("Training", updates) as advance:
+    if out.is_dir():
+        raise UserError(f"{out} is a folder. Give --out a file's name, such as {out / 'locator.npz'}.")
+    with new_output(out) as draft:
+        examples = _load_examples(data or [DATA])
+        first = starting_weights(name, examples, start)
+        print(
+            f"Training {name} from {'trained weights' if first else 'scratch'} on {len(examples.labels):,} "
+            f"frames, {examples.corrected.sum():,} of them checked or corrected."
+        )
         _use_one_thread()
-        file.write(Trainer(name).fit(examples, updates, seed, first, advance=advance).content)
-    print(f"Wrote {out}. Use it with: tidqn train --plugins shaping,locator --set locator.weights={out}")
+        with _progress("Training", updates) as advance:
+            weights = Trainer(name).fit(examples, updates, seed, first, advance=advance)
+        draft.write_bytes(weights.content)
+    # `--set` reads its value as YAML, where a name such as `a #2.npz` or `1e3` needs quotes of its own.
+    path = str(out) if re.fullmatch(r"[\w./-]+\.npz", str(out)) else json.dumps(str(out), ensure_ascii=False)
+    setting = shlex.quote(f"locator.weights={path}")
+    print(f"Wrote {out}. Use it with: tidqn train --plugins shaping,locator --set {setting}", flush=True)
+    print(judge_on_new_games(weights, examples))
 
 
 @app.command()
@@ -192,7 +200,7 @@ def evaluate(
 
 @app.command()
 def predict(
-    images: Annotated[list[str], Argument(metavar="IMAGE...", help="Whole screens, of any scale.")],
+    images: Annotated[list[str], Argument(metavar="IMAGE...", help="Whole screens, with any border.")],
     as_json: Annotated[bool, Option("--json", help="Print one JSON object a line.")] = False,
     classifier: Classifier = None,
     weights: WeightsFile = None,

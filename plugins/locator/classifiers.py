@@ -10,7 +10,7 @@ import numpy as np
 
 from tidqn.models import locator_layout as layout
 from tidqn.models.opencv import cv2
-from tidqn.plugins.locator.frames import read_water
+from tidqn.plugins.locator.frames import read_screenshot, read_water
 from tidqn.plugins.locator.heuristic import heuristic_scores
 from tidqn.plugins.locator.labels import decide
 from tidqn.plugins.locator.weights import Weights
@@ -68,4 +68,4 @@ def _compiled(classifier: str, output: str) -> Callable[..., Any]:
 
 def predict_files(paths: Sequence[Path], weights: Weights | None) -> np.ndarray:
     """The labels of pictures of the whole screen, bool [N, 5]."""
-    return decide(classify(weights, read_water(paths)))
+    return decide(classify(weights, read_water(paths, read_screenshot)))

@@ -6,7 +6,6 @@ import json
 import math
 import re
 import shlex
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tidqn import UserError, atomic_write, unknown_format
+from tidqn import UserError, atomic_write, new_output, unknown_format
 from tidqn.plugins.locator import sheet
 from tidqn.plugins.locator.frames import encode_png, read_water
 from tidqn.plugins.locator.labels import LABELS, Positions
@@ -59,20 +58,16 @@ class Examples(NamedTuple):
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """A folder that becomes `path` only once it is whole."""
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise UserError(f"{path} already exists. Choose another --out, or remove it.")
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(".partial", f".{path.name}.", path.parent) as scratch:
-        folder = Path(scratch, "new")
+    with new_output(path) as folder:
         folder.mkdir()
         yield folder
-        folder.replace(path)
 
 
-def command(name: str, folder: Path) -> str:
-    """The command `name` on a data set, to paste into a shell."""
-    return shlex.join(["tidqn", "locator", name, str(folder)])
+def command(*words: str | Path) -> str:
+    """A `tidqn locator` command, to paste into a shell."""
+    # A path that starts with a dash would be taken for an option.
+    texts = (f"./{word}" if isinstance(word, Path) and str(word)[0] == "-" else str(word) for word in words)
+    return shlex.join(["tidqn", "locator", *texts])
 
 
 def write_frame(folder: Path, file_name: str, frame: np.ndarray) -> None:
@@ -88,7 +83,7 @@ def write_manifest(folder: Path, games: Sequence[dict[str, Any]] = ()) -> None:
 
 def read_manifest(folder: Path) -> dict[str, Any]:
     path = folder / MANIFEST
-    if not path.is_file() or not (folder / TABLE).is_file():
+    if not (folder / TABLE).is_file():
         raise UserError(
             f"There is no locator data set at {folder}. Make one with `tidqn locator collect`, or with "
             "`tidqn locator import` from your own images."
@@ -96,8 +91,11 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest = json.loads(path.read_text(encoding="utf-8-sig"))
         newer = manifest["format"] > FORMAT
-    except (ValueError, TypeError, KeyError, RecursionError):
-        raise UserError(f"{path} is damaged. `tidqn locator import {folder}` rescues the labels.") from None
+    except (ValueError, TypeError, KeyError, RecursionError, FileNotFoundError):
+        whole = folder if folder.name not in ("", "..") else folder.resolve()
+        rescue = command("import", folder / TABLE, "--out", whole.with_name(f"{whole.name}-imported"))
+        state = "damaged" if path.exists() else "missing"
+        raise UserError(f"{path} is {state}. This makes a data set of all the labels: {rescue}") from None
     if newer:
         raise unknown_format(folder, manifest["format"], FORMAT)
     return manifest
@@ -125,31 +123,38 @@ def read_rows(folder: Path) -> list[Row]:
 def read_rows_by_line(folder: Path) -> dict[int, Row]:
     read_manifest(folder)
     rows, problems = {}, list[tuple[int, str]]()
-    for number, file_name, labels, nearest, cells in sheet.read_sheet(folder / TABLE, problems):
-        name = PureWindowsPath(file_name)
-        if name.anchor or ".." in name.parts:
-            problems.append((number, f"{file_name} is outside the data set. Use `tidqn locator import`."))
+    for line in sheet.read_sheet(folder / TABLE, problems):
+        name = PureWindowsPath(line.file_name)
         try:
-            positions = tuple(float(cells.pop(key, "").replace(",", ".") or "nan") for key in sheet.POSITIONS)
-            if any(abs(value) > 1000 for value in positions):
-                raise ValueError
-        except ValueError:
-            problems.append((number, "a position is not a number of pixels. Mend it, or clear all six."))
-            continue
-        game, level, source = (cells.pop(name, "") for name in ("game", "level", "source"))
-        level = re.sub(r"[.,]0+$", "", level)
-        rows[number] = Row(name.as_posix(), game, labels, nearest, source.casefold(), level, positions, cells)
+            if name.anchor or ".." in name.parts:
+                raise UserError(f"{line.file_name} is outside the data set. Use `tidqn locator import`.")
+            rows[line.number] = row_of(line, name.as_posix())
+        except UserError as problem:
+            problems.append((line.number, str(problem)))
     sheet.refuse(folder / TABLE, problems)
     if not rows:
         raise UserError(f"{folder / TABLE} lists no frames.")
     return rows
 
 
+def row_of(line: sheet.Line, file_name: str) -> Row:
+    cells = dict(line.others)
+    try:
+        positions = tuple(float(cells.pop(key, "").replace(",", ".") or "nan") for key in sheet.POSITIONS)
+        if any(abs(value) > 1000 for value in positions):
+            raise ValueError
+    except ValueError:
+        raise UserError("a position is not a number of pixels. Mend it, or clear all six.") from None
+    game, level, source = (cells.pop(name, "") for name in ("game", "level", "source"))
+    level = re.sub(r"[.,]0+$", "", level)
+    return Row(file_name, game, line.labels, line.nearest, source.casefold(), level, positions, cells)
+
+
 def paths_of(folder: Path, rows: Sequence[Row]) -> list[Path]:
     if rows and not (folder / "frames").exists() and read_manifest(folder).get("games"):
         raise UserError(
             f"{folder} has labels but not their frames. Regenerate them with "
-            f"`tidqn locator collect --replay {folder} --out FOLDER`, and use FOLDER."
+            f"`{command('collect', '--replay', folder, '--out', 'FOLDER')}`, and use FOLDER."
         )
     return [folder / row.file_name for row in rows]
 

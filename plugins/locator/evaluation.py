@@ -1,8 +1,10 @@
 """Judging classifiers on games that they were not trained on, by the measures of the thesis's appendix A."""
 
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean, pstdev
 from typing import Any
 
@@ -10,14 +12,17 @@ import numpy as np
 
 from tidqn import UserError
 from tidqn.plugins.locator.classifiers import classify, load_classifier
-from tidqn.plugins.locator.dataset import Examples
+from tidqn.plugins.locator.collecting import collect
+from tidqn.plugins.locator.dataset import Examples, load_examples
 from tidqn.plugins.locator.frames import crop_water, read_frame
 from tidqn.plugins.locator.labels import LABELS, decide
 from tidqn.plugins.locator.training import Trainer
-from tidqn.plugins.locator.weights import Weights
+from tidqn.plugins.locator.weights import Weights, load_weights
 
 TIMED_BATCH = 32
 _TIMED_CALLS = 30
+FRESH_FRAMES = 700
+_FRESH_SEED = 2**40
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,28 @@ def score_trained(weights: Weights | None, examples: Examples) -> Outcome:
     name = weights.classifier if weights else "heuristic"
     method = "trained beforehand" if weights else "needs no training"
     return Outcome(name, method, classify(weights, examples.water), _time(weights, examples))
+
+
+def judge_on_new_games(weights: Weights, trained_on: Examples) -> str:
+    """How the weights and the shipped ones do on games that are played now, so no frame need be held back."""
+    seed = _FRESH_SEED
+    while any(f"s{seed}g" in game for game in set(trained_on.game)):
+        seed += 1
+    with tempfile.TemporaryDirectory() as scratch:
+        collect(Path(scratch, "data"), frames=FRESH_FRAMES, seed=seed)
+        fresh = load_examples([Path(scratch, "data")])
+    shown = ~fresh.labels[:, 0]
+    lines = [
+        f"The share of frames with all five labels right, in {len(set(fresh.game))} new games that the "
+        f"emulator labelled ({len(shown):,} frames, {shown.sum():,} with divers):"
+    ]
+    for name, judged in (
+        ("these weights", weights),
+        ("the shipped weights", load_weights(weights.classifier)),
+    ):
+        right = (decide(classify(judged, fresh.water)) == fresh.labels).all(axis=1)
+        lines.append(f"  {name}: {right.mean():.3f}, and {right[shown].mean():.3f} on frames with divers")
+    return "\n".join([*lines, f"  always no_diver: {1 - shown.mean():.3f}"])
 
 
 def measure(outcome: Outcome, examples: Examples, folds: Sequence[np.ndarray]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Frames from image files and videos, and the crop of the water that the classifiers see."""
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,16 @@ from tidqn import UserError
 from tidqn.models import locator_layout as layout
 from tidqn.models.compiling import cached_njit
 from tidqn.models.opencv import cv2
+from tidqn.plugins.locator.borders import find_box, misfit
 from tidqn.plugins.seaquest.geometry import SCREEN_SHAPE
 
 HEIGHT, WIDTH, _ = SCREEN_SHAPE
 WATER_ROWS = slice(layout.TOP, layout.TOP + layout.HEIGHT)
 SHORTEST_SIDE = 64
 MOST_PIXELS = 40_000_000
+_IN_PLACE, _FOUND = 0.5, 1.5
+"""The misfit, in pixels, up to which a picture is taken as it is, and up to which a search has succeeded."""
+_WHOLE = "Seaquest's whole screen, from the sky to the grey panel"
 
 
 def crop_water(frames: np.ndarray) -> np.ndarray:
@@ -49,8 +54,36 @@ def to_screen_size(image: np.ndarray) -> np.ndarray:
     return cv2.resize(image, (WIDTH, HEIGHT), interpolation=method)
 
 
+class _Cutter:
+    """Cuts the screen out of pictures. It tries the last place first, as a video's frames share theirs."""
+
+    def __init__(self) -> None:
+        self._cut: Callable[[np.ndarray], np.ndarray] = np.asarray
+        self._allowed = _IN_PLACE
+
+    def screen(self, image: np.ndarray) -> np.ndarray | None:
+        if misfit(screen := to_screen_size(self._cut(image))) < self._allowed:
+            return screen
+        if (box := find_box(image)) and misfit(screen := to_screen_size(box.cut(image))) < _FOUND:
+            self._cut, self._allowed = box.cut, _FOUND
+            return screen
+        return None
+
+
 def read_frame(path: Path) -> np.ndarray:
-    """A picture of the whole screen, grey or colour and of any scale, as RGB [210, 160, 3]."""
+    """A data set's frame, as RGB [210, 160, 3]. Its labels are for the picture as it is stored."""
+    return to_screen_size(_read_image(path))
+
+
+def read_screenshot(path: Path) -> np.ndarray:
+    """The screen in a user's picture, grey or colour, of any scale or border, as RGB [210, 160, 3]."""
+    screen = _Cutter().screen(_read_image(path))
+    if screen is None:
+        raise UserError(f"{path} does not show {_WHOLE}. Give an uncut screen, with at most a plain border.")
+    return screen
+
+
+def _read_image(path: Path) -> np.ndarray:
     from PIL import Image
 
     if not path.is_file():
@@ -64,15 +97,15 @@ def read_frame(path: Path) -> np.ndarray:
                 )
             if image.mode.startswith("I"):
                 grey = (np.asarray(image) >> 8).astype(np.uint8)
-                return to_screen_size(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB))
-            return to_screen_size(np.asarray(image.convert("RGB")))
+                return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+            return np.asarray(image.convert("RGB"))
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise UserError(f"{path} cannot be read as an image ({error}). Save it as PNG.") from None
 
 
-def read_water(paths: Sequence[Path]) -> np.ndarray:
+def read_water(paths: Sequence[Path], read: Callable[[Path], np.ndarray] = read_frame) -> np.ndarray:
     """The grey crops of image files, [N, 112, 160]."""
-    crops = (crop_water(read_frame(path)[None])[0] for path in paths)
+    crops = (crop_water(read(path)[None])[0] for path in paths)
     return np.fromiter(crops, (np.uint8, (layout.HEIGHT, layout.WIDTH)), len(paths))
 
 
@@ -84,15 +117,23 @@ def encode_png(frame: np.ndarray) -> bytes:
 def video_frames(path: Path, rate: float) -> Iterator[np.ndarray]:
     """`rate` frames for each second of a video, or all that it has if those are fewer."""
     video = cv2.VideoCapture(str(path.resolve()))
+    cutter, index, taken, left_out = _Cutter(), 0, 0, 0
     try:
         step = (video.get(cv2.CAP_PROP_FPS) or rate) / rate
-        index = taken = 0
         while video.grab():
             if index >= round(taken * step):
                 taken += 1
-                yield to_screen_size(cv2.cvtColor(video.retrieve()[1], cv2.COLOR_BGR2RGB))
+                screen = cutter.screen(cv2.cvtColor(video.retrieve()[1], cv2.COLOR_BGR2RGB))
+                if screen is None:
+                    left_out += 1
+                else:
+                    yield screen
             index += 1
         if not taken:
             raise UserError(f"{path} cannot be read as a video. Give an MP4, AVI, MKV or GIF file.")
+        if left_out == taken:
+            raise UserError(f"No frame of {path} shows {_WHOLE}. It may have a plain border, but no more.")
     finally:
         video.release()
+        if 0 < left_out < taken:
+            warnings.warn(f"Left out {left_out:,} frames of {path} that do not show {_WHOLE}.", stacklevel=2)

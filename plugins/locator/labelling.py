@@ -1,13 +1,18 @@
 """The loopback server of the labelling page.
 
-`GET /frame?name=&step=&show=` gives a view: one frame with its image, or none at the queue's end.
+`GET /frame?name=&step=&show=&since=` gives a view: one frame with its image, or none at the queue's end.
 `POST /frame` changes one frame. Frames go by name, so a page outlives a restart of the server.
+
+A page sends a change again until it hears of it, and a copy that it gave up on may still arrive. So a change
+has an id, and the first outcome of an id stands: it is saved once, or never.
 """
 
 import base64
 import json
 import re
 import threading
+import time
+from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -24,6 +29,7 @@ _FILES = {
     "/": ("label.html", "text/html; charset=utf-8"),
     "/label.js": ("label.js", "text/javascript"),
     "/label-drawing.js": ("label-drawing.js", "text/javascript"),
+    "/label-saving.js": ("label-saving.js", "text/javascript"),
     "/label.css": ("label.css", "text/css"),
 }
 _LONGEST_BODY = 10_000
@@ -39,6 +45,7 @@ class LabelServer(ThreadingHTTPServer):
             raise UserError(f"Port {port} is not free ({error.strerror}). Choose another --port.") from None
         self.queue = queue
         self.lock = threading.Lock()
+        self.outcomes: dict[str, tuple[HTTPStatus, dict[str, Any]]] = {}
         self.url = f"http://127.0.0.1:{self.server_port}/"
 
 
@@ -62,7 +69,6 @@ class _Handler(BaseHTTPRequestHandler):
             else:
                 change = self._read_change() if self.command == "POST" else None
                 with self.server.lock:
-                    self.server.queue.refresh()
                     status, view = self._change(*change) if change else self._move(dict(parse_qsl(query)))
                 self._send_json(status, **view)
         except UserError as error:
@@ -70,7 +76,7 @@ class _Handler(BaseHTTPRequestHandler):
         except ConnectionError:
             pass
         except OSError as error:
-            self._send_json(HTTPStatus.INTERNAL_SERVER_ERROR, error=f"{error.strerror or error}.")
+            self._send_json(HTTPStatus.INTERNAL_SERVER_ERROR, error=_reason(error))
 
     do_GET = do_POST = _answer
 
@@ -78,17 +84,37 @@ class _Handler(BaseHTTPRequestHandler):
         queue, step, show = self.server.queue, asked.get("step", "0"), asked.get("show", "all")
         if step not in ("-1", "0", "1") or show not in FILTERS:
             raise UserError(f"`step` is -1, 0 or 1, and `show` one of {', '.join(FILTERS)}.")
+        queue.refresh()
         place = queue.find(asked["name"]) if "name" in asked else None
-        return HTTPStatus.OK, self._view(queue.neighbour(place, int(step), show) if int(step) else place)
+        since = float(asked["since"]) if re.fullmatch(r"\d+(\.\d+)?", asked.get("since", "")) else 0
+        if step == "1" and (place is None or since < queue.started):
+            since = time.time() if place is None else queue.started
+            place = queue.resume(place, show, since)
+        elif step != "0":
+            since = max(since, queue.started)
+            place = queue.neighbour(place, int(step), show, since)
+        return HTTPStatus.OK, {**self._view(place), "since": since}
 
-    def _change(self, file_name: str, version: str, content: Any) -> tuple[HTTPStatus, dict[str, Any]]:
-        queue = self.server.queue
-        place = queue.find(file_name)
-        try:
-            (queue.restore if isinstance(content, dict) else queue.save)(place, content, version)
-        except ConflictError as error:
-            return HTTPStatus.CONFLICT, {"error": str(error), **self._view(place)}
-        return HTTPStatus.OK, self._view(place)
+    def _change(self, key: str, name: str, version: str, content: Any) -> tuple[HTTPStatus, dict[str, Any]]:
+        queue, outcomes = self.server.queue, self.server.outcomes
+        if key not in outcomes:
+            try:
+                queue.refresh()
+                write = queue.restore if isinstance(content, dict) else queue.save
+                outcomes[key] = HTTPStatus.OK, {"saved": write(name, content, version)}
+            except ConflictError as error:
+                outcomes[key] = HTTPStatus.CONFLICT, {"error": str(error)}
+            except (UserError, OSError) as error:
+                outcomes[key] = HTTPStatus.BAD_REQUEST, {"error": _reason(error)}
+        status, outcome = outcomes[key]
+        # Whatever has become of the table since, the page must hear the outcome.
+        with suppress(UserError):
+            return status, {
+                **outcome,
+                **self._view(queue.place(name)),
+                "conflict": status == HTTPStatus.CONFLICT,
+            }
+        return status, outcome
 
     def _view(self, place: int | None) -> dict[str, Any]:
         queue, frame = self.server.queue, None
@@ -110,21 +136,22 @@ class _Handler(BaseHTTPRequestHandler):
         is_loopback = re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", host) is not None
         return is_loopback and self.headers.get("Origin") in (None, f"http://{host}")
 
-    def _read_change(self) -> tuple[str, str, tuple[bool, ...] | dict[str, str]]:
-        """A frame's name, its version as the page saw it, and its new labels or the cells to put back."""
+    def _read_change(self) -> tuple[str, str, str, tuple[bool, ...] | dict[str, str]]:
+        """Its id, the frame's name and version as the page saw them, and new labels or cells to put back."""
         try:
             length = int(self.headers.get("Content-Length", ""))
             if self.headers.get_content_type() == "application/json" and 0 <= length <= _LONGEST_BODY:
                 change = json.loads(self.rfile.read(length))
-                name, version, cells = change["file_name"], change["version"], dict(change.get("cells", {}))
+                names = change["id"], change["file_name"], change["version"]
+                cells = dict(change.get("cells", {}))
                 labels = () if cells else tuple(change["labels"][label] for label in LABELS)
-                texts = (name, version, *cells.values())
+                texts = (*names, *cells.values())
                 if all(type(text) is str for text in texts) and all(type(on) is bool for on in labels):
-                    return name, version, cells or labels
+                    return *names, cells or labels
         except (ValueError, TypeError, KeyError, RecursionError):
             pass
         raise UserError(
-            "A change is JSON with `file_name`, `version`, and true or false for each of five `labels`."
+            "A change is JSON with `id`, `file_name`, `version`, and true or false for each of five `labels`."
         )
 
     def _send_json(self, status: HTTPStatus, **content: Any) -> None:
@@ -142,3 +169,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("X-Content-Type-Options", "nosniff")
         self.end_headers()
         self.wfile.write(body)
+
+
+def _reason(error: UserError | OSError) -> str:
+    return f"{error.strerror or error}." if isinstance(error, OSError) else str(error)

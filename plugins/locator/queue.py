@@ -1,6 +1,8 @@
 """The frames that the labelling page goes through, and the changes that it makes to them."""
 
 import hashlib
+import itertools
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,7 +43,7 @@ class _Entry(NamedTuple):
 
 
 class Queue:
-    """A data set's frames, the least certain first, and those already checked on the page last.
+    """A data set's frames, those already checked on the page and then the rest, the least certain first.
 
     A frame's certainty is the lowest probability that the classifier gives to any of its five labels, so
     frames where it disputes the stored labels come before all others. A frame keeps its place, whatever
@@ -56,7 +58,11 @@ class Queue:
         self._places: dict[str, int] = {}
         self._untouched: dict[str, tuple[Row, str]] = {}
         """Rows as they were before the page changed them, with their `label` cells."""
+        self._changed: dict[str, float] = {}
+        """When the page last changed each row."""
+        self.started = time.time()
         self.refresh()
+        self._checked_before = self.counts()["checked"]
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -70,6 +76,11 @@ class Queue:
 
     def counts(self) -> dict[str, int]:
         return {name: sum(map(passes, self._table.rows.values())) for name, passes in FILTERS.items()}
+
+    def place(self, file_name: str) -> int:
+        if file_name not in self._table.rows:
+            raise UserError(f"{dataset.TABLE} no longer lists {file_name}.")
+        return self._places[file_name]
 
     def find(self, text: str) -> int:
         """The place of a frame, by its file name, its number from 1, or a part that only its name has."""
@@ -86,14 +97,23 @@ class Queue:
             raise UserError(f"{dataset.TABLE} has no frame '{text}'.")
         return self._places[found[0]]
 
-    def neighbour(self, place: int | None, step: int, show: str) -> int | None:
-        """The next (1) or previous (-1) frame that passes a filter. None is the end, and before the start."""
+    def neighbour(self, place: int | None, step: int, show: str, since: float) -> int | None:
+        """The next (1) or previous (-1) frame that passes a filter. None is the end, and before the start.
+
+        A frame that was changed after the time `since` stays in the filter, so that one can go back to it.
+        """
         first = (0 if step > 0 else len(self) - 1) if place is None else place + step
         for other in range(first, len(self) if step > 0 else -1, step):
             row = self._table.rows.get(self._entries[other].file_name)
-            if row and FILTERS[show](row):
+            if row and (FILTERS[show](row) or self._changed.get(row.file_name, 0) > since):
                 return other
         return None
+
+    def resume(self, place: int | None, show: str, since: float) -> int | None:
+        """The first frame, or the next after a restart, which passes over those that were checked before."""
+        if show == "all":
+            place = max(self._checked_before - 1, -1 if place is None else place)
+        return self.neighbour(place, 1, show, since)
 
     def describe(self, place: int) -> dict[str, Any]:
         entry, row = self._entries[place], self._row(place)
@@ -119,21 +139,30 @@ class Queue:
         """The water, which is all that the classifiers see, as a PNG."""
         return encode_png(read_frame(self.folder / self._entries[place].file_name)[WATER_ROWS])
 
-    def save(self, place: int, labels: tuple[bool, ...], version: str) -> None:
-        """Mark a frame as checked, with these labels, unless it has changed since `version`."""
+    def save(self, file_name: str, labels: tuple[bool, ...], version: str) -> str:
+        """Mark a frame as checked, with these labels, unless it has changed since `version`.
+
+        Like `restore`, it gives the frame's new version.
+        """
         if problem := sheet.contradiction(labels):
             raise UserError(problem)
-        file_name = self._entries[place].file_name
         with self._table.locked():
-            row = self._unchanged_row(place, version)
+            row = self._fresh_row(file_name)
+            if _is_checked(row) and row.labels == labels:
+                return self._version(row)
             first, label = self._untouched.setdefault(file_name, (row, self._table.cells(file_name)["label"]))
             cells = {name: str(int(on)) for name, on in zip(LABELS, labels, strict=True)}
-            self._table.write(file_name, cells | {"label": _label(first, label, labels), "source": "manual"})
+            return self._write(
+                row, cells | {"label": _label(first, label, labels), "source": "manual"}, version
+            )
 
-    def restore(self, place: int, cells: Mapping[str, str], version: str) -> None:
+    def restore(self, file_name: str, cells: Mapping[str, str], version: str) -> str:
         """Undo: put back the `cells` that `describe` once gave."""
         with self._table.locked():
-            self._table.write(self._unchanged_row(place, version).file_name, cells)
+            row = self._fresh_row(file_name)
+            if self._table.cells(file_name) == cells:
+                return self._version(row)
+            return self._write(row, cells, version)
 
     def _admit(self, rows: list[Row]) -> None:
         water = read_water(dataset.paths_of(self.folder, rows))
@@ -144,22 +173,26 @@ class Queue:
             centres = np.round(classify(load_weights(), water, "submarine") - (0, 0.5)) + np.array([0, 0.5])
         shown = np.array([row.labels or guess for row, guess in zip(rows, decide(scores), strict=True)])
         certainty = np.where(shown, scores, 1 - scores).min(axis=1)
-        for index in np.lexsort((certainty, list(map(_is_checked, rows)))):
+        for index in np.lexsort((certainty, [not _is_checked(row) for row in rows])):
             self._places[rows[index].file_name] = len(self)
             self._entries.append(_Entry(rows[index].file_name, scores[index], centres[index]))
 
     def _row(self, place: int) -> Row:
         name = self._entries[place].file_name
-        if name not in self._table.rows:
-            raise UserError(f"{dataset.TABLE} no longer lists {name}.")
+        self.place(name)
         return self._table.rows[name]
 
-    def _unchanged_row(self, place: int, version: str) -> Row:
+    def _fresh_row(self, file_name: str) -> Row:
         self.refresh()
-        row = self._row(place)
+        return self._row(self.place(file_name))
+
+    def _write(self, row: Row, cells: Mapping[str, str], version: str) -> str:
         if version != self._version(row):
-            raise ConflictError(f"Another tab or program changed {row.file_name}. These are its labels now.")
-        return row
+            now = " and ".join(itertools.compress(LABELS, row.labels or ())) or "no labels"
+            raise ConflictError(f"Another tab or program changed {row.file_name} to {now}.")
+        self._table.write(row.file_name, cells)
+        self._changed[row.file_name] = time.time()
+        return self._version(self._table.rows[row.file_name])
 
     def _version(self, row: Row) -> str:
         """With the folder, since data sets share file names and the next server may have the same port."""

@@ -28,7 +28,7 @@ class Line(NamedTuple):
     nearest: int | None
     """The `label` column as an index in `LABELS`, where it names one."""
     others: dict[str, str]
-    """The remaining columns, by their names in lower case."""
+    """The remaining columns, by name. Text in `label` that names no label is under `label_remark`."""
 
 
 def check_size(path: Path) -> None:
@@ -63,21 +63,22 @@ def label_named(text: str) -> str | None:
 
 
 def column_named(cell: str) -> str:
-    name = cell.casefold()
-    return _NAMES.get(re.sub(r"[\W_]", "", name), name)
+    return _NAMES.get(re.sub(r"[\W_]", "", cell.casefold()), cell)
 
 
 def read_line(number: int, header: list[str], cells: list[str]) -> Line:
-    row = dict(zip(header, cells, strict=False))
+    named_cells = enumerate(zip(header, cells, strict=False), 1)
+    row = {name or f"column {place}": cell for place, (name, cell) in named_cells if name or cell}
     if any(cells[len(header) :]) or any(name not in row for name in REQUIRED):
         raise ValueError(f"it has {len(cells)} cells, and the header {len(header)}. Mend or delete the row.")
     file_name = row.pop("file_name")
     if not file_name:
         raise ValueError("file_name is empty. Name an image, or delete the row.")
     values = [_truth(name, row.pop(name)) for name in LABELS]
-    named = label_named(row.pop("label", ""))
+    named = label_named(remark := row.pop("label", ""))
+    if remark and not named:
+        row["label_remark"] = "; ".join(filter(None, (row.get("label_remark"), remark)))
     nearest = LABELS.index(named) if named else None
-    row.pop("", None)
     if all(value is None for value in values):
         labels = tuple(name == named for name in LABELS) if named else None
         return Line(number, file_name, labels, nearest, row)

@@ -19,7 +19,8 @@ def succeed(command, line):
     return result.stdout
 
 
-def test_from_frames_to_a_report(command):
+def test_from_frames_to_a_report(command, monkeypatch):
+    monkeypatch.setattr("tidqn.plugins.locator.evaluation.FRESH_FRAMES", 40)
     assert "100 frames" in succeed(command, "locator collect --frames 100 --levels 2,5-6")
     rows = read_rows(Path("locator-data"))
     assert {row.level for row in rows} == {"2", "5", "6"}
@@ -34,7 +35,7 @@ def test_from_frames_to_a_report(command):
 
     assert "100 frames" in succeed(command, "locator import locator-data --out imported")
     assert "from trained weights" in succeed(
-        command, "locator train imported --classifier Multi_Label --updates 2"
+        command, "locator train imported --classifier Multi_Label --updates 2 --start shipped"
     )
     assert "its own unpublished data" in succeed(command, "locator evaluate --weights locator.npz --out own")
     assert list(json.loads(Path("own/summary.json").read_text())["classifiers"]) == ["multi-label"]
@@ -90,10 +91,11 @@ def test_a_moved_run_plays_for_frames_without_its_weights_file(command):
         ("collect --from randon", "Did you mean 'random'?"),
         ("collect --from gone.mp4", "gone.mp4"),
         ("collect --out notes.txt", "already exists"),
-        ("import .", "no CSV file"),
+        ("import .", "holds no image"),
         ("label", "no locator data set"),
         ("train", "no locator data set"),
         ("train --out notes.txt", "already exists"),
+        ("train --out .", "is a folder"),
         ("train --classifier heuristic", "nothing to train"),
         ("evaluate --classifier multilabel", "Did you mean 'multi-label'?"),
         ("predict gone.png", "no image at gone.png"),

@@ -8,10 +8,11 @@ export const element = (id) => document.getElementById(id);
 const all = (selector) => document.querySelectorAll(selector);
 const count = (number) => number.toLocaleString("en");
 
-export function draw(state) {
-  const { view, failed } = state;
-  const frame = view?.frame;
-  const usable = Boolean(frame?.image) && !failed && !state.stalled;
+export function draw(state, changes) {
+  const { view } = state;
+  const frame = view?.frame && changes.ahead(view.frame);
+  const usable = Boolean(frame?.image);
+  element("labels").classList.toggle("unsaved", Boolean(changes.trouble));
   for (const button of all("[data-label]")) {
     const { label } = button.dataset;
     const on = Boolean(frame?.labels[label]);
@@ -25,20 +26,36 @@ export function draw(state) {
     button.querySelector("small").textContent = view ? count(view.counts[button.dataset.show]) : "";
   }
   element("accept").disabled = !usable;
-  element("undo").disabled = !state.changes.length;
-  element("status").textContent = status(state);
-  element("notice").textContent = state.notice;
-  element("error").textContent = state.error;
-  element("choices").hidden = !failed;
-  element("retry").hidden = !failed?.mayRetry;
+  element("undo").disabled = !changes.undos.length;
+  say("status", status(state, changes));
+  say("notice", state.notice);
+  say("error", error(state, changes));
+  const { error: refusal, conflict, lost } = changes.trouble ?? {};
+  element("choices").hidden = !refusal && !lost;
+  element("retry").lastChild.textContent = conflict ? " Save mine instead" : " Try again";
+  element("drop").hidden = !refusal;
   if (view) drawScreen(view, state);
 }
 
-function status({ view, saving, stalled, failed }) {
-  if (stalled) return `Waiting for the server. ${saving ? "Not saved yet. " : ""}Keys are ignored until it answers.`;
-  if (saving) return "Saving...";
-  if (failed || !view?.frame) return "";
+// Only what is new, since a screen reader reads out each change.
+function say(id, text) {
+  if (element(id).textContent !== text) element(id).textContent = text;
+}
+
+function status({ view, trouble }, { unsaved, trouble: holdUp }) {
+  const waiting = `${count(unsaved.length)} ${unsaved.length === 1 ? "change waits" : "changes wait"}`;
+  if (holdUp) return holdUp.error ? "" : `${waiting} for the server's answer. Keep this tab open.`;
+  if (unsaved.length) return "Saving...";
+  if (trouble?.stalled) return "Waiting for the server. All your changes are saved.";
+  if (!view?.frame) return "";
   return view.frame.source === null ? GUESS : (SOURCES[view.frame.source] ?? "Labelled.");
+}
+
+function error(state, changes) {
+  const trouble = changes.trouble ?? state.trouble;
+  if (trouble?.error) return `Not saved. ${trouble.error}`;
+  if (!trouble?.lost) return state.error;
+  return `The server does not answer.${state.view ? ` If it has stopped, run: ${state.view.commands.label}` : ""}`;
 }
 
 function drawScreen({ frame, counts, commands }, { show, marks }) {
@@ -58,6 +75,7 @@ function drawScreen({ frame, counts, commands }, { show, marks }) {
   element("summary").textContent = [
     counts[show] ? "" : `There are no ${show} frames.`,
     `${count(counts.checked)} of ${count(counts.all)} frames are checked and saved.`,
+    counts.unchecked > counts.unlabelled ? `The other ${count(counts.unchecked)} are under Unchecked, above.` : "",
     counts.unlabelled ? `Training leaves out the ${count(counts.unlabelled)} without labels: see Unlabelled, above.` : "",
   ].join(" ");
   element("next").textContent = commands.train;

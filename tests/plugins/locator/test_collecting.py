@@ -63,15 +63,16 @@ def test_the_published_labels_still_replay(name, tmp_path):
     assert (said == [row.labels for row in rows[:64]]).all(axis=1).mean() > 0.95
 
 
-def test_a_video_gives_unlabelled_frames_at_the_chosen_rate(examples, tmp_path):
+def test_a_video_with_a_title_and_bars_gives_unlabelled_screens_at_the_chosen_rate(examples, tmp_path):
     shown = examples.take(np.flatnonzero(~examples.labels[:, 0])[:120:2])
-    video = imageio_ffmpeg.write_frames(tmp_path / "game.mp4", (320, 420), fps=30, macro_block_size=1)
+    video = imageio_ffmpeg.write_frames(tmp_path / "game.mp4", (560, 420), fps=30, macro_block_size=1)
     video.send(None)
-    for path in shown.path:
-        video.send(read_frame(path).repeat(2, axis=0).repeat(2, axis=1))
+    for frame in [*np.zeros((6, 210, 160, 3), np.uint8), *map(read_frame, shown.path)]:
+        video.send(np.pad(frame.repeat(2, axis=0).repeat(2, axis=1), [(0, 0), (120, 120), (0, 0)]))
     video.close()
 
-    rows = collect(tmp_path / "data", [str(tmp_path / "game.mp4")], rate=10)
+    with pytest.warns(UserWarning, match="Left out 2 frames"):
+        rows = collect(tmp_path / "data", [str(tmp_path / "game.mp4")], rate=10)
     assert [row.labels for row in rows] == [None] * 20
     said = predict_files([tmp_path / "data" / row.file_name for row in rows], load_weights())
     assert (said == shown.labels[::3]).all(axis=1).mean() >= 0.85

@@ -1,3 +1,7 @@
+import shlex
+import shutil
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -5,8 +9,11 @@ from hypothesis import given, settings, strategies as st
 
 from tidqn import UserError
 from tidqn.plugins.locator import dataset, sheet
+from tidqn.plugins.locator.frames import read_water
 from tidqn.plugins.locator.importing import import_images
 
+STORED = Path(__file__).parents[2] / "release/v1/locator/data"
+SCREENS = [STORED / "frames/000/042.png", STORED / "frames/001/127.png"]
 HEADER = "file_name,label,no_diver,up_left,down_left,up_right,down_right"
 CLEAN = f"{HEADER}\nframes/a_1.png,no_diver,1,0,0,0,0\nframes/b_1.jpg,down_right,0,1,0,0,1\n"
 SAVED = {
@@ -33,8 +40,8 @@ SAVED = {
 @pytest.fixture
 def folder(tmp_path):
     (tmp_path / "in" / "frames").mkdir(parents=True)
-    cv2.imwrite(tmp_path / "in/frames/a_1.png", np.full((210, 160, 3), 10, np.uint8))
-    cv2.imwrite(tmp_path / "in/frames/b_1.jpg", np.full((512, 512), 200, np.uint8))
+    shutil.copy(SCREENS[0], tmp_path / "in/frames/a_1.png")
+    cv2.imwrite(tmp_path / "in/frames/b_1.jpg", cv2.resize(cv2.imread(SCREENS[1], 0), (512, 512)))
     return tmp_path / "in"
 
 
@@ -49,7 +56,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(folder, text):
     examples = run(folder, text)
     assert examples.labels.astype(int).tolist() == [[1, 0, 0, 0, 0], [0, 1, 0, 0, 1]]
     assert examples.nearest.tolist() == [0, 4]
-    assert examples.water.mean(axis=(1, 2)).tolist() == [10, 200]
+    png, jpeg = np.abs(examples.water - read_water(SCREENS).astype(int)).mean(axis=(1, 2))
+    assert png == 0 < jpeg < 2
     assert examples.game.tolist() == ["import:frames/a", "import:frames/b"]
     assert np.isnan(examples.submarine).all()
 
@@ -91,6 +99,48 @@ def test_a_missing_column_is_named(folder):
 def test_a_game_column_groups_frames_and_is_never_a_formula(folder):
     text = "".join(f"{line},{'Game' if line == HEADER else '=1+1'}\n" for line in CLEAN.splitlines())
     assert run(folder, text).game.tolist() == ["import:=1+1"] * 2
+
+
+def test_a_users_own_columns_and_remarks_are_kept(folder):
+    own = ["Seen By,,Source", 'Ann,"1,5",YouTube', "Bo,,manual"]
+    text = "".join(f"{line},{cells}\n" for line, cells in zip(CLEAN.splitlines(), own, strict=True))
+    run(folder, text.replace(",no_diver,1", ",unsure,1"))
+    first, second = dataset.read_rows(folder.parent / "out")
+    assert first.others == {
+        "Seen By": "Ann",
+        "column 9": "1,5",
+        "label_remark": "unsure",
+        "own_source": "YouTube",
+    }
+    assert (first.source, second.source, second.others["Seen By"]) == ("import", "manual", "Bo")
+
+
+def test_images_that_no_csv_lists_come_without_labels_or_are_named(folder):
+    shutil.copy(SCREENS[1], folder / "a_1.png")
+    shutil.copytree(STORED, folder / "earlier")
+    cv2.imwrite(folder / "logo.png", np.zeros((99, 99), np.uint8))
+    with pytest.warns(UserWarning, match="logo|earlier") as bare:
+        rows = import_images(folder, folder.parent / "bare")
+    assert [row.labels for row in rows] == [None] * 3
+    assert len(list(folder.parent.glob("bare/frames/*.png"))) == 3
+    with pytest.warns(UserWarning, match="logo|earlier|does not list 1 image.*a_1.png") as listed:
+        assert len(run(folder, CLEAN).labels) == 2
+    assert (len(bare), len(listed), len(dataset.read_rows(folder.parent / "out"))) == (2, 3, 3)
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text('{"form')], ids=["gone", "cut"])
+def test_the_advised_rescue_of_a_data_set_keeps_its_whole_table(tmp_path, command, damage):
+    folder = shutil.copytree(STORED, tmp_path / "my data")
+    lines = (folder / "labels.csv").read_text().replace("emulator", "manual", 4).splitlines()
+    table = "".join(f"{line},{'Note' if at == 0 else at}\n" for at, line in enumerate(lines))
+    (folder / "labels.csv").write_text(table)
+    damage(folder / "dataset.json")
+    with pytest.raises(UserError) as error:
+        dataset.read_rows(folder)
+    assert command(*shlex.split(str(error.value).partition("tidqn ")[2])).returncode == 0
+    assert (tmp_path / "my data-imported/labels.csv").read_text() == table
+    rescued = dataset.load_examples([tmp_path / "my data-imported"])
+    assert np.array_equal(rescued.water, dataset.load_examples([STORED]).water)
 
 
 @settings(max_examples=60)

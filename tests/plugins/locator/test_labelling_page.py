@@ -1,7 +1,9 @@
 """The labelling page in a browser. Its clock stands still until a test moves it."""
 
 import errno
+import json
 import os
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -35,6 +37,12 @@ class Tab:
             list(marked), timeout=30_000
         )
         self.says("status", "Checked and saved.")
+
+    def is_settled(self):
+        expect(self.page.locator("#status")).not_to_contain_text(re.compile("Saving|wait"), timeout=30_000)
+
+    def wait(self, seconds):
+        self.page.clock.run_for(seconds * 1000)
 
     def jump(self, text):
         self.press("g")
@@ -106,7 +114,7 @@ def test_a_guess_is_confirmed_by_a_click_and_the_same_key_twice_changes_nothing(
     for name in (names[0], names[6]):
         tab.look_at(name)
         tab.press("a", "a")
-        tab.says("notice", "Undone")
+        tab.is_settled()
         assert (few / "labels.csv").read_bytes() == before
     expect(tab.page.locator(".guess kbd")).to_have_text("A")
     tab.click("Down left")
@@ -118,8 +126,8 @@ def test_a_second_tab_does_not_overwrite_the_first(tab, context, server, checked
     other = Tab(context, server.url)
     tab.press("n")
     tab.is_saved("N")
-    other.press("Enter", "s")
-    other.says("error", "Not saved. Another tab")
+    other.press("Enter")
+    other.says("error", re.compile("Not saved. Another tab .* to no_diver"))
     assert checked() == {11: "no_diver"}
     other.press("Escape")
     other.is_saved("N")
@@ -128,58 +136,90 @@ def test_a_second_tab_does_not_overwrite_the_first(tab, context, server, checked
     tab.press("z")
     tab.says("error", "Not saved. Another tab")
     assert checked() == {11: "down_right"}
-
-
-def test_while_the_server_hangs_nothing_is_called_saved_and_no_key_lands_on_a_later_frame(
-    tab, server, checked
-):
-    tab.press("n")
-    tab.is_saved("N")
-    with server.lock:
-        tab.press("s", "Enter", "q", "Enter")
-        tab.says("status", "Saving")
-        tab.page.clock.run_for(2000)
-        tab.says("status", "Not saved yet")
-        tab.press("w", "Enter", "ArrowRight")
-        assert checked() == {11: "no_diver"}
-    tab.says("notice", "before this frame was on screen")
-    tab.is_at(2)
-    assert checked() == {11: "down_right"}
-
-
-@pytest.mark.parametrize("answer", ["r", "Escape"])
-def test_a_save_that_arrives_after_the_page_gave_up_is_found_and_can_be_undone(tab, server, checked, answer):
-    with server.lock:
-        with tab.page.expect_request("**/frame*"):
-            tab.press("n")
-        tab.page.clock.run_for(20_000)
-        tab.says("error", "may not be saved")
-    for _ in range(500):
-        if checked():
-            break
-        tab.page.wait_for_timeout(20)
-    tab.press(answer)
-    tab.is_saved("N")
-    assert checked() == {11: "no_diver"}
-    tab.press("z")
-    tab.says("notice", "Undone")
+    tab.click("Save mine instead")
+    tab.says("status", "Labelled by the emulator.")
     assert checked() == {}
 
 
+def test_while_the_server_hangs_every_key_counts_for_the_frame_on_screen(tab, server, checked):
+    with server.lock:
+        tab.press("s", "Enter", "a")
+        tab.says("notice", "before the next frame was on screen")
+        tab.wait(2)
+        tab.says("status", "1 change waits")
+        tab.press("w", "Enter", "Enter", "ArrowRight")
+        tab.says("status", "2 changes wait")
+        tab.wait(14)
+        tab.click("Try again")
+        assert checked() == {}
+    tab.is_at(2)
+    assert checked() == {11: "up_left up_right down_right"}
+    tab.press("n")
+    tab.says("notice", "before the next frame was on screen")
+    tab.is_at(2)
+
+
+def test_an_abandoned_save_that_completes_is_never_called_dropped(tab, server, checked):
+    with server.lock:
+        with tab.page.expect_request("**/frame*"):
+            tab.press("n")
+        tab.wait(16)
+        tab.says("error", "The server does not answer.")
+        tab.press("Escape")
+        expect(tab.page.locator("#drop")).to_be_hidden()
+        tab.says("status", "1 change waits")
+    while not checked():
+        tab.page.wait_for_timeout(20)
+    tab.wait(3)
+    tab.is_saved("N")
+    expect(tab.page.locator("#notice, #error")).to_have_text(["", ""])
+    tab.press("z")
+    tab.is_settled()
+    assert checked() == {}
+
+
+def test_an_abandoned_save_that_arrives_after_its_undo_changes_nothing(tab, server, few):
+    before, held = (few / "labels.csv").read_bytes(), []
+    tab.page.route("**/frame*", lambda route: held.append(route.request.post_data), times=1)
+    tab.press("n")
+    while not held:
+        tab.page.wait_for_timeout(20)
+    tab.wait(16)
+    tab.click("Try again")
+    tab.is_saved("N")
+    tab.press("z")
+    tab.is_settled()
+    assert tab.page.request.post(f"{server.url}frame", data=json.loads(held[0])).ok
+    assert (few / "labels.csv").read_bytes() == before
+
+
+def test_changes_that_wait_outlive_a_reload(tab, server, checked):
+    with server.lock:
+        tab.press("s", "w", "a", "z")
+        tab.page.reload()
+        tab.says("status", "Saving")
+    tab.is_saved("Q", "W", "S")
+    assert checked() == {11: "up_left up_right down_right"}
+
+
 def test_a_stopped_server_is_named_and_the_page_goes_on_with_the_next(tab, server, serve, names, checked):
+    second = server.queue.describe(1)["file_name"]
     tab.press("Enter")
     tab.is_at(2)
-    tab.look_at(names[0])
+    last = server.queue.describe(11)["file_name"]
+    tab.look_at(last)
+    tab.press("w")
+    tab.is_settled()
     server.shutdown()
     server.server_close()
     tab.press("n")
     tab.says("error", f"few frames' --port {server.server_port}")
-    tab.press("Escape")
-    tab.says("notice", "Still no answer")
+    tab.press("Enter")
     serve(server.server_port)
-    tab.click("Try again")
-    tab.is_saved("N")
-    assert checked() == {11: "up_left", 0: "no_diver"}
+    tab.wait(3)
+    tab.says("file", second)
+    tab.is_at(3)
+    assert checked() == {11: "up_left", names.index(last): "no_diver"}
 
 
 def test_a_failed_save_stays_in_view_until_it_is_answered(tab, context, checked, monkeypatch):
@@ -190,8 +230,8 @@ def test_a_failed_save_stays_in_view_until_it_is_answered(tab, context, checked,
         patch.setattr(os, "fsync", full)
         tab.press("n")
         tab.says("error", "Not saved. No space left")
-    tab.press("ArrowRight", "q", "Enter")
-    tab.says("notice", "first answer the error")
+    tab.press("s", "Enter")
+    tab.says("notice", "First answer the error")
     for width, height in [(1280, 800), (640, 800), (683, 600), (375, 667)]:
         tab.page.set_viewport_size({"width": width, "height": height})
         boxes = tab.page.locator("button, input, #error, #frame").evaluate_all(
@@ -203,8 +243,8 @@ def test_a_failed_save_stays_in_view_until_it_is_answered(tab, context, checked,
     tab.says("error", "Not saved. No space left")
     assert checked() == {}
     tab.press("r")
-    tab.is_saved("N")
-    assert checked() == {11: "no_diver"}
+    tab.is_saved("S")
+    assert checked() == {11: "down_right"}
 
 
 def test_a_frame_without_its_image_can_only_be_skipped(tab, server, few, checked):
@@ -222,21 +262,26 @@ def test_a_double_click_or_a_double_enter_counts_once(tab, names, checked):
     tab.page.locator("#accept").dblclick(delay=100)
     tab.is_at(2)
     tab.press("Enter")
-    tab.says("notice", "before this frame was on screen")
+    tab.says("notice", "before the next frame was on screen")
     tab.look_at(names[6])
     tab.page.locator("[data-label=up_right]").dblclick(delay=100)
     tab.is_saved("W")
     assert checked() == {11: "up_left", 6: "up_right"}
+    tab.page.locator("#undo").dblclick(delay=100)
+    tab.says("notice", "double click")
+    tab.is_settled()
+    assert checked() == {11: "up_left"}
 
 
-def test_enter_on_skip_or_back_only_moves(tab, checked):
+def test_enter_accepts_after_a_click_on_skip_and_presses_a_button_reached_by_tab(tab, server, names, checked):
     tab.click("Skip")
+    tab.is_at(2)
     tab.press("Enter")
     tab.is_at(3)
     tab.page.get_by_role("button", name="Back").focus()
     tab.press("Enter")
     tab.is_at(2)
-    assert checked() == {}
+    assert list(checked()) == [names.index(server.queue.describe(1)["file_name"])]
 
 
 def test_a_jump_goes_to_a_number_or_says_why_not(tab, server, checked):
@@ -267,11 +312,16 @@ def test_a_filter_outlives_a_reload_and_ends_with_the_next_command(tab, server, 
     tab.page.wait_for_selector("#ending")
     tab.page.reload()
     tab.page.wait_for_selector("#ending")
-    tab.says("summary", "4 of 12 frames are checked and saved. Training leaves out the 1 without labels")
+    tab.says("summary", "4 of 12 frames are checked and saved. The other 8 are under Unchecked")
+    tab.says("summary", "Training leaves out the 1 without labels")
     tab.says("next", f"tidqn locator train '{few}'")
     assert list(checked().values()) == ["down_left"] * 4
     tab.press("Enter", "ArrowLeft")
+    tab.is_at(numbers[-1])
+    tab.click("Unlabelled 1")
     tab.is_at(numbers[0])
+    tab.press("ArrowRight")
+    tab.page.wait_for_selector("#ending")
     tab.page.locator("[data-show=checked]").click()
     tab.is_at(numbers[1])
 

@@ -16,11 +16,10 @@ QUADRANTS = st.tuples(*[st.booleans()] * 4).map(lambda four: (not any(four), *fo
 
 
 def save(queue, name, labels):
-    place = queue.find(name)
-    queue.save(place, labels, queue.describe(place)["version"])
+    queue.save(name, labels, queue.describe(queue.find(name))["version"])
 
 
-def test_the_least_certain_frames_come_first_and_checked_ones_last(few):
+def test_the_least_certain_frames_come_first_after_those_that_are_checked(few):
     queue = Queue(few, load_weights())
     frames = [queue.describe(place) for place in range(12)]
     certainty = [
@@ -31,7 +30,11 @@ def test_the_least_certain_frames_come_first_and_checked_ones_last(few):
     wrong = dataset.read_rows(few)[-1].file_name
     assert queue.find(wrong) == 0
     save(queue, wrong, NO_DIVER)
-    assert Queue(few, load_weights()).find(wrong) == 11
+    save(queue, frames[11]["file_name"], tuple(frames[11]["labels"].values()))
+    again = Queue(few, load_weights())
+    assert {again.find(wrong), again.find(frames[11]["file_name"])} == {0, 1}
+    assert again.resume(None, "all", 0) == again.find(frames[1]["file_name"]) == 2
+    queue.restore(frames[11]["file_name"], frames[11]["cells"], queue.describe(11)["version"])
     assert dataset.load_examples([few]).corrected.tolist() == [False] * 6 + [True]
 
 
@@ -52,7 +55,7 @@ def test_a_save_changes_one_row_of_a_sheet_as_a_user_saved_it(few):
     text = text.replace(f"{c};;;;;;", f"{c};no_diver;1;0;0;0;0;;;manual")
     saved = text.replace("unsure;;x;;;;", "unsure;1;0;0;0;0;").replace("Import", "manual")
     assert (few / "labels.csv").read_bytes() == saved.encode()
-    queue.restore(queue.find(a), cells, queue.describe(queue.find(a))["version"])
+    queue.restore(a, cells, queue.describe(queue.find(a))["version"])
     assert (few / "labels.csv").read_bytes() == text.encode()
 
 
@@ -96,7 +99,9 @@ def test_two_servers_keep_each_others_labels(few):
 def test_a_page_of_another_data_set_changes_nothing(few, tmp_path):
     frame = Queue(few, None).describe(0)
     with pytest.raises(ConflictError):
-        Queue(shutil.copytree(few, tmp_path / "other"), None).save(0, NO_DIVER, frame["version"])
+        Queue(shutil.copytree(few, tmp_path / "other"), None).save(
+            frame["file_name"], NO_DIVER, frame["version"]
+        )
 
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -1,12 +1,15 @@
 import dataclasses
 import functools
 import json
+import re
+import shlex
 
 import numpy as np
 import pytest
 
 from tidqn import UserError
 from tidqn.backend import compile_function, default_keras_settings, keras
+from tidqn.cli.flags import parse_assignments
 from tidqn.plugins.locator import dataset, evaluation
 from tidqn.plugins.locator.classifiers import classify
 from tidqn.plugins.locator.labels import Positions, decide
@@ -110,12 +113,25 @@ def test_no_fold_is_trained_on_a_game_that_it_tests(examples, monkeypatch):
 def test_the_command_cross_validates_imported_labels(trainer, collected, command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(evaluation, "Trainer", {"default": trainer}.get)  # It is compiled already.
-    command("locator", "import", collected)
+    bare = [dataset.Row(row.file_name, row.game, row.labels) for row in dataset.read_rows(collected)]
+    dataset.write_rows(tmp_path, bare)
+    command("locator", "import", collected, "--labels", "labels.csv")
     command("locator", "evaluate", "--classifier", "default,heuristic", "--folds", 2, "--updates", 2)
     results = json.loads((tmp_path / "locator-report/summary.json").read_text())["classifiers"]
     assert list(results) == ["default", "heuristic"]
     assert results["default"]["subset_accuracy"] > 0.95
     assert results["default"]["method"].startswith("2-fold cross-validation, 2 updates a fold from trained")
+
+
+def test_the_command_says_how_good_the_weights_are_and_how_to_use_them(trainer, few, command, monkeypatch):
+    monkeypatch.chdir(few)
+    monkeypatch.setattr("tidqn.plugins.locator.training.Trainer", {"default": trainer}.get)
+    monkeypatch.setattr(evaluation, "FRESH_FRAMES", 100)
+    said = command("locator", "train", few, "--updates", 1, "--out", "Ann's #2.npz").stdout
+    setting = shlex.split(re.search("Use it with: (.*)", said)[1])[-1]
+    assert parse_assignments([setting]) == {"locator.weights": "Ann's #2.npz"}
+    untrained, shipped = map(float, re.findall(r"([\d.]+) on frames with divers", said))
+    assert untrained < 0.5 < 0.9 < shipped
 
 
 def test_the_measures_match_a_hand_calculation(examples):
