@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from tidqn.backend import default_keras_settings, keras
+from tidqn.dqn.folding import Folding
 from tidqn.dqn.network import InputShapes
 from tidqn.envs.steps import is_text
 from tidqn.teaching import observations
@@ -37,9 +38,13 @@ def mark_best(values: Any) -> Any:
 
 class Portable:
     @default_keras_settings()
-    def __init__(self, config: Config, shapes: InputShapes, network: Any, supervisor: Any = None) -> None:
+    def __init__(
+        self, config: Config, shapes: InputShapes, folding: Folding, network: Any, supervisor: Any
+    ) -> None:
         """`network` and `supervisor` are Keras models with these input `shapes`."""
         self._config, self._stack = config, config.settings.frame_stack
+        self._folding = folding
+        self._under = f" under the wrappers {', '.join(folding.needed)}" * bool(folding.needed)
         self._inputs: dict[str, Any] = {}
         self.meanings: dict[str, str] = {}
         """Of each of the model's inputs, by name."""
@@ -94,6 +99,7 @@ class Portable:
 
     def _picture(self, part: Part, shape: Any) -> Any:
         (name, text), space = _names(part), part[1]
+        text += self._under
         if self._config.settings.observe == "grid":
             meaning = f"{text}{f' less {space.low.min()}' * bool(space.low.min())}, as bytes."
         else:
@@ -108,30 +114,42 @@ class Portable:
             return self._stacked(name, shape, "uint8", meaning)
         return ops.expand_dims(self._stacked(name, shape[:-1], "uint8", meaning), -1)
 
-    def _numbers(self, part: Part) -> Any:
-        """[B, frames, D], as `observations.make_encoder` makes it."""
+    def _flat(self, part: Part) -> Any:
+        """[B, frames, D], as `spaces.flatten` makes it."""
         (name, text), space = _names(part), part[1]
-        if is_text(space):
-            return self._stacked(name, (2 * TEXT_BUCKETS,), "float32", _TEXT.format(text))
         counted, size = isinstance(space, spaces.Discrete | spaces.MultiDiscrete), math.prod(space.shape)
         dtype = "int64" if counted else "uint8" if observations.is_code(space) else "float32"
-        given = self._stacked(name, space.shape, dtype, f"{text}, as the environment gives it.")
+        given = self._stacked(name, space.shape, dtype, f"{text}, as the environment gives it{self._under}.")
         flat = ops.reshape(ops.cast(given, "float32"), (-1, self._stack, size))
-        if counted:
-            sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
-            codes = np.concatenate(
-                [start + np.arange(n) for start, n in zip(np.ravel(space.start), sizes, strict=True)]
-            )
-            spread = ops.take(flat, np.repeat(np.arange(size, dtype=np.int32), sizes), axis=2)
-            return ops.cast(ops.equal(spread, codes.astype(np.float32)), "float32")
-        if dtype == "uint8":
+        if not counted:
+            return flat
+        sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+        codes = np.concatenate(
+            [start + np.arange(n) for start, n in zip(np.ravel(space.start), sizes, strict=True)]
+        )
+        spread = ops.take(flat, np.repeat(np.arange(size, dtype=np.int32), sizes), axis=2)
+        return ops.cast(ops.equal(spread, codes.astype(np.float32)), "float32")
+
+    def _numbers(self, part: Part) -> Any:
+        """[B, frames, D], as the folded wrappers and then `observations.make_encoder` make it."""
+        (name, text), space = _names(part), part[1]
+        if is_text(space):
+            return self._stacked(name, (2 * TEXT_BUCKETS,), "float32", _TEXT.format(text + self._under))
+        raw = observations.parts_of(self._folding.space) if self._folding.folded else [part]
+        flat = ops.concatenate([self._flat(one) for one in raw], axis=2)
+        for scaling in self._folding.scalings:
+            flat = _scaled(flat, *scaling)
+        if not isinstance(space, spaces.Box):
+            return flat
+        if observations.is_code(space):
             # TensorFlow would turn a division into a product with a reciprocal that is not exact.
             shifted = ops.floor(ops.expand_dims(flat, -1) * 2 ** np.arange(-7, 1, dtype=np.float32))
-            return ops.reshape(shifted - 2 * ops.floor(shifted * 0.5), (-1, self._stack, 8 * size))
-        if isinstance(space, spaces.MultiBinary):
-            return flat
-        centre, radius = (values.astype(np.float32) for values in observations.scaling(space))
-        return (flat - centre) / radius
+            return ops.reshape(shifted - 2 * ops.floor(shifted * 0.5), (-1, self._stack, 8 * flat.shape[2]))
+        return _scaled(flat, *observations.scaling(space))
+
+
+def _scaled(values: Any, centre: np.ndarray, radius: np.ndarray) -> Any:
+    return (values - centre.astype(np.float32)) / radius.astype(np.float32)
 
 
 def _names(part: Part) -> tuple[str, str]:

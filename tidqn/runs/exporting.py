@@ -1,8 +1,8 @@
 """`tidqn.export`: a run's network as a file for other programs, and a description of how to play it."""
 
+import contextlib
 import importlib.util
 import json
-import tempfile
 import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -10,10 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from tidqn.dqn.folding import Folding, fold
+from tidqn.envs import statistics
 from tidqn.envs.actions import to_env
 from tidqn.envs.atari_options import read_options
+from tidqn.envs.catalogue import make_gymnasium
 from tidqn.errors import UserError
-from tidqn.files import atomic_write
+from tidqn.files import write_file
+from tidqn.files.claims import new_output
 from tidqn.runs import preflight
 from tidqn.runs.folder import Run
 from tidqn.runs.player import PLAYING_STATE, Actor
@@ -21,8 +25,8 @@ from tidqn.teaching.config import Config, object_extractors
 from tidqn.teaching.pipeline import Percept
 from tidqn.version import __version__
 
-FORMAT = 1
-"""The version of the description."""
+FORMAT = 2
+"""The version of the description. In format 1, the reader had to apply every wrapper and its statistics."""
 
 
 def export(
@@ -35,7 +39,8 @@ def export(
 ) -> Path:
     """Write the network to `out`, which ends in `.keras` or `.onnx`. Returns the path of its description.
 
-    It warns if the run needs plugins to play. `env` and `plugins` are the factory and classes that it had.
+    It warns if the run needs plugins or wrappers to play. `env` and `plugins` are the factory and classes
+    that it had.
     """
     path = Path(out)
     form, beside = path.suffix.lower(), path.with_name(f"{path.name}.json")
@@ -43,39 +48,49 @@ def export(
         raise UserError(f"--out must end in .keras or .onnx, not '{path.name}'.")
     if form == ".onnx" and not all(map(importlib.util.find_spec, ("tf2onnx", "onnxruntime"))):
         raise UserError("ONNX needs an extra. In your clone of tidqn, run: pip install '.[onnx]'")
-    for taken in filter(Path.exists, (path, beside)):
-        raise UserError(f"{taken} already exists, and is never overwritten. Choose another --out.")
-    stored = Run.open(run, env, plugins)
-    config, state = stored.config, stored.checkpoints.read(checkpoint, PLAYING_STATE)
-    actor = Actor(stored, 1, state)
-
-    from tidqn.dqn.portable import Portable
-
-    supervisor = actor.supervisor and actor.supervisor.model
-    portable = Portable(config, state["inputs"], actor.network.model, supervisor)
-    needs = _needs(actor, actor.pipeline.process(preflight.first_steps(config)[0], np.zeros(1, int)))
-    description = _describe(actor, portable, needs)
-    with tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
-        made = Path(scratch, f"agent{form}")
-        if form == ".keras":
-            portable.model.save(made)
-        else:
-            from tidqn.dqn.onnx_file import write_onnx
-
-            write_onnx(portable.model, made)
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with new_output(path, beside.name) as draft:
+        stored = Run.open(run, env, plugins)
+        description = _write(stored, stored.checkpoints.read(checkpoint, PLAYING_STATE), draft, form)
         text = json.dumps(description, indent=1, default=lambda value: value.tolist()) + "\n"
-        for target, content in ((beside, text.encode()), (path, made.read_bytes())):
-            with atomic_write(target) as file:
-                file.write(content)
-    if needs:
+        write_file(draft.with_name(beside.name), text.encode())
+    if needs := description["needs_plugins"]:
         reasons = "; ".join(f"'{name}' for {' and '.join(what)}" for name, what in needs.items())
         warnings.warn(
             f"{path} holds the network alone. To play as it was trained, the run also needs plugins: "
             f"{reasons}. `tidqn distil` makes a student that needs none.",
             stacklevel=2,
         )
+    if needs := description["needs_wrappers"]:
+        frozen = f", with the statistics in {beside} frozen" * ("NormalizeObservation" in needs)
+        warnings.warn(
+            f"A network cannot stand in for the wrappers {', '.join(needs)}. Play {path} under them{frozen}.",
+            stacklevel=2,
+        )
     return beside
+
+
+def _write(stored: Run, state: Mapping[str, Any], path: Path, form: str) -> dict[str, Any]:
+    """Returns the description."""
+    config, actor, folding = stored.config, Actor(stored, 1, state), Folding()
+    if config.env.game is None:
+        with contextlib.closing(make_gymnasium(config.env, config.settings)) as env:
+            statistics.restore(env, actor.statistics, frozen=True)
+            folding = fold(env, config.settings.observe)
+
+    from tidqn.dqn.portable import Portable
+
+    supervisor = actor.supervisor and actor.supervisor.model
+    portable = Portable(config, state["inputs"], folding, actor.network.model, supervisor)
+    if form == ".keras":
+        portable.model.save(path.with_suffix(form))  # Keras takes no capitals there.
+        path.with_suffix(form).replace(path)
+    else:
+        from tidqn.dqn.onnx_file import write_onnx
+
+        write_onnx(portable.model, path)
+    needs = _needs(actor, actor.pipeline.process(preflight.first_steps(config)[0], np.zeros(1, int)))
+    wrappers = {"folded_wrappers": folding.folded, "needs_wrappers": folding.needed}
+    return _describe(actor, portable, needs) | wrappers
 
 
 def _needs(actor: Actor, opening: Percept) -> dict[str, list[str]]:
@@ -121,10 +136,10 @@ def _describe(actor: Actor, portable: Any, needs: Mapping[str, list[str]]) -> di
     }
 
 
-def _environment(config: Config, statistics: Any) -> dict[str, Any]:
+def _environment(config: Config, running: Any) -> dict[str, Any]:
     settings = config.settings.model_dump(mode="json")
     found = {"id": settings["env"], "options": settings["env_options"], "wrappers": settings["wrappers"]}
     if config.env.game is not None:
         found["frameskip"] = read_options(config.settings.env_options).frameskip
         found |= {key: settings[key] for key in ("sticky_actions", "max_pool")}
-    return found | ({"normalisation": statistics} if statistics else {})
+    return found | ({"normalisation": running} if running else {})

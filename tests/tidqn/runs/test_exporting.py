@@ -6,10 +6,12 @@ import warnings
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium import spaces
+from gymnasium import spaces, wrappers
 
 import tidqn
+from tidqn.dqn.folding import fold
 from tidqn.envs.steps import make_step
+from tidqn.files.claims import new_output
 from tidqn.runs.folder import Run
 from tidqn.runs.player import Actor
 
@@ -147,3 +149,98 @@ def test_it_overwrites_nothing_and_knows_two_formats(tmp_path, command):
         done = command("export", "seaquest-taught", "--out", tmp_path / name)
         assert (done.returncode, cause in done.stderr) == (2, True)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("mine.keras.json", "mine")]
+
+
+def car(*layers):
+    env = gymnasium.make("MountainCar-v0")
+    for layer in layers:
+        env = layer(env)
+    return env
+
+
+def stacked(env, padding="reset"):
+    return wrappers.FrameStackObservation(env, 3, padding_type=padding)
+
+
+def rescaled(env):
+    return wrappers.RescaleObservation(env, np.float32(2), np.float32(5))
+
+
+def frozen(env):
+    env = wrappers.NormalizeObservation(env)
+    env.update_running_mean = False
+    return env
+
+
+@pytest.mark.parametrize(
+    ("name", "trained", "played", "needed"),
+    [
+        (
+            "agent.onnx",
+            lambda: car(rescaled, wrappers.NormalizeObservation, stacked, wrappers.FlattenObservation),
+            lambda: car(stacked),
+            ["FrameStackObservation"],
+        ),
+        (
+            "agent.keras",
+            lambda: wrappers.NormalizeObservation(
+                wrappers.FlattenObservation(gymnasium.make("Blackjack-v1"))
+            ),
+            lambda: gymnasium.make("Blackjack-v1"),
+            [],
+        ),
+    ],
+    ids=["stack", "tuple"],
+)
+def test_it_takes_raw_observations(name, trained, played, needed, tiny, tmp_path, recwarn):
+    run = tidqn.train(tiny(trained, steps=40), tmp_path / "run", progress=False)
+    about = json.loads(tidqn.export(run, tmp_path / name, env=trained).read_text())
+    assert about["needs_wrappers"] == needed
+    assert any("cannot stand in" in str(one.message) for one in recwarn) == bool(needed)
+    player, right, raws = tidqn.load_player(run, env=trained), [], []
+    env, plain = player.make_env(), played()
+    for seed in range(4):
+        env.reset(seed=seed), plain.reset(seed=seed)
+        player.act(env.step(0)[0])
+        right.append(player.q_values), raws.append(plain.step(0)[0])
+    parts = zip(*raws, strict=True) if isinstance(raws[0], tuple) else [raws]
+    inputs = {
+        one["name"]: np.array(part, one["dtype"]) for one, part in zip(about["inputs"], parts, strict=True)
+    }
+    np.testing.assert_allclose(values_from(tmp_path / name, inputs), right, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("layers", "folded", "needed"),
+    [
+        (
+            [frozen, wrappers.NormalizeReward, lambda env: wrappers.StickyAction(env, 0.1)],
+            "Normalize",
+            "Sticky",
+        ),
+        ([frozen, lambda env: wrappers.TransformObservation(env, np.tanh, None)], "", "Normalize Transform"),
+        (
+            [frozen, lambda env: stacked(env, "zero"), wrappers.FlattenObservation],
+            "Flatten",
+            "Normalize Frame",
+        ),
+        ([wrappers.NormalizeObservation], "", "Normalize"),
+    ],
+)
+def test_a_wrapper_that_cannot_be_folded_is_named_with_all_beneath_it(layers, folded, needed):
+    found = fold(car(*layers), "vector")
+    for names, beginnings in ((found.folded, folded), (found.needed, needed)):
+        assert all(name.startswith(start) for name, start in zip(names, beginnings.split(), strict=True))
+
+
+def test_a_failed_export_leaves_nothing_and_two_never_share_a_file(tmp_path, monkeypatch):
+    def fill_disk(*_):
+        raise OSError("No space left on device")
+
+    path = tmp_path / "agent.keras"
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr("tidqn.runs.exporting.write_file", fill_disk)
+        tidqn.export("seaquest-taught", path)
+    assert list(tmp_path.iterdir()) == []
+    with pytest.raises(tidqn.UserError, match="in use by another command"), new_output(path):
+        tidqn.export("seaquest-taught", path)
