@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces, wrappers
 from gymnasium.vector.utils import batch_space
 
-from tidqn.envs.adapted import layers_of
+from tidqn.envs.scores import layers_of
 from tidqn.teaching.observations import holds_numbers, parts_of
 
 _UNSEEN = (

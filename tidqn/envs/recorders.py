@@ -9,7 +9,7 @@ from typing import Any
 
 from gymnasium.wrappers import RecordEpisodeStatistics
 
-from tidqn.envs.adapted import layers_of
+from tidqn.envs.scores import layers_of
 
 MARK = "episode_returns"
 """An attribute that both have."""
