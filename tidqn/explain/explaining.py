@@ -11,6 +11,7 @@ from tidqn.explain.page import SIGNATURE, render_page
 from tidqn.explain.recording import Witness, record
 from tidqn.explain.representation import as_play, map_states
 from tidqn.files import atomic_write
+from tidqn.files.claims import claim
 from tidqn.runs import preflight
 from tidqn.runs.folder import Run, shipped_agents
 from tidqn.runs.player import PLAYING_STATE, Actor
@@ -63,20 +64,20 @@ def explain_run(
     same = [name for name, one in stored.config.plugins.items() if graph is None or not one.graph_keys]
     witness = Witness(audited, same)
     actor = Actor(stored, 1, stored.checkpoints.read(checkpoint, PLAYING_STATE))
-    folder.mkdir(parents=True, exist_ok=True)
 
-    recording = record(actor, witness, episodes, steps, seed)
-    findings = audit(recording.trace, recording.hypothetical)
-    play, moments = as_play(recording, actor)
-    about = {"run": shipped or place.name, "graph": audited.settings.graph, "seed": seed}
-    page = render_page(recording, findings, list(map_states(play, actor)), moments, actor, about)
-    written = {
-        PAGE: page,
-        AUDIT: json.dumps({"generator": SIGNATURE, **about, **findings.as_json()}, indent=1),
-    }
-    for name, text in written.items():
-        with atomic_write(folder / name) as file:
-            file.write(text.encode(errors="replace"))
+    with claim(folder):
+        recording = record(actor, witness, episodes, steps, seed)
+        findings = audit(recording.trace, recording.hypothetical)
+        play, moments = as_play(recording, actor)
+        about = {"run": shipped or place.name, "graph": audited.settings.graph, "seed": seed}
+        page = render_page(recording, findings, list(map_states(play, actor)), moments, actor, about)
+        written = {
+            PAGE: page,
+            AUDIT: json.dumps({"generator": SIGNATURE, **about, **findings.as_json()}, indent=1),
+        }
+        for name, text in written.items():
+            with atomic_write(folder / name) as file:
+                file.write(text.encode(errors="replace"))
     return folder / PAGE, findings
 
 

@@ -11,6 +11,7 @@ from PIL import Image
 
 import tidqn
 from tidqn.explain import explaining
+from tidqn.files.claims import claim
 from tidqn.teaching import registry
 
 ODD = '</script><img src=x onerror="document.title=1"> {{ 7 * 7 }} é'
@@ -163,6 +164,12 @@ def test_another_graph_is_audited_with_its_own_extractor(command, farmer, tmp_pa
     assert ["travel", "2", "0", "2", "-"] in [line.split() for line in result.stdout.splitlines()]
     assert "farming" not in result.stdout
     assert (tmp_path / "explain.html").is_file()
+
+
+def test_two_commands_never_share_a_folder(farmer, tmp_path):
+    with claim(tmp_path), pytest.raises(tidqn.UserError, match="nother"):
+        tidqn.explain_run(farmer[0], tmp_path, steps=3)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("by_name", [True, False])
