@@ -84,6 +84,7 @@ class Recording:
     extracted: tuple[str, ...]
     """The facts that plugins supplied."""
     observed: Mapping[str, np.ndarray]
+    """The numbers of the observation, and those that the audited graph reads from `info`."""
     camera: Camera
     inputs: list[Inputs]
     """Each moment's own input to the network, before frames are stacked."""
@@ -152,6 +153,7 @@ def record(policy: Policy, witness: Witness, episodes: int, steps: int, seed: in
     from_graph = {name for name, plugin in config.plugins.items() if "graph" in plugin.needs}
     masks, shares = MaskLog(own.config.graph, from_graph), ShareLog(config.graph, from_graph)
     foreign = set[str]()
+    info_keys = sorted({key for one in witness.config.graph.expressions() for key in one.info_keys})
     keys = ((seed, episode) for episode in range(episodes))
     envs = SeededEpisodes(policy, camera.make_env, Protocol(epsilon=TEST_EPSILON), keys)
     with contextlib.closing(envs):
@@ -169,7 +171,8 @@ def record(policy: Policy, witness: Witness, episodes: int, steps: int, seed: in
             causes = pipeline.chain.call("explain_mask", moment=moment)
             masks.add(percept, causes)
             shares.add(percept)
-            observed.add(dict(_numbers(step.observation)))
+            info = {key: step.info[key] for key in info_keys if key in step.info}
+            observed.add(dict([*_numbers(step.observation), *_numbers(info, "info")]))
             inputs.add(percept.frame)
             pixels = inputs[-1]["observation"] if config.settings.observe == "pixels" else None
             camera.shoot(envs.members[0], pixels, {words for said in causes.values() for words in said})
@@ -209,6 +212,6 @@ def _numbers(observation: Any, path: str = "obs") -> Iterator[tuple[str, np.ndar
     if isinstance(observation, dict | tuple):
         for key, part in observation.items() if isinstance(observation, dict) else enumerate(observation):
             yield from _numbers(part, f"{path}[{key!r}]")
-    elif observation.size <= MOST_OBSERVED and observation.dtype.kind != "U":
+    elif observation.size <= MOST_OBSERVED and observation.dtype.kind in "biuf":
         for index in np.ndindex(observation.shape[1:]):
             yield (f"{path}{list(index)}" if index else path), observation[:, *index]

@@ -57,3 +57,19 @@ def test_tasks_that_pay_on_one_step_each_get_their_own_share(scripted, tmp_path)
 def test_a_reward_that_does_not_come_out_the_same_again_is_not_split(scripted, tmp_path):
     found = shares(scripted, tmp_path, "tasks: {a: {}}", "now.eligible[:, 0] * self.calls")
     assert found == {None: [0, 2, 3, 4, 5, 6]}
+
+
+def test_each_task_is_named_beside_what_it_paid_for_seeking(scripted):
+    graph = """\
+        objects:
+          player: {colours: [[187, 187, 53]], rows: [24, 150], gap: 2}
+          ground: {colours: [[84, 92, 214]], rows: [24, 48]}
+        tasks: {early: {needs: [steps < 3], seek: [ground]}, idle: {}, always: {seek: [ground]}}
+    """
+    options = {"env": "ALE/Asterix-v5", "steps": 5, "plugins": ["shaping"]}
+    recording, _ = scripted(graph, "L", gamma=0.5, **options)
+    early, always = finest_payers(recording)
+    assert [(one.source, one.node) for one in (early, always)] == [("seek", "early"), ("seek", "always")]
+    near = 1 - recording.own.state.values["ground.distance"] / np.hypot(210, 160)
+    for payer, potential in ((early, near * (np.arange(6) < 3)), (always, near)):
+        np.testing.assert_allclose(payer.amounts[1:], 0.5 * potential[1:] - potential[:-1])

@@ -37,6 +37,7 @@ def test_its_tables_are_on_the_page(run, tmp_path, opened):
     with opened(tidqn.explain_run(run, tmp_path / "page", steps=10)[0], "#game=1&step=3") as page:
         page.click("header a:text('Tables')")
         assert (page.inner_text("#step"), page.evaluate("document.activeElement.id")) == ("3", "tables")
+        assert "info['mood']" in page.locator("#facts dt").all_inner_texts()
         titles = page.locator("#tables h3").all_inner_texts()
         rows = page.locator("#tables table").last.locator("tr").all_inner_texts()
     assert titles == ["The supervisor's prior", "P(late | head)", "P(said | head)"]
