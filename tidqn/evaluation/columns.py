@@ -11,6 +11,9 @@ from tidqn.evaluation.results import KEY_COLUMNS
 _WHOLE = (*KEY_COLUMNS, "steps")
 _MISSING = {"", "na", "n/a", "#n/a", "nan"}
 _REMARKS = re.compile("(remark|comment|note)s?")
+_ENVIRONMENT = re.compile("(game|env|environment|rom)s?([_.-]?(id|name))?")
+_ENVIRONMENT_IF_TEXT = re.compile("(task|level|map|domain|scenario)s?([_.-]?(id|name))?")
+"""As numbers, these may be measures of how far an episode got."""
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
@@ -28,15 +31,29 @@ class Column:
         self._either_mark = separator != ","
         self._required, self._numeric = required, required or numeric
         self._numbers = self._words = 0
+        self._environments: dict[str, str] | None = None
+        if _ENVIRONMENT.fullmatch(name) or _ENVIRONMENT_IF_TEXT.fullmatch(name):
+            self._environments = {}
 
     @property
     def holds_remarks(self) -> bool:
         """Or else it is a measure, in which text is a mistake."""
         return bool(self.fault) and (self._words >= self._numbers or bool(_REMARKS.fullmatch(self.name)))
 
+    def check_one_environment(self, path: Path) -> None:
+        found = list((self._environments or {}).values())
+        if len(found) > 1 and (self.fault or _ENVIRONMENT.fullmatch(self.name)):
+            raise UserError(
+                f"{path} holds several environments: its column '{self.name}' has {' and '.join(found)}. "
+                "Their scores cannot be pooled. Give each environment a folder with its own episodes.csv, "
+                "or rename the column if it means something else."
+            )
+
     def read(self, cell: str, line: int) -> float:
         if not self._required and cell.lower() in _MISSING:
             return math.nan
+        if self._environments is not None and len(self._environments) < 2:
+            self._environments.setdefault(cell.casefold(), f"{cell[:40]!r} on line {line}")
         try:
             value = self._number(cell, line)
         except ValueError as error:

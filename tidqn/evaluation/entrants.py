@@ -11,6 +11,7 @@ import numpy as np
 
 from tidqn.envs.atari_options import STICKINESS
 from tidqn.envs.catalogue import describe
+from tidqn.envs.interface import DEFAULT_TIME_LIMIT
 from tidqn.errors import UserError
 from tidqn.evaluation.protocol import Protocol
 from tidqn.evaluation.results import Conditions, RunRecord
@@ -22,7 +23,7 @@ from tidqn.runs.testing import COLUMNS as TEST_COLUMNS
 from tidqn.runs.transfer import steps_behind
 from tidqn.settings.stored import ADDED_SETTINGS
 from tidqn.teaching.config import Config
-from tidqn.teaching.leaving_out import without
+from tidqn.teaching.leaving_out import is_masked, without
 from tidqn.teaching.observations import parts_of
 from tidqn.teaching.pipeline import Pipeline
 
@@ -67,6 +68,7 @@ def enter(
     settings = settings_of(run.config) | ({"checkpoint": "best"} if is_best else {})
     if dropped:
         label, settings = f"{label} without {'+'.join(dropped)}", settings | {"without": dropped}
+    own_limit = None if config.env.time_limit == DEFAULT_TIME_LIMIT else config.env.time_limit
     record = RunRecord(
         variant=label,
         label=label,
@@ -77,9 +79,11 @@ def enter(
         curves=_curves(log, budget)
         | _curves({"total_steps": tests[:, 0], "test.score": tests[:, 1]}, budget),
         tests=tests[:, :2].tolist(),
+        masked=is_masked(config),
+        horizon=config.settings.max_episode_steps or own_limit,
     )
     behind = steps_behind(config, run)
-    identity = [record.label, record.train_seed, config.settings.env, record.recipe]
+    identity = [record.label, record.train_seed, config.settings.env, record.identity]
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode())
     for _, weight in sorted(state["weights"].items()):
         digest.update(weight.tobytes())

@@ -23,6 +23,10 @@ RESERVED_COLUMNS = (*KEY_COLUMNS, "truncated", "fingerprint")
 SOURCE_RUNS = ("init_from", "teacher")
 _INCIDENTAL = {"seed", "variant", "env", "graph", *SOURCE_RUNS, "steps", "threads", "checkpoint_seconds"}
 """Settings that are names, or do not bear on what is learned."""
+_LEARNERS = {"differences", "numba_update"}
+"""They choose the code that makes an update, which is the same but for rounding."""
+_TESTS = {"eval_every", "eval_episodes"}
+"""Tests during training bear on the agent only where they stop it or pick its checkpoint."""
 
 Games = dict[str, np.ndarray]
 """Columns of equal length, as floats. NaN is a value that a game does not have."""
@@ -51,7 +55,7 @@ class Conditions(Stored):
 
 
 class Control(Stored):
-    """A few games with part of an agent."""
+    """Games with part of an agent."""
 
     games: list[dict[str, float]] = Field(default_factory=list)
     """Rows like those of `episodes.csv`."""
@@ -80,9 +84,21 @@ class RunRecord(Stored):
     controls: dict[str, Control] = Field(default_factory=dict, exclude_if=operator.not_)
     """By `RULES_ALONE` and `NETWORK_ALONE`, for a run that masks by its graph."""
 
+    masked: bool | None = None
+    """Whether it played under a plugin's action masks. None if that was not recorded."""
+    horizon: int | None = None
+    """The time limit of its task: the environment's own, or the one that it was given for training."""
+
     @property
     def recipe(self) -> dict[str, Any]:
         """Runs with one recipe differ only in their seeds."""
+        picked = "checkpoint" in self.settings or self.settings.get("stop_at_score") is not None
+        ignored = _LEARNERS if picked else _LEARNERS | _TESTS
+        return {key: value for key, value in self.identity.items() if key not in ignored}
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The settings that go into its digest. Stored runs are known by that, so this is fixed."""
         kept = {key: value for key, value in self.settings.items() if key not in _INCIDENTAL}
         if isinstance(kept.get("plugins"), list):  # A plugin's file may lie elsewhere on another machine.
             kept["plugins"] = sorted(PurePath(str(name)).name for name in kept["plugins"])

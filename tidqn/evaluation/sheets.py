@@ -97,6 +97,8 @@ def read_games(path: Path, evaluated: Collection[str] = ()) -> tuple[dict[tuple[
         numbers, lines = _read_rows(path, sheet, columns, evaluated)
     if not numbers:
         raise UserError(f"{path} holds no episodes.")
+    for column in columns.values():
+        column.check_one_environment(path)
     remarks = [column.name for column in columns.values() if column.holds_remarks]
     check_numbers(path, [column for column in columns.values() if not column.holds_remarks])
     names = [column.name for column in columns.values()]
@@ -106,9 +108,10 @@ def read_games(path: Path, evaluated: Collection[str] = ()) -> tuple[dict[tuple[
         games = {name: column for name, column in table if name not in ("train_seed", *remarks)}
         found[variant, seed] = join_games([games])
         if len(found[variant, seed]["episode"]) < len(games["episode"]):
+            hint = f" If {' or '.join(remarks)} names an environment, give each a table of its own."
             raise UserError(
                 f"{path} lists an episode of '{variant}' with training seed {seed} twice: two rows have one "
-                "test_seed and episode. Drop one."
+                f"test_seed and episode. Drop one.{hint * bool(remarks)}"
             )
     _refuse_other_spellings(path, lines, evaluated)
     _refuse_lone_aggregates(path, found, {name: lines[name] for name in lines if name not in evaluated})

@@ -25,7 +25,7 @@ def cautions(evaluation: Evaluation, results: Results, pairs: Sequence[tuple[Var
         *_gathered(variants, lambda one: _about_options(one, conditions)),
         *_gathered(list(baselines), lambda one: _about_pair(one, baselines[one])),
         *_about_limit(variants, conditions),
-        *_about_repeats(variants),
+        *_about_repeats(variants, conditions),
         *_gathered(variants, _about_runs),
         *_about_table(evaluation, variants),
         *evaluation.notes,
@@ -87,27 +87,38 @@ def _about_pair(variant: Variant, baseline: Variant) -> Iterator[Finding]:
 
 
 def _about_limit(variants: Sequence[Variant], conditions: Conditions | None) -> Iterator[str]:
-    """An episode that the environment truncated by itself did not reach the limit."""
+    """The task's own horizon is no limit of the test, nor is an episode that the environment cut short."""
     limit = conditions.protocol.max_steps if conditions else None
     counts = {
         one: int(((one.column("truncated") == 1) & ~(one.column("steps") < (limit or 0))).sum())
         for one in variants
+        if limit is None or any(run.horizon != limit for run in one.runs)
     }
-    if any(counts.values()):
+    fixed = limit is None and all(count == one.games for one, count in counts.items())
+    if any(counts.values()) and not fixed:
         cause = f"The limit of {limit:,} steps" if limit else "A time limit"
         shares = [f"{count:,} of {one.games:,} for '{one.name}'" for one, count in counts.items() if count]
         yield f"{cause} truncated some episodes, so their scores depend on it: {', '.join(shares)}."
 
 
-def _about_repeats(variants: Sequence[Variant]) -> Iterator[str]:
-    if counts := {one: count for one in variants if (count := repeated_games(one))}:
+def _about_repeats(variants: Sequence[Variant], conditions: Conditions | None) -> Iterator[str]:
+    """A small task repeats episodes by fair chance. An Atari game does so only where chance is lacking."""
+    atari = conditions is not None and conditions.game is not None
+    suspects = [one for one in variants if atari or any(map(_mostly_one_game, one.played))]
+    if counts := {one: count for one in suspects if (count := repeated_games(one))}:
         whose = "all variants" if len(counts) == len(variants) > 2 else listed([one.name for one in counts])
         yield (
             f"Different test seeds gave the same episode: {sum(counts.values()):,} of the "
             f"{sum(one.games for one in counts):,} episodes of {whose} repeat one from another seed, so the "
             "spread over test seeds is too small. A seed matters only where chance acts: see --epsilon and "
-            "--sticky-actions."
+            f"{'--sticky-actions' if atari else '--random-starts'}."
         )
+
+
+def _mostly_one_game(played: Played) -> bool:
+    prints = played.games.get("fingerprint", np.zeros(0))
+    _, counts = np.unique(prints, return_counts=True, equal_nan=False)
+    return bool(2 * counts.max(initial=0) > len(prints))
 
 
 def _about_runs(variant: Variant) -> Iterator[Finding]:

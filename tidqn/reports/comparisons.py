@@ -11,7 +11,6 @@ from tidqn.reports import statistics
 from tidqn.reports.results import Variant
 
 HELPED, HURT, NO_DIFFERENCE, UNDECIDED = "helped", "hurt", "no difference found", "too few seeds to tell"
-FEWEST_SEEDS = 3
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Comparison(Judgement):
     baseline: str
     metric: str
     seeds_needed: int
-    """On each side, for a verdict to be possible among that many variants."""
+    """On each side, for a verdict among that many variants."""
 
 
 def seed_values(variant: Variant, metric: str) -> np.ndarray:
@@ -80,7 +79,7 @@ def compare(
     known = {name for name, own in values.items() if len(own)}
     named = [(a.name, b.name) for a, b in pairs if {a.name, b.name} <= known]
     found = judge([(values[a], values[b]) for a, b in named], -1 if better == "lower" else 1)
-    needed = statistics.seeds_needed(len(named) or 1)
+    needed = statistics.seeds_needed(len(named))
     return [
         Comparison(variant=variant, baseline=baseline, metric=metric, seeds_needed=needed, **asdict(one))
         for (variant, baseline), one in zip(named, found, strict=True)
@@ -91,23 +90,19 @@ def judge(samples: Sequence[tuple[np.ndarray, np.ndarray]], sign: int = 1) -> li
     """For each variant's seeds with its baseline's, as one family. `sign` is -1 if lower is better."""
     # Measured from one of the seeds, equal values are exactly 0, whatever a mean's rounding does.
     samples = [(ours - theirs.min(), theirs - theirs.min()) for ours, theirs in samples]
+    needed = statistics.seeds_needed(len(samples))
     raw = [
-        float(statistics.permutation_p_value(*sides, len(samples)))
-        if min(map(len, sides)) >= FEWEST_SEEDS
-        else math.nan
+        float(statistics.p_value(*sides, len(samples))) if min(map(len, sides)) >= needed else math.nan
         for sides in samples
     ]
     found = []
-    for n, ((ours, theirs), p_value) in enumerate(zip(samples, statistics.holm(raw), strict=True)):
+    for (ours, theirs), p_value in zip(samples, statistics.holm(raw), strict=True):
         lead = float(statistics.interquartile_mean(ours) - statistics.interquartile_mean(theirs))
         low, high = statistics.bootstrap_interval(ours, theirs)
-        at_best = [*raw[:n], statistics.smallest_p_value(len(ours), len(theirs)), *raw[n + 1 :]]
         if p_value < statistics.ALPHA and (low > 0 or high < 0):
             verdict = HELPED if sign * lead > 0 else HURT
-        elif math.isnan(p_value) or statistics.holm(at_best)[n] >= statistics.ALPHA:
-            verdict = UNDECIDED
         else:
-            verdict = NO_DIFFERENCE
+            verdict = UNDECIDED if math.isnan(p_value) else NO_DIFFERENCE
         chance = statistics.probability_of_improvement(sign * ours, sign * theirs)
         found.append(Judgement(lead, low, high, chance, p_value, verdict))
     return found

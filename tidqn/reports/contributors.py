@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from tidqn.errors import UserError
-from tidqn.evaluation.results import Evaluation
+from tidqn.evaluation.results import Evaluation, RunRecord
 from tidqn.reports.results import Results
 from tidqn.settings import local_code
 from tidqn.settings.variants import split_names
@@ -38,6 +38,14 @@ class Contributors:
                     f"The plugin '{given}' is not installed or trusted here, so its sections are left out."
                 )
         self.metrics = {name: one for plugin in self.plugins.values() for name, one in plugin.metrics.items()}
+
+    def masked(self, run: RunRecord) -> bool:
+        """Where its record does not say, by whether it played with a plugin whose job is to mask."""
+        if run.masked is not None:
+            return run.masked
+        names = set(map(registry.plugin_name, split_names(run.settings.get("plugins"))))
+        kept = [self.plugins.get(name) for name in names - set(run.settings.get("without", ()))]
+        return any(hasattr(one, "mask_actions") and not hasattr(one, "extract_objects") for one in kept)
 
     def sections(self, results: Results) -> list[Section]:
         hooks = registry.new_hook_registry()

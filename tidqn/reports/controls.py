@@ -1,42 +1,65 @@
 """What the controls say: how much of a variant's score its rules earn, and how much its network."""
 
-from collections.abc import Sequence
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from tidqn.evaluation.results import NETWORK_ALONE, RULES_ALONE
-from tidqn.reports.formats import decimals_for, number
+from tidqn.evaluation.results import NETWORK_ALONE, RULES_ALONE, Games, columns_of
+from tidqn.reports.comparisons import HELPED, Comparison
+from tidqn.reports.formats import counted, decimals_for, number
 from tidqn.reports.results import Results, Variant
+from tidqn.reports.statistics import margin_of_mean
 from tidqn.teaching.report_parts import Cell, Table
 
+FEWEST_EPISODES = 20
+"""For an interval. Fewer can easily miss a failure that comes once in seven."""
+
 _MEANING = (
-    "These variants play under action masks from their graphs, and a verdict is on the rules and the network "
-    "together. Rules alone is random play among the allowed actions: what the graph's author earned with no "
-    "learning. Network alone is the trained network with its masks off: what it has learned to do unaided. "
-    "All are mean scores. Controls have few episodes and no interval."
+    "Rules alone is random play among the allowed actions: what the graph's author earned with no learning. "
+    "Network alone is the trained network without the graph's masks. The environment's own mask, if it has "
+    "one, stays on in both. Low and high bound a 95% interval over the episodes and, if there are several, "
+    "the runs."
 )
 
 
+class Mean(NamedTuple):
+    value: float
+    margin: float
+    """Half of its interval, or NaN."""
+    runs: int
+    episodes: int
+    """Distinct pairs of test seed and episode."""
+
+    def words(self, decimals: int) -> str:
+        ends = (self.value - self.margin, self.value + self.margin)
+        value, low, high = (number(one, decimals) for one in (self.value, *ends))
+        return value if math.isnan(self.margin) else f"{value} ({low} to {high})"
+
+
 class Controls:
-    def __init__(self, results: Results, pairs: Sequence[tuple[Variant, Variant]]) -> None:
+    def __init__(self, results: Results, comparisons: Sequence[Comparison]) -> None:
+        """`comparisons` are of the score."""
         self._variants = [one for one in results.variants if any(run.controls for run in one.runs)]
-        baselines = {variant: baseline.spread("score").mean for variant, baseline in pairs}
+        named = {one.name: one for one in results.variants}
+        beaten = {one.variant: named[one.baseline] for one in comparisons if one.verdict == HELPED}
         rows: list[list[Cell]] = []
-        notes = [_MEANING]
+        notes = []
         self.lines: list[str] = []
         """For a terminal."""
-        for one in self._variants:
-            alone = [_scores(one, name) for name in (RULES_ALONE, NETWORK_ALONE)]
-            means = [one.spread("score").mean, *(float(np.mean(scores or np.nan)) for scores in alone)]
-            rows.append([one.name, *means, baselines.get(one), max(map(len, alone))])
-            notes.append(_gain(one.name, np.subtract(means, baselines.get(one, np.nan))))
-            both, rules, network = (number(mean, decimals_for(means)) for mean in means)
-            self.lines.append(
-                f"{one.name} scores {both} under its masks. Its rules alone, at random, score {rules}, and "
-                f"its network alone {network}. {notes[-1]}".strip()
-            )
-        header = ["Variant", "Together", "Rules alone", "Network alone", "Baseline", "Episodes per control"]
-        title, note = "Controls: the rules or the network?", " ".join(filter(None, notes))
+        for variant in self._variants:
+            whole, alone = _whole(variant), _alone(variant)
+            for name, (value, margin, runs, episodes) in {"together": whole, **alone}.items():
+                counts: list[Cell] = ["" if name == RULES_ALONE else runs, episodes]
+                rows.append([variant.name, name, value, value - margin, value + margin, *counts])
+            notes.append(_reading(variant.name, whole, alone, beaten.get(variant.name)))
+            places = decimals_for([one.value for one in (whole, *alone.values())])
+            scores = [f"{name} {one.words(places)}" for name, one in {"together": whole, **alone}.items()]
+            self.lines.append(f"Mean scores of {variant.name}: {'; '.join(scores)}. {notes[-1]}".strip())
+        header = ["Variant", "What plays", "Mean score", "Low", "High", "Runs", "Distinct episodes"]
+        title, note = "Controls: the rules or the network?", " ".join(filter(None, [*notes, _MEANING]))
         self.table = Table("controls", title, header, rows, note) if rows else None
 
     @property
@@ -56,21 +79,50 @@ class Controls:
         return [*dict.fromkeys(faults), *partial]
 
 
-def _gain(name: str, gains: np.ndarray) -> str:
-    """`gains` over the baseline are those of the whole agent, of its rules and of its network."""
-    if np.isnan(gains).any() or gains[0] <= 0:
+def _whole(variant: Variant) -> Mean:
+    return _mean([one.games for one in variant.played], variant.by_seed("score"))
+
+
+def _alone(variant: Variant) -> dict[str, Mean]:
+    found = {}
+    for name in (RULES_ALONE, NETWORK_ALONE):
+        tables = [columns_of(run.controls[name].games) for run in variant.runs if name in run.controls]
+        if tables := [games for games in tables if {"test_seed", "episode", "score"} <= games.keys()]:
+            by_run = np.array([games["score"].mean() for games in tables])
+            # No network plays under the rules alone, so every run gives the same episodes.
+            found[name] = _mean(tables, None if name == RULES_ALONE else by_run)
+    return found
+
+
+def _mean(tables: Iterable[Games], by_run: np.ndarray | None) -> Mean:
+    """Runs play the same episodes, so the luck of each of the two counts once."""
+    scores = defaultdict(list)
+    for games in tables:
+        for seed, episode, score in zip(games["test_seed"], games["episode"], games["score"], strict=True):
+            scores[seed, episode].append(score)
+    by_episode = np.array([math.fsum(own) / len(own) for _, own in sorted(scores.items())])
+    by_run = by_episode.mean(keepdims=True) if by_run is None else by_run
+    margins = [margin_of_mean(values) for values in (by_episode, by_run) if len(values) > 1]
+    margin = math.hypot(*margins) if len(by_episode) >= FEWEST_EPISODES else math.nan
+    return Mean(float(by_run.mean()), margin, len(by_run), len(by_episode))
+
+
+def _reading(name: str, whole: Mean, alone: dict[str, Mean], beaten: Variant | None) -> str:
+    """Only a gain that was shown has shares. Their intervals are by the delta method."""
+    if few := [one.episodes for one in alone.values() if one.episodes < FEWEST_EPISODES]:
+        return (
+            f"The controls of '{name}' rest on {counted(min(few), 'distinct episode')}, too few to tell what "
+            f"each part earns. That takes {FEWEST_EPISODES}."
+        )
+    if beaten is None or not alone:
         return ""
-    rules, network = map(_share, gains[1:] / gains[0])
-    return (
-        f"Of the gain of '{name}' over its baseline, the rules alone give {rules}, and "
-        f"the network alone {network}."
-    )
-
-
-def _scores(variant: Variant, name: str) -> list[float]:
-    controls = (run.controls[name] for run in variant.runs if name in run.controls)
-    return [game["score"] for control in controls for game in control.games if "score" in game]
-
-
-def _share(share: float) -> str:
-    return "none" if share < 0.005 else "all" if share > 0.995 else f"{share:.0%}"
+    baseline = _whole(beaten)
+    gain = whole.value - baseline.value
+    if not gain > math.hypot(whole.margin, baseline.margin):
+        return ""
+    shares = []
+    for control, one in alone.items():
+        share = (one.value - baseline.value) / gain
+        margin = math.hypot(one.margin, share * whole.margin, (1 - share) * baseline.margin) / gain
+        shares.append(f"{control} {share:z.0%} ({share - margin:z.0%} to {share + margin:z.0%})")
+    return f"Shares of the gain of '{name}' over '{beaten.name}': {', '.join(shares)}."

@@ -12,10 +12,9 @@ from tidqn.reports import charts
 from tidqn.reports.comparisons import HELPED, HURT, NO_DIFFERENCE, UNDECIDED, Comparison, Estimate
 from tidqn.reports.formats import counted, decimals_for, listed, number, p_value
 from tidqn.reports.results import Results
-from tidqn.reports.statistics import ALPHA
+from tidqn.reports.statistics import ALPHA, FEWEST_SEEDS
 from tidqn.teaching.report_parts import Chart
 
-_TRUSTY_SEEDS = 5
 _MOST_NAMED = 4
 
 
@@ -26,6 +25,8 @@ class Headline:
     comparisons: Sequence[Comparison]
     """These two are of the score."""
     chosen: str | None
+    masked: Sequence[str]
+    """The variants that were tested under a plugin's action masks."""
 
     @property
     def answer(self) -> str:
@@ -42,6 +43,13 @@ class Headline:
             if names := [one.variant for one in self.comparisons if one.verdict == verdict]:
                 parts.append(words.format(self._some(names)))
         return f"Score against {self._against}: {'; '.join(parts)}."
+
+    @property
+    def masks(self) -> str:
+        if not self.masked:
+            return ""
+        whose = "its score is that of its" if len(self.masked) == 1 else "each score is that of"
+        return f"Action masks were on for {listed(self.masked)}, so {whose} rules and network together."
 
     @property
     def seeds(self) -> str:
@@ -81,15 +89,12 @@ class Headline:
     def chart(self) -> Chart:
         note = (
             "A dot is the difference of the interquartile means (IQM) over training seeds, and a bar its 95% "
-            "bootstrap interval. p is from a permutation test"
+            "bootstrap interval. p is from a permutation test and Welch's test"
         )
         note += ", adjusted for the number of variants." if len(self.comparisons) > 1 else "."
         compared = {name for one in self.comparisons for name in (one.variant, one.baseline)}
-        seeds = [self.estimates[name].seeds for name in compared]
-        if min(seeds) < 2:
-            note += " One seed gives no interval."
-        if any(2 <= count < _TRUSTY_SEEDS for count in seeds):
-            note += f" With fewer than {_TRUSTY_SEEDS} seeds an interval is too narrow."
+        if any(self.estimates[name].seeds < FEWEST_SEEDS for name in compared):
+            note += f" Fewer than {FEWEST_SEEDS} seeds give no interval."
         if any(one.verdict in (NO_DIFFERENCE, UNDECIDED) for one in self.comparisons):
             note += " That no difference was shown does not mean that there is none."
         title = f"Effect on the score, against {self._against}"

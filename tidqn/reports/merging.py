@@ -7,7 +7,17 @@ from pathlib import Path
 from tidqn.errors import UserError
 from tidqn.evaluation import storage
 from tidqn.evaluation.protocol import check_goal
-from tidqn.evaluation.results import Evaluation, Played, check_baseline, join_games, name_variants
+from tidqn.evaluation.results import (
+    Control,
+    Evaluation,
+    Played,
+    RunRecord,
+    check_baseline,
+    find_baseline,
+    join_games,
+    name_variants,
+)
+from tidqn.files.claims import claim
 from tidqn.runs.progress import Progress
 
 
@@ -29,19 +39,22 @@ def report(
     check_goal(goal, any(one.run.tests for one in evaluation.played))
     goal = evaluation.goal if goal is None else goal
     evaluation = replace(evaluation, baseline=baseline or evaluation.baseline, goal=goal)
-    if len(sources) == 1 and (out is None or Path(out).resolve() == sources[0].resolve()):
-        folder = sources[0]
-    else:
-        folder = storage.new_folder(out, "report")
-        storage.save(evaluation, folder)
+    in_place = len(sources) == 1 and (out is None or Path(out).resolve() == sources[0].resolve())
 
     from tidqn.reports.writer import write_report
 
-    Progress(progress).say(write_report(evaluation, folder))
+    with claim(sources[0]) if in_place else storage.claim_folder(out, "report") as claimed:
+        folder = sources[0] if in_place else claimed
+        if not in_place:
+            storage.save(evaluation, folder)
+        Progress(progress).say(write_report(evaluation, folder))
     return folder
 
 
 def merge(loaded: Sequence[tuple[Path, Evaluation]]) -> Evaluation:
+    """The order of the folders decides nothing, but which variant stands in where none is the baseline."""
+    lead = next(one.run for one in loaded[0][1].played if one.games)
+    loaded = sorted(loaded, key=lambda pair: pair[0].resolve())
     first, conditions = loaded[0][0], loaded[0][1].conditions
     for source, evaluation in loaded:
         if conditions is None or evaluation.conditions is None:
@@ -57,10 +70,8 @@ def merge(loaded: Sequence[tuple[Path, Evaluation]]) -> Evaluation:
     notes = [*dict.fromkeys(note for _, evaluation in loaded for note in evaluation.notes)]
     by_run: dict[tuple[str, str, int], list[Played]] = {}
     for one in (one for _, evaluation in loaded for one in evaluation.played if one.games):
-        key = (one.run.digest or one.run.source, one.run.label or one.run.variant, one.run.train_seed)
-        by_run.setdefault(key, []).append(one)
-    records = ([part.run for part in parts] for parts in by_run.values())
-    runs = name_variants([max(own, key=lambda run: (len(run.controls), len(run.tests))) for own in records])
+        by_run.setdefault(_key(one.run), []).append(one)
+    runs = name_variants([_one_record([part.run for part in parts]) for parts in by_run.values()])
     played = [
         Played(run, join_games([part.games for part in parts]))
         for run, parts in zip(runs, by_run.values(), strict=True)
@@ -68,6 +79,34 @@ def merge(loaded: Sequence[tuple[Path, Evaluation]]) -> Evaluation:
     given = sum(len(part.games["episode"]) for parts in by_run.values() for part in parts)
     if twice := given - sum(len(one.games["episode"]) for one in played):
         notes.append(f"{twice:,} episodes are in more than one of the folders, and count once.")
+    if any(map(_disagree, by_run.values())):
+        notes.append("Some episodes have other scores in another folder. The first folder by name counts.")
     missing = [*dict.fromkeys(line for _, evaluation in loaded for line in evaluation.missing)]
     left_out = sorted({name for _, evaluation in loaded for name in evaluation.left_out})
-    return replace(loaded[0][1], played=played, missing=missing, notes=notes, left_out=left_out)
+    baseline = next((one.baseline for _, one in loaded if one.baseline), None)
+    goal = next((one.goal for _, one in loaded if one.goal is not None), None)
+    if find_baseline(baseline, [run.variant for run in runs]) is None:
+        played.insert(0, played.pop(list(by_run).index(_key(lead))))
+    return Evaluation(conditions, played, missing, notes, baseline, left_out, goal)
+
+
+def _key(run: RunRecord) -> tuple[str, str, int]:
+    return run.digest or run.source, run.label or run.variant, run.train_seed
+
+
+def _disagree(parts: Sequence[Played]) -> bool:
+    forward, backward = (join_games([part.games for part in parts[::step]]) for step in (1, -1))
+    return bool((forward["score"] != backward["score"]).any())
+
+
+def _one_record(records: Sequence[RunRecord]) -> RunRecord:
+    """The fullest of one run's records, with each episode of all their controls once."""
+    controls = {}
+    for name in dict.fromkeys(name for run in records for name in run.controls):
+        parts = [run.controls[name] for run in records if name in run.controls]
+        rows = [row for part in reversed(parts) for row in part.games]
+        games = {(row.get("test_seed", 0), row.get("episode", 0)): row for row in rows}
+        fault = max(part.fault for part in parts)
+        controls[name] = Control(games=[games[key] for key in sorted(games)], fault=fault)
+    fullest = max(records, key=lambda run: (len(run.tests), run.masked is not None))
+    return fullest.model_copy(update={"controls": controls})

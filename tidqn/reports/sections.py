@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from tidqn.reports import charts
-from tidqn.reports.comparisons import FEWEST_SEEDS, Comparison, Estimate
+from tidqn.reports.comparisons import Comparison, Estimate
 from tidqn.reports.formats import decimals_for
 from tidqn.reports.results import Results, short
-from tidqn.reports.statistics import ALPHA, RESAMPLES
+from tidqn.reports.statistics import ALPHA, FEWEST_SEEDS, RESAMPLES
 from tidqn.teaching.report_parts import Cell, Chart, Section, Table
 
 FEWEST_EVENTS = 30
@@ -50,7 +50,10 @@ def comparison_table(
     compared = {one.variant: one for one in comparisons if one.metric == metric}
     header = ["Variant", "Seeds", "IQM", "Low", "High"]
     rows: list[list[Cell]] = [[name, e.seeds, e.iqm, e.low, e.high] for name, e in estimates.items()]
-    note = "IQM is the interquartile mean of the training seeds. Low and high bound a 95% bootstrap interval."
+    note = (
+        "IQM is the interquartile mean of the training seeds. Low and high bound a 95% bootstrap interval, "
+        f"which takes {FEWEST_SEEDS} seeds."
+    )
     if compared:
         several = len({one.baseline for one in compared.values()}) > 1
         header += ["Difference", "Diff. low", "Diff. high", "P(better)", "p", "Verdict"]
@@ -63,8 +66,8 @@ def comparison_table(
                 row += [""] * (len(header) - len(row))
         against = "its baseline" if several else next(iter(compared.values())).baseline
         note += (
-            f" Each difference is from {against}. P(better) is the probability of improvement, and p is from "
-            "a permutation test with Holm's adjustment."
+            f" Each difference is from {against}. P(better) is the probability of improvement, and p has "
+            "Holm's adjustment."
         )
     return Table(f"comparison-{metric}", f"{title}, over training seeds", header, rows, note)
 
@@ -134,12 +137,13 @@ def method(results: Results) -> Section:
     text = (
         "Each training seed gives one number, the mean of its cells, since episodes of one agent are not "
         f"independent evidence about a variant. Intervals come from {RESAMPLES:,} resamples of the numbers, "
-        "at percentiles widened for a small sample. p is from a two-sided permutation test of the difference "
-        "of interquartile means, with Holm's adjustment for the number of variants. A variant helped or hurt "
-        f"if both sides have at least {FEWEST_SEEDS} seeds, p is below {ALPHA} and the interval leaves out "
-        "zero. There are too few seeds to tell if no scores at all could have given that verdict. Otherwise "
-        "no difference was found, and the interval shows how large one could still be. Score decides the "
-        "headline. Each other metric is judged by itself."
+        "at percentiles widened for a small sample. p is that of a two-sided permutation test of the "
+        "difference of interquartile means, or twice that of Welch's test if that is larger. It has Holm's "
+        "adjustment for the number of variants. There are too few seeds to tell if a side has "
+        f"fewer than {FEWEST_SEEDS}, or too few for any scores to pass that adjustment. Otherwise a variant "
+        f"helped or hurt if p is below {ALPHA} and the interval leaves out zero. If not, no difference was "
+        "found, and the interval shows how large one could still be. Score decides the headline. Each other "
+        "metric is judged by itself."
     )
     seeds = ", ".join(map(str, sorted({seed for one in results.variants for seed in one.test_seeds})))
     note = (

@@ -11,6 +11,10 @@ from scipy import special, stats
 ALPHA = 0.05
 RESAMPLES = 10_000
 TRIM = 0.25
+FEWEST_SEEDS = 5
+"""For an interval or a test. Four seeds all lie on one side of the truth one time in eight."""
+WELCH_MARGIN = 2
+"""On a few seeds that are not normal, Welch's p is too low, and alone it lets over 5% pass."""
 _VALUES_AT_ONCE = 1_000_000
 _TIE_BREAK = 1e-6
 _PERMUTATIONS_PER_TEST = 200
@@ -35,6 +39,11 @@ def spread(values: np.ndarray) -> Spread:
     return Spread(float(values.mean()), std, float(values.min()), float(values.max()))
 
 
+def margin_of_mean(values: np.ndarray) -> float:
+    """Half of Student's 95% interval."""
+    return float(special.stdtrit(len(values) - 1, 1 - ALPHA / 2) * values.std(ddof=1) / len(values) ** 0.5)
+
+
 def without_noise(values: np.ndarray) -> np.ndarray:
     """To 12 digits. Means of three scores of 0.1 and of seven differ in the last bit, and must tie."""
     return np.reshape([float(f"{value:.12g}") for value in values.flat], values.shape)
@@ -57,9 +66,9 @@ def tail_share(seeds: int) -> float:
 
 
 def bootstrap_interval(values: np.ndarray, less: np.ndarray | None = None) -> tuple[float, float]:
-    """For the interquartile mean of `values`, or for its lead over that of `less`. NaN with one seed."""
+    """For the interquartile mean of `values`, or for its lead over that of `less`. NaN with too few."""
     seeds = len(values) if less is None else min(len(values), len(less))
-    if seeds < 2:
+    if seeds < FEWEST_SEEDS:
         return math.nan, math.nan
     random = np.random.default_rng(0)
     resampled = _resample(values, random) - (0 if less is None else _resample(less, random))
@@ -79,6 +88,25 @@ def probability_of_improvement(values: np.ndarray, baseline: np.ndarray) -> floa
     ordered = np.sort(baseline)
     below = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
     return float(below.mean() / 2 / len(baseline))
+
+
+def p_value(first: np.ndarray, second: np.ndarray, tests: int = 1) -> np.ndarray:
+    """The larger of two tests' along the last axis, since each fails where the other holds.
+
+    Permutations assume equal spreads, and Welch's test assumes normal scores.
+    """
+    welch = np.minimum(1, WELCH_MARGIN * welch_p_value(first, second))
+    return np.maximum(permutation_p_value(first, second, tests), welch)
+
+
+def welch_p_value(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Two-sided, but 1 unless the means differ in the direction that the interquartile means do."""
+    first, second = np.sort(first), np.sort(second)
+    moments = [(one.mean(-1), one.std(-1, ddof=1), one.shape[-1]) for one in (first, second)]
+    with np.errstate(divide="ignore", invalid="ignore"):  # Both sides may be constant.
+        found = stats.ttest_ind_from_stats(*moments[0], *moments[1], equal_var=False)
+        agree = found.statistic * (interquartile_mean(first) - interquartile_mean(second)) > 0
+    return np.where(agree, found.pvalue, 1.0)
 
 
 def permutation_p_value(first: np.ndarray, second: np.ndarray, tests: int = 1) -> np.ndarray:
@@ -114,7 +142,7 @@ def smallest_p_value(first: int, second: int) -> float:
 
 def seeds_needed(tests: int) -> int:
     """The fewest seeds on each side with which one of `tests` tests can pass Holm's adjustment."""
-    return next(n for n in itertools.count(1) if tests * smallest_p_value(n, n) < ALPHA)
+    return next(n for n in itertools.count(FEWEST_SEEDS) if tests * smallest_p_value(n, n) < ALPHA)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -33,14 +33,15 @@ def write_report(evaluation: Evaluation, folder: Path) -> str:
             estimates[name] = {variant: estimate(own) for variant, own in values.items()}
             comparisons += compare(values, pairs, name, metric.better)
     goal = None if evaluation.goal is None else Goal(evaluation.goal, results.variants, pairs)
-    controls = Controls(results, pairs)
+    on_score = [one for one in comparisons if one.metric == "score"]
+    controls = Controls(results, on_score)
     warnings = cautions(evaluation, results, pairs) + controls.warnings + plugins.notes
     found = {"variants": _statistics(results, estimates), "comparisons": [*map(asdict, comparisons)]}
     if goal:
         warnings += goal.warnings
         found[METRIC] = {"runs": goal.runs, "comparisons": [*map(asdict, goal.comparisons)]}
-    on_score = [one for one in comparisons if one.metric == "score"]
-    headline = Headline(results, estimates.get("score", {}), on_score, evaluation.baseline)
+    masked = [one.name for one in results.variants if any(map(plugins.masked, one.runs))]
+    headline = Headline(results, estimates.get("score", {}), on_score, evaluation.baseline, masked)
     storage.write_summary(evaluation, folder, found | {"warnings": warnings})
 
     overview = sections.overview(results)
@@ -68,7 +69,8 @@ def write_report(evaluation: Evaluation, folder: Path) -> str:
             warnings=warnings,
         )
     lines = [f"{variant}: {verdict}. {sentence}" for variant, verdict, sentence in headline.sentences]
-    lines += filter(None, [f"{headline.answer} {headline.seeds}" * bool(on_score), headline.reference])
+    answer = f"{headline.answer} {headline.seeds}" * bool(on_score)
+    lines += filter(None, [answer, headline.masks, headline.reference])
     lines += [*(goal.lines if goal else []), *controls.lines]
     lines += [f"Missing: {line}" for line in evaluation.missing] + [f"Warning: {line}" for line in warnings]
     table = [formats.as_plain(overview)] if results.variants else []

@@ -47,3 +47,9 @@ def graph_maskers(config: Config) -> list[str]:
         and not hasattr(plugin, "extract_facts")
         and not _feeds_the_network(plugin, config)
     ]
+
+
+def is_masked(config: Config) -> bool:
+    """Whether a plugin can take actions away. tidqn's own do so only by the graph's rules."""
+    foreign = (one for one in config.plugins.values() if not one.__module__.startswith("tidqn."))
+    return bool(graph_maskers(config)) or any(hasattr(one, "mask_actions") for one in foreign)

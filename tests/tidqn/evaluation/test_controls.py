@@ -48,10 +48,14 @@ def test_the_report_sets_them_beside_the_verdict(folder, chromium):
     page = chromium.new_page(viewport={"width": 1280, "height": 800})
     page.goto((folder / "report.html").as_uri())
     table = page.locator("#table-controls")
-    assert table.locator("tbody td").all_inner_texts() == ["taught", "1.000", "1.000", "0.000", "0.000", "5"]
+    assert [row.split() for row in table.locator("tbody tr").all_inner_texts()] == [
+        ["taught", "together", "1.000", "n/a", "n/a", "1", "6"],
+        ["taught", "rules", "alone", "1.000", "n/a", "n/a", "6"],
+        ["taught", "network", "alone", "0.000", "n/a", "n/a", "1", "6"],
+    ]
     box = table.bounding_box()
     assert box["y"] + box["height"] < 800
-    reading = "the rules alone give all, and the network alone none"
+    reading = "rest on 6 distinct episodes, too few to tell"
     assert reading in table.inner_text() and reading in (folder / "report.md").read_text()
     page.close()
 
@@ -70,6 +74,8 @@ def test_a_flag_skips_them(runs, tmp_path, command):
     done = command("evaluate", runs[1], "--episodes", 1, "--out", tmp_path, "--no-controls")
     assert done.returncode == 0 and "alone" not in done.stdout + (tmp_path / "report.md").read_text()
     assert not (tmp_path / "controls.csv").exists()
+    for text in (done.stdout, *((tmp_path / name).read_text() for name in ("report.md", "report.html"))):
+        assert "Action masks were on for" in text
 
 
 def test_without_masking_the_network_plays_alone(runs, tmp_path, command, games_in):
@@ -77,6 +83,7 @@ def test_without_masking_the_network_plays_alone(runs, tmp_path, command, games_
     assert done.returncode == 0, done.stderr
     found = {(row["variant"], row["score"]) for row in games_in(tmp_path)}
     assert found == {("baseline", "0"), ("taught without masking", "0")}
+    assert "Action masks" not in done.stdout
     assert not (tmp_path / "controls.csv").exists()
 
 

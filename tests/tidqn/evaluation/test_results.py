@@ -24,6 +24,13 @@ def test_runs_of_one_name_that_were_trained_differently_are_never_pooled():
     assert len(set(names(run(1, graph_digest="a"), run(2, graph_digest="b")))) == 2
 
 
+def test_tests_during_training_part_runs_only_where_they_choose_the_weights():
+    assert names(run(1, eval_every=10), run(2, eval_episodes=3, numba_update=True)) == ["taught"] * 2
+    for picked in ({"checkpoint": "best"}, {"stop_at_score": 0}):
+        assert len(set(names(run(1, eval_every=10, **picked), run(2, eval_every=20, **picked)))) == 2
+    assert run(1, eval_every=10).identity["eval_every"] == 10, "A stored run would get another digest."
+
+
 def test_one_training_seed_cannot_count_as_two():
     with pytest.raises(UserError, match="a and b are both 'taught' with training seed 1"):
         name_variants([run(1, source="a"), run(2), run(1, source="b")])

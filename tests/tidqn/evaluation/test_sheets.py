@@ -48,6 +48,7 @@ FAULTY = {
     "line 4: fingerprint must be": CLEAN.replace("g000000000001", "1e5"),
     "line 4: 7 cells": CLEAN.replace(",1.5", ""),
     "training seed 1 twice": CLEAN + ROWS[0],
+    "If suite names an environment": f"{HEADER},suite\n{ROWS[0]},Pong\n{ROWS[0]},Krull",
     "has no column score": CLEAN.replace("score", "points"),
     "two 'score' columns": CLEAN.replace("wait", "Score"),
     "holds no episodes": HEADER,
@@ -84,6 +85,18 @@ def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, cause):
 def test_three_decimals_are_a_fraction_where_the_table_shows_its_decimal_mark(tmp_path, separator, mark):
     text = CLEAN.replace("1280", "1.280").replace(",", separator).replace(".", mark)
     assert read(tmp_path, text)["café", 1]["score"].tolist() == [-20.5, 1.28]
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"), [("Game", "Pong Pong Krull"), ("env_id", "1 1 2"), ("task", "walk walk run")]
+)
+def test_several_environments_are_never_pooled(tmp_path, column, cells):
+    def table(cells):
+        return "\n".join(f"{row},{cell}" for row, cell in zip([HEADER, *ROWS], [column, *cells], strict=True))
+
+    with pytest.raises(UserError, match=f"several environments: its column '{column.lower()}' .* on line 4"):
+        read(tmp_path, table(cells.split()))
+    assert len(read(tmp_path, table(cells.split()[:1] * 3))) == 2
 
 
 def test_a_real_variant_may_be_called_like_a_total(tmp_path):

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from tidqn.evaluation.protocol import Protocol
@@ -7,8 +8,9 @@ from tidqn.reports.comparisons import pair_up
 from tidqn.reports.results import gather
 
 
-def evaluation_of(runs, **options):
-    return Evaluation(Conditions(env="E-v0", env_options=options, protocol=Protocol(max_steps=27_000)), runs)
+def evaluation_of(runs, game=None, **options):
+    protocol = Protocol(max_steps=27_000)
+    return Evaluation(Conditions(env="E-v0", game=game, env_options=options, protocol=protocol), runs)
 
 
 def warnings(runs, **options):
@@ -59,6 +61,22 @@ def test_the_step_limit_is_named_only_if_an_episode_reached_it(played):
         "The limit of 27,000 steps truncated some episodes, so their scores depend on it: 1 of 3 for 'a'."
     ]
     assert gather(evaluation_of(reached), {}).conditions.endswith("step limit 27,000")
+
+
+def test_a_tasks_own_horizon_is_no_cause_for_a_warning(played):
+    cut = {"steps": [27_000], "truncated": [1]}
+    assert warnings([played("a", 1, 0, {"horizon": 27_000}, **cut)]) == []
+    assert "truncated some" in warnings([played("a", 1, 0, {"horizon": 30_000}, **cut)])[0]
+
+
+def test_a_small_task_may_repeat_an_episode_by_chance(played):
+    def repeating(prints, **more):
+        return warnings([played("a", 1, np.zeros((len(prints), 1)), fingerprint=np.c_[prints])], **more)
+
+    once = [0, *range(9)]
+    assert repeating(once) == []
+    assert repeating(once, game="seaquest")[0].endswith("--epsilon and --sticky-actions.")
+    assert repeating([0] * 8 + [1, 2])[0].endswith("--epsilon and --random-starts.")
 
 
 def test_runs_pooled_by_hand_and_names_that_differ_in_case_are_flagged(played):

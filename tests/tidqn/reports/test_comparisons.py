@@ -62,15 +62,16 @@ def test_the_four_verdicts(judge):
 @pytest.mark.parametrize(
     ("baseline", "taught", "verdict", "words"),
     [
-        ([0] * 3, [1] * 3, UNDECIDED, "p = 0.10"),
-        ([0] * 4, [1] * 4, HELPED, "p = 0.029"),
-        ([0] * 5, [1] * 3, HELPED, "p = 0.036"),
-        ([1.1, 2, 3, 4, 4.5, 5, 5.5, 5.8, 5.9, 5.95], [6] * 10, HELPED, "p = 0.00020"),
+        ([0] * 4, [1] * 4, UNDECIDED, "0.000 for baseline."),
+        ([0] * 5, [1] * 5, HELPED, "p = 0.0079"),
+        ([99, 100, 101] * 3, [103, 110, 190], UNDECIDED, "100.0 for baseline."),
+        ([99, 100, 101] * 3, [102, 103, 104, 110, 190], NO_DIFFERENCE, "p = 0.54"),
+        ([1.1, 2, 3, 4, 4.5, 5, 5.5, 5.8, 5.9, 5.95], [6] * 10, HELPED, "p = 0.023"),
         ([500] * 50, [500] * 50, NO_DIFFERENCE, "p = 1)"),
         ([[0.1] * 3] * 6, [[0.1] * 7] * 9, NO_DIFFERENCE, "difference of 0.000 "),
         ([[0] * 500, [1] * 500], [[900] * 500, [901] * 500], UNDECIDED, "900.5 against 0.5"),
-        ([0.0011] * 4, [0.0014] * 4, HELPED, "0.00140 against 0.00110"),
-        ([5000.01] * 4, [5000.04] * 4, HELPED, "5,000.040 against 5,000.010"),
+        ([0.0011] * 5, [0.0014] * 5, HELPED, "0.00140 against 0.00110"),
+        ([5000.01] * 5, [5000.04] * 5, HELPED, "5,000.040 against 5,000.010"),
     ],
 )
 def test_few_tied_constant_and_small_scores(judge, baseline, taught, verdict, words):
@@ -79,19 +80,26 @@ def test_few_tied_constant_and_small_scores(judge, baseline, taught, verdict, wo
 
 
 def test_trying_more_variants_raises_the_bar(judge):
-    alone = {"baseline": [1, 2, 3, 4], "taught": [5, 6, 7, 8]}
+    alone = {"baseline": [1, 2, 3, 4, 5], "taught": [6, 7, 8, 9, 10]}
     assert judge(**alone)[0][0] == HELPED
-    assert judge(**alone, b=[1, 2, 3, 4])[0][0] == UNDECIDED
+    assert judge(**alone, **dict.fromkeys("abcdef", alone["taught"]))[0][0] == UNDECIDED
+
+
+def test_no_verdict_rests_on_fewer_seeds_than_the_page_asks_for(judge):
+    many = {name: np.arange(12) + 100 for name in "abcdef"}
+    found = judge(baseline=np.arange(12), five=np.arange(5) + 100, **many)
+    assert statistics.seeds_needed(7) == 6
+    assert [verdict for verdict, _ in found] == [UNDECIDED, *[HELPED] * 6]
 
 
 def test_an_interval_clear_of_zero_with_no_verdict_is_explained(judge):
-    [(verdict, sentence)] = judge(baseline=[1] * 30 + [2] * 2 + [3] * 2, taught=[1.5] * 4)
+    [(verdict, sentence)] = judge(baseline=[1] * 30 + [2] * 2 + [3] * 2, taught=[1.5] * 5)
     assert (verdict, "leaves out zero, but p is not below 0.05" in sentence) == (NO_DIFFERENCE, True), (
         sentence
     )
 
 
-@pytest.mark.parametrize("seeds", [3, 5, 10])
+@pytest.mark.parametrize("seeds", [5, 10])
 @pytest.mark.parametrize(
     "draw",
     [
@@ -106,6 +114,14 @@ def test_teaching_that_does_nothing_seldom_helps(monkeypatch, draw, seeds):
     monkeypatch.setattr(statistics, "RESAMPLES", 252)
     trials = draw(np.random.default_rng(0), (120, 2, seeds))
     assert np.mean([comparisons.judge([tuple(trial)])[0].verdict == HELPED for trial in trials]) < 0.05
+
+
+@pytest.mark.parametrize(("seeds", "others"), [(3, 10), (4, 4), (5, 10)])
+def test_a_wider_spread_alone_seldom_gets_a_verdict(monkeypatch, seeds, others):
+    monkeypatch.setattr(statistics, "RESAMPLES", 252)
+    random = np.random.default_rng(0)
+    trials = zip(random.normal(0, 30, (400, seeds)), random.normal(size=(400, others)), strict=True)
+    assert np.mean([comparisons.judge([trial])[0].verdict in (HELPED, HURT) for trial in trials]) < 0.05
 
 
 def test_the_baseline_is_the_named_one_or_else_the_first(played):

@@ -60,17 +60,17 @@ def test_runs_that_never_get_there_are_censored_and_not_dropped(run):
 @pytest.mark.parametrize(
     ("baseline", "taught", "verdict", "p"),
     [
-        ({"first": NEVER}, {"first": 200}, HELPED, 2 / 70),
-        ({"first": 200}, {"first": NEVER}, HURT, 2 / 70),
+        ({"first": NEVER}, {"first": 200}, HELPED, 2 / 252),
+        ({"first": 200}, {"first": NEVER}, HURT, 2 / 252),
         ({"first": 200, "late": 9}, {"first": 200, "late": 1}, NO_DIFFERENCE, 1),
         ({"first": NEVER}, {"first": NEVER, "steps": 200}, NO_DIFFERENCE, 1),
         ({"first": 400}, {"first": NEVER, "steps": 200}, NO_DIFFERENCE, 1),
     ],
     ids=["faster", "slower", "late tests", "a shorter budget", "reached past the other's budget"],
 )
-def test_verdicts_on_four_seeds(run, baseline, taught, verdict, p):
+def test_verdicts_on_five_seeds(run, baseline, taught, verdict, p):
     sides = {"baseline": baseline, "taught": taught}
-    [found] = goal_of([run(name, seed, **sides[name]) for name in sides for seed in range(4)]).comparisons
+    [found] = goal_of([run(name, seed, **sides[name]) for name in sides for seed in range(5)]).comparisons
     assert (found.verdict, found.p_value) == (verdict, pytest.approx(p))
 
 

@@ -2,11 +2,12 @@ import json
 from dataclasses import replace
 
 import pytest
+from hypothesis import given, settings, strategies as st
 
 import tidqn
 from tidqn import UserError
 from tidqn.evaluation import storage
-from tidqn.evaluation.results import Played
+from tidqn.evaluation.results import NETWORK_ALONE, Control, Played
 from tidqn.reports.cautions import cautions
 from tidqn.reports.contributors import Contributors
 from tidqn.reports.merging import merge
@@ -19,15 +20,60 @@ def merged(*folders):
 
 @pytest.mark.usefixtures("undrawn")
 def test_two_evaluations_make_one_report_and_a_game_counts_once(played, stored, tmp_path):
-    first = stored([played("baseline", seed, [seed, seed]) for seed in (1, 2, 3, 4)])
+    first = stored([played("baseline", seed, [seed, seed]) for seed in range(1, 6)])
     second = stored(
-        [played("baseline", 3, [3, 3, 9]), *(played("taught", s, [50 + s] * 2) for s in (1, 2, 3, 4))]
+        [played("baseline", 3, [3, 3, 9]), *(played("taught", s, [50 + s] * 2) for s in range(1, 6))]
     )
     out = tidqn.report([first, second], tmp_path / "both", progress=False)
     summary = json.loads((out / "summary.json").read_text())
-    assert summary["variants"]["baseline"]["metrics"]["score"]["by_seed"] == [1, 2, 5, 4]
+    assert summary["variants"]["baseline"]["metrics"]["score"]["by_seed"] == [1, 2, 5, 4, 5]
     assert [(one["variant"], one["verdict"]) for one in summary["comparisons"]] == [("taught", "helped")]
     assert "2 episodes are in more than one of the folders, and count once." in summary["warnings"]
+
+
+FOLDER = st.fixed_dictionaries(
+    {
+        "runs": st.dictionaries(
+            st.tuples(st.sampled_from(["baseline", "a", "b"]), st.integers(1, 2)),
+            st.tuples(st.lists(st.integers(0, 2), min_size=1, max_size=3), st.sets(st.integers(1, 4))),
+            max_size=4,
+        ),
+        "baseline": st.sampled_from([None, "baseline"]),
+        "goal": st.sampled_from([None, 0, 1]),
+    }
+)
+
+
+@settings(max_examples=25)
+@given(st.lists(FOLDER, min_size=2, max_size=3), st.randoms())
+def test_folders_merge_alike_in_any_order_and_keep_all_controls(played, stored, drawn, random):
+    def run(key, scores, controls):
+        one = played(*key, scores)
+        games = [{"test_seed": seed, "episode": 0, "score": scores[0]} for seed in sorted(controls)]
+        own = {NETWORK_ALONE: Control(games=games)} if games else {}
+        return replace(one, run=one.run.model_copy(update={"controls": own}))
+
+    def plain(evaluation):
+        runs = [(one.run, one.games["score"].tolist()) for one in evaluation.played]
+        return replace(evaluation, played=runs)
+
+    tables = [{("baseline", 0): ([0], ())} | one["runs"] for one in drawn]
+    folders = [
+        stored([run(key, *own) for key, own in runs.items()], baseline=one["baseline"], goal=one["goal"])
+        for runs, one in zip(tables, drawn, strict=True)
+    ]
+    found = merged(*folders)
+    assert plain(found) == plain(merged(*random.sample(folders, len(folders))))
+    for record in (one.run for one in found.played):
+        given = {seed for runs in tables for seed in runs.get((record.variant, record.train_seed), [()])[-1]}
+        kept = record.controls.get(NETWORK_ALONE, Control()).games
+        assert [game["test_seed"] for game in kept] == sorted(given)
+
+
+def test_with_no_baseline_the_first_folder_stands_in_and_other_scores_are_flagged(played, stored):
+    first, second = stored([played("a", 1, 0)]), stored([played("b", 1, 0), played("a", 1, 7)])
+    assert [merged(*both).played[0].run.variant for both in ((first, second), (second, first))] == ["a", "b"]
+    assert "other scores in another folder" in merged(first, second).notes[-1]
 
 
 @pytest.mark.parametrize("other", [{"epsilon": 0.0}, {"env": "Acrobot-v1"}])

@@ -19,15 +19,15 @@ def test_cases_worked_by_hand():
     # Of the six pairs, 1 loses twice, 2 ties and loses, and 5 wins twice.
     assert statistics.probability_of_improvement(np.array([1, 2, 5]), np.array([2, 3])) == 2.5 / 6
     np.testing.assert_allclose(statistics.holm([0.04, np.nan, 0.01, 0.03]), [0.06, np.nan, 0.03, 0.06])
-    # Of the four resamples of two seeds, one is all the lowest and one all the highest.
-    assert statistics.bootstrap_interval(np.array([10.0, 30])) == (10, 30)
-    assert statistics.bootstrap_interval(np.array([10.0, 30]), np.array([1.0, 2])) == (8, 29)
+    # One resample of five seeds in 150 has four of the lowest, which is more than the interval leaves out.
+    assert statistics.bootstrap_interval(np.arange(5.0)) == (0, 4)
+    assert statistics.margin_of_mean(np.array([10.0, 30])) == pytest.approx(127.06, abs=0.01)
 
 
 def test_too_few_values_give_nothing_and_not_zero():
     assert np.isnan(statistics.spread(np.array([np.nan]))).all()
     assert math.isnan(statistics.spread(np.array([3.0])).std)
-    assert np.isnan(statistics.bootstrap_interval(np.array([3.0]))).all()
+    assert np.isnan(statistics.bootstrap_interval(np.arange(4.0))).all()
 
 
 @pytest.mark.filterwarnings("ignore:Precision loss")
@@ -68,8 +68,15 @@ def test_sampled_splits_do_not_depend_on_the_order_of_the_runs():
     assert found == statistics.permutation_p_value(first[::-1], second[::-1])
 
 
+def test_welchs_test_counts_only_in_the_direction_of_the_interquartile_means():
+    first, second = np.array([5.0, 6, 7, 8, 19]), np.arange(6.0)
+    expected = stats.ttest_ind(first, second, equal_var=False).pvalue
+    assert statistics.welch_p_value(first, second) == pytest.approx(expected)
+    assert statistics.welch_p_value(np.array([-900.0, 6, 7, 8, 9]), second) == 1
+
+
 def test_the_seeds_that_a_verdict_takes():
-    assert [statistics.seeds_needed(tests) for tests in (1, 2, 6, 7, 23, 24)] == [4, 5, 5, 6, 6, 7]
+    assert [statistics.seeds_needed(tests) for tests in (1, 2, 6, 7, 23, 24)] == [5, 5, 5, 6, 6, 7]
 
 
 @pytest.mark.parametrize("seeds", [5, 10, 40])
@@ -89,7 +96,7 @@ def test_the_bootstrap_agrees_with_scipys(seeds):
     assert found == statistics.bootstrap_interval(first[::-1], second[::-1])
 
 
-@pytest.mark.parametrize(("seeds", "least"), [(3, 0.68), (5, 0.88), (10, 0.92)])
+@pytest.mark.parametrize(("seeds", "least"), [(5, 0.88), (10, 0.92)])
 def test_the_interval_covers_the_truth(seeds, least, monkeypatch):
     monkeypatch.setattr(statistics, "RESAMPLES", 1000)
     draws = np.random.default_rng(0).normal(size=(500, seeds))
