@@ -17,6 +17,7 @@ from tidqn.evaluation.protocol import Protocol
 from tidqn.evaluation.results import Conditions, RunRecord
 from tidqn.evaluation.sheets import plain_name
 from tidqn.files import archive
+from tidqn.runs.episodes import PRACTICE, whole_episodes
 from tidqn.runs.folder import Run
 from tidqn.runs.player import PLAYING_STATE
 from tidqn.runs.testing import COLUMNS as TEST_COLUMNS
@@ -149,7 +150,7 @@ def _interface(env: Any) -> tuple[Any, ...]:
 
 def _training_log(run: Run, steps: int) -> Mapping[str, np.ndarray]:
     try:
-        log = run.checkpoints.read_newest(["episodes"])["episodes"]
+        log = whole_episodes(run.checkpoints.read_newest(["episodes"])["episodes"])
     except archive.DamagedFileError:
         return {}  # An agent can be shipped as its weights alone.
     return {name: column[log["total_steps"] <= steps] for name, column in log.items()}
@@ -165,7 +166,7 @@ def _curves(log: Mapping[str, np.ndarray], steps: int) -> dict[str, list[float |
             name: np.bincount(span, np.where(np.isnan(column), 0, column), CURVE_POINTS)
             / np.bincount(span, ~np.isnan(column), CURVE_POINTS)
             for name, column in log.items()
-            if name not in ("episode", "total_steps", "steps", "clipped_reward", "shaping")
+            if name not in ("episode", "total_steps", "steps", "clipped_reward", "shaping", PRACTICE)
         }
     return {
         name: [float(f"{mean:.6g}") if np.isfinite(mean) else None for mean in curve]
