@@ -314,7 +314,7 @@ class VectorTeaching(VectorWrapper):
         step = self._envs.recv()
         percept = self._teacher.process(step, actions)
         self._stopped = percept.stopped
-        self._check_early_ends(percept.stopped.any())
+        self._check_early_ends(bool(percept.stopped.any()))
         observations, infos = self._shown()
         truncated = np.array([row[3] for row in self._envs.rows], bool)
         return observations, percept.reward, step.terminated | percept.stopped, truncated, infos
