@@ -124,7 +124,7 @@ def test_a_run_survives_kill_sigterm_and_ctrl_c(start, tmp_path, command):
     process = start(*ENDLESS, "--out", run)
     wait_past(1000, run, process)
     second = command("train", "--resume", run)
-    assert (second.returncode, "another process" in second.stderr) == (2, True)
+    assert (second.returncode, "another command" in second.stderr) == (2, True)
     process.kill()
     process.wait()
 

@@ -25,8 +25,9 @@ EPISODES, CONTROLS, SUMMARY = "episodes.csv", "controls.csv", "summary.json"
 SWEEP_MARKER = "sweep.json"
 _PAGES = ("report.html", "report.md", "tables", "figures")
 _TAKEN = (EPISODES, CONTROLS, SUMMARY, SWEEP_MARKER, "config.yaml", *_PAGES)
-UNFINISHED = "unfinished"
+UNFINISHED = ".unfinished"
 """A folder that is there until all else is written. It holds one folder, named for the command's purpose."""
+_GAMES = "*.jsonl"
 MAX_SUMMARY_BYTES = 200_000_000
 
 
@@ -47,23 +48,41 @@ def claim_folder(out: str | Path | None, subject: str, purpose: str = "report") 
 
     Until the block has ended well, a command with the same `purpose` may take the folder over.
     """
-    stopped = sorted(Path("evaluations").glob(f"*/{UNFINISHED}/{purpose}/*"))
-    folder = Path(out) if out is not None else stopped[-1].parents[2] if stopped else new_folder(out, subject)
+    if out is None and (stopped := sorted(Path("evaluations").glob(f"*/{UNFINISHED}/{purpose}/*/{_GAMES}"))):
+        out = stopped[-1].parents[3]
+    folder = new_folder(None, subject) if out is None else Path(out)
+    own = folder / UNFINISHED / purpose
+
+    def has_results() -> bool:
+        return any((folder / name).exists() for name in _TAKEN)
+
+    def has_games() -> bool:
+        return any(own.parent.glob(f"*/*/{_GAMES}"))
+
     with claim(folder):
-        if not (own := folder / UNFINISHED / purpose).is_dir():
-            if any((folder / name).exists() for name in _TAKEN):
+        if not own.is_dir():
+            if has_results():
                 raise UserError(
                     f"{folder} already holds results, and is never overwritten. Choose another --out."
                 )
-            if any(path.is_file() for path in own.parent.rglob("*")):
+            if has_games():
                 raise UserError(
-                    f"{folder} holds a stopped evaluation of other weights or conditions. Give that command "
-                    f"again to finish it, choose another --out, or delete {own.parent}."
+                    f"{folder} holds a stopped evaluation of other weights, games or conditions. Give that "
+                    f"command again to finish it, choose another --out, or delete {own.parent}."
                 )
-            shutil.rmtree(own.parent, ignore_errors=True)
             own.mkdir(parents=True)
-        yield folder
-        shutil.rmtree(own.parent)
+        (folder / CONTROLS).unlink(missing_ok=True)  # This time there may be none.
+        try:
+            yield folder
+        except BaseException:
+            if not (has_results() or has_games()):
+                clear_unfinished(folder)
+            raise
+        clear_unfinished(folder)
+
+
+def clear_unfinished(folder: Path) -> None:
+    shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
 
 
 def new_folder(out: str | Path | None, subject: str) -> Path:

@@ -1,7 +1,11 @@
 """`tidqn.evaluate`: test games for several runs, and the report on them."""
 
+import contextlib
+import hashlib
+import shutil
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -50,8 +54,9 @@ def evaluate(
     `protocol` is `default` or `thesis`, and the four arguments after it each change one of its rules.
     `checkpoint` is `last` or `best`. `env_options` change those of training, to test what generalises.
     `env` and `plugins` are the factory and the classes that the runs were given. Runs play `without`
-    the plugins that it names. With `controls`, those that mask by their graphs also play a few games of their
-    rules alone and of their networks alone. With a `goal` score, the report gives the steps to reach it.
+    the plugins that it names. With `controls`, those that mask by their graphs also play games of their rules
+    alone and of their networks alone. With a `goal` score, the report gives the steps to reach it.
+    Called again after a stop, it plays only the games that are left.
     """
     names = [runs] if isinstance(runs, str | Path) else list(runs)
     if not names:
@@ -63,27 +68,43 @@ def evaluate(
     chance = {"sticky_actions": sticky_actions, "epsilon": epsilon, "random_starts": random_starts}
     rules = choose_protocol(protocol, max_steps=max_steps, **chance)
     display, left_out = Progress(progress), [name.casefold() for name in split_names(without)]
-    with tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
-        entrants, notes = _each_once(
-            enter(name, Path(scratch, str(number)), checkpoint, env, plugins, left_out)
-            for number, name in enumerate(names)
-        )
-        _check_left_out(left_out, entrants)
-        conditions = shared_conditions([(e.record.source, e.config) for e in entrants], rules, env_options)
-        records = without_machine_paths(name_variants([entrant.record for entrant in entrants]))
-        check_baseline(baseline, [record.variant for record in records])
-        check_goal(goal, any(record.tests for record in records))
-        folder = storage.new_folder(out, conditions.game or conditions.env)
+    with contextlib.ExitStack() as stack:
+        with tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
+            entrants, notes = _each_once(
+                enter(name, Path(scratch, str(number)), checkpoint, env, plugins, left_out)
+                for number, name in enumerate(names)
+            )
+            _check_left_out(left_out, entrants)
+            configs = [(entrant.record.source, entrant.config) for entrant in entrants]
+            conditions = shared_conditions(configs, rules, env_options)
+            records = without_machine_paths(name_variants([entrant.record for entrant in entrants]))
+            check_baseline(baseline, [record.variant for record in records])
+            check_goal(goal, any(record.tests for record in records))
+            identity = repr(
+                (sorted(record.digest for record in records), conditions, sorted(seeds), episodes)
+            )
+            purpose = hashlib.sha256(identity.encode()).hexdigest()[:16]
+            folder = stack.enter_context(
+                storage.claim_folder(out, conditions.game or conditions.env, purpose)
+            )
+            unfinished = folder / storage.UNFINISHED / purpose
+            entrants = [_moved(entrant, unfinished / "snapshots") for entrant in entrants]
         played = play_and_record(
-            entrants, records, conditions, seeds, episodes, folder, workers, display, controls
+            entrants, records, conditions, seeds, episodes, folder, unfinished, workers, display, controls
         )
-    evaluation = Evaluation(conditions, played, notes=notes, baseline=baseline, goal=goal)
-    storage.save(evaluation, folder)
+        evaluation = Evaluation(conditions, played, notes=notes, baseline=baseline, goal=goal)
+        storage.save(evaluation, folder)
 
-    from tidqn.reports.writer import write_report
+        from tidqn.reports.writer import write_report
 
-    display.say(write_report(evaluation, folder))
+        display.say(write_report(evaluation, folder))
     return folder
+
+
+def _moved(entrant: Entrant, folder: Path) -> Entrant:
+    """A kill would leave its snapshot in the system's temporary folder for good."""
+    copy = shutil.copytree(entrant.snapshot, folder / entrant.record.digest, dirs_exist_ok=True)
+    return replace(entrant, snapshot=copy)
 
 
 def _check_left_out(names: Sequence[str], entrants: Sequence[Entrant]) -> None:

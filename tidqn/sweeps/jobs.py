@@ -12,6 +12,8 @@ from tidqn.runs.folder import Run
 from tidqn.teaching.config import Config
 
 LOG = "job.log"
+SECONDS_TO_SAVE = 120
+"""How long a job that is told to stop may take."""
 
 
 class Test(Stored):

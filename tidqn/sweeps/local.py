@@ -9,11 +9,10 @@ import sys
 from collections.abc import Collection
 from pathlib import Path
 
+from tidqn.envs.lifetime import cause_of_death
 from tidqn.runs import preflight
 from tidqn.settings.schema import all_cores
-from tidqn.sweeps.jobs import Ending, Job, Order
-
-_SECONDS_TO_SAVE = 120
+from tidqn.sweeps.jobs import SECONDS_TO_SAVE, Ending, Job, Order
 
 
 class Worker:
@@ -51,9 +50,7 @@ class Worker:
         """What went wrong if anything did, and whether the process died."""
         if line := self._answers.readline():
             return json.loads(line), False
-        status = self._process.wait()
-        cause = f"signal {-status}" if status < 0 else f"exit status {status}"
-        return f"Its process ended with {cause}{', as when memory runs out' * (status == -9)}.", True
+        return f"Its process ended with {cause_of_death(self._process.wait())}.", True
 
     def dismiss(self) -> None:
         with contextlib.suppress(BrokenPipeError):
@@ -62,12 +59,16 @@ class Worker:
     def close(self) -> None:
         self.dismiss()
         try:
-            self._process.wait(_SECONDS_TO_SAVE)
+            self._process.wait(SECONDS_TO_SAVE)
         except subprocess.TimeoutExpired:
             pass
         finally:
-            self._process.kill()
-            self._answers.close()
+            self.kill()
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._answers.close()
 
 
 class LocalPool:
@@ -106,8 +107,12 @@ class LocalPool:
     def close(self) -> None:
         for worker in self._kinds:
             worker.dismiss()
-        for worker in list(self._kinds):
-            self._retire(worker)
+        try:
+            for worker in list(self._kinds):
+                self._retire(worker)
+        finally:  # A second Ctrl-C waits for none of them.
+            for worker in self._kinds:
+                worker.kill()
 
     def _retire(self, worker: Worker) -> None:
         del self._kinds[worker]

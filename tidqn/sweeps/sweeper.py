@@ -84,7 +84,7 @@ def sweep(
             display.say(f"{len(jobs):,} jobs, {len(jobs) - len(left):,} already done, in {folder}")
             failures = run_jobs(jobs, pool, display)
         except KeyboardInterrupt:
-            display.say("Stopping. The same command goes on from here.")
+            display.say("Stopping. The same command goes on from here. Press Ctrl-C again to stop unsaved.")
             raise
         finally:
             pool.close()
@@ -104,7 +104,8 @@ def sweep(
 def _check_folder(folder: Path) -> None:
     marker = folder / _MARKER
     if not marker.exists():
-        if folder.is_file() or any(path.name[0] != "." for path in folder.glob("*")):
+        names = [path.name for path in folder.glob("*")]
+        if folder.is_file() or any(name[0] != "." or name == storage.UNFINISHED for name in names):
             raise UserError(f"{folder} already exists and is not a sweep. Choose another --out.")
         return
     try:

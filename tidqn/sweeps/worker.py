@@ -12,11 +12,10 @@ import queue
 import shutil
 import signal
 import sys
-import tempfile
 import threading
+import time
 import traceback
 from dataclasses import replace
-from pathlib import Path
 
 from tidqn.errors import UserError
 from tidqn.evaluation import storage
@@ -27,7 +26,7 @@ from tidqn.runs import launch, preflight
 from tidqn.runs.folder import Run
 from tidqn.runs.progress import Progress
 from tidqn.settings import local_code
-from tidqn.sweeps.jobs import LOG, Order
+from tidqn.sweeps.jobs import LOG, SECONDS_TO_SAVE, Order
 
 
 def carry_out(order: Order) -> None:
@@ -40,14 +39,14 @@ def carry_out(order: Order) -> None:
         preflight.check(run.config)
         launch.resume(run.folder)
         gc.collect()  # The agent's cycles hold its replay, and the next job needs that memory.
-    with run.locked(), tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
+    with run.locked():
         run.checkpoints.drop_replay()
-        entrant = enter(run.folder, Path(scratch))
         folder = run.folder / test.folder_name
-        folder.mkdir(exist_ok=True)
-        games, display = (test.conditions, test.seeds, test.episodes), Progress(True)
-        played = play_and_record([entrant], [entrant.record], *games, folder, 1, display, test.controls)
+        entrant = enter(run.folder, folder / storage.UNFINISHED / "snapshot")
+        games = test.conditions, test.seeds, test.episodes, folder, folder / storage.UNFINISHED
+        played = play_and_record([entrant], [entrant.record], *games, 1, Progress(True), test.controls)
         storage.save(Evaluation(test.conditions, played), folder)
+        storage.clear_unfinished(folder)
 
 
 def _attempt(order: Order) -> str | None:
@@ -74,6 +73,8 @@ def _serve() -> None:
         for line in heard:
             orders.put(line)
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+        time.sleep(SECONDS_TO_SAVE)
+        os._exit(1)  # A job that is stuck never comes to the point where it would save.
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     threading.Thread(target=listen, daemon=True).start()
