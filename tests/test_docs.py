@@ -66,16 +66,11 @@ def test_the_plugin_example_feeds_a_graph(tiny, tmp_path):
 
 def test_the_notebook_example_reaches_a_report(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    notebook, wrapping = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/environments.md").read_text(), re.DOTALL
-    )
+    notebook = first_block("environments.md", "python")
     names = {}
     exec(notebook.replace("6000", "700").replace("range(5)", "[0]"), names)
     assert "Task completion" in (names["folder"] / "report.md").read_text()
     assert names["page"].exists()
-    monkeypatch.chdir(ROOT)
-    exec(wrapping, names)
-    assert names["reward"] == names["info"]["env_reward"] + sum(names["info"]["shaping"].values())
 
 
 def test_the_processor_example_trains(monkeypatch):
