@@ -30,20 +30,23 @@ class Palette(NamedTuple):
 @cached_njit(nogil=True)
 def find(
     frames: np.ndarray, palette: Palette, runs: np.ndarray, boxes: np.ndarray, counts: np.ndarray
-) -> None:
+) -> int:
     """From frames [N, H, 3 W], fill `boxes` [N, K, M, 5] with left, top, right, bottom and the pixels.
 
-    A count above M says how many there were. `runs` is scratch space [2, H W, 6]."""
+    Returns 0, or if M is too small, a larger one to try. `runs` is scratch space [2, H W, 6]."""
     for index in range(len(frames)):
         found = runs[0, : _read_runs(frames[index], palette, runs[0])]
         for kind in range(len(palette.limits)):
             limits = palette.limits[kind]
             own = runs[1, : _select(found, 1 << kind, limits, runs[1])]
             counts[index, kind] = _join(own, limits, boxes[index, kind])
+            if counts[index, kind] > boxes.shape[2]:
+                return 2 * counts[index, kind]
         for kind in palette.others:
             for owner in palette.named:
                 covers = boxes[index, owner, : counts[index, owner]]
                 counts[index, kind] -= _drop_inside(boxes[index, kind, : counts[index, kind]], covers)
+    return 0
 
 
 @register_jitable

@@ -6,7 +6,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from tidqn.models.compiling import cached_njit
-from tidqn.plugins.objects.tracks import SHOWN, VELOCITY, centre, extent, gap_along, offset
+from tidqn.plugins.objects.tracks import SHOWN, VELOCITY, centre, distance, extent, gap_along, offset
 
 PLAYER_INPUTS, OBJECT_INPUTS = 15, 14
 _COARSE, _FINE = (80.0, 48.0), (16.0, 8.0)
@@ -30,8 +30,7 @@ def describe(
         for kind in range(tracks.shape[1]):
             own, count, values = tracks[index, kind], 0, absent
             for track in range(held[index, kind]):
-                away = math.hypot(offset(own, track, player, 0, 0), offset(own, track, player, 0, 1))
-                distances[track] = away if own[track, SHOWN] else np.inf
+                distances[track] = distance(own, track, player) if own[track, SHOWN] else np.inf
                 count += own[track, SHOWN] > 0
             for rank in range(min(count, max(keep[kind], 1)) if kind else 1):
                 track = int(distances[: held[index, kind]].argmin())
@@ -50,7 +49,8 @@ def describe(
 def _facts(own: np.ndarray, track: int, player: np.ndarray, count: int) -> tuple[float, ...]:
     x, y = centre(own, track, 0), centre(own, track, 1)
     dx, dy = x - centre(player, 0, 0), y - centre(player, 0, 1)
-    vx, vy = own[track, VELOCITY], own[track, VELOCITY + 1]
+    # Rounding errors would give a sign to the velocity of what stands still.
+    vx, vy = round(own[track, VELOCITY], 9) + 0.0, round(own[track, VELOCITY + 1], 9) + 0.0
     gap = max(gap_along(own, track, player, 0, 0), gap_along(own, track, player, 0, 1))
     width, height = extent(own, track, 0), extent(own, track, 1)
     return float(count), x, y, dx, dy, vx, vy, math.hypot(dx, dy), gap, width, height

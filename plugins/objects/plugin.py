@@ -69,6 +69,7 @@ class Objects(Plugin):
         self._heads = np.array([graph.heads.index(task.head) for task in graph.tasks.values()])
         self._masking, shaping = (context.plugin_settings.get(name) for name in ("masking", "shaping"))
         self._shields = bool(self._avoid.any() and self._masking and self._masking.forbid)
+        self._causes = np.full((1, self._actions), -1)
         self._pays = bool(self._seek.any() and shaping and shaping.progress)
 
     @functools.cached_property
@@ -118,15 +119,17 @@ class Objects(Plugin):
 
     @hookimpl
     def explain_mask(self) -> Mapping[str, Sequence[int]] | None:
-        if not self._shields:
-            return None
-        causes, tracks, said = self._causes[0], self._reader.tracks[0], {}
+        return {words: actions for words, _, actions in self._dodged()} if self._shields else None
+
+    def _dodged(self) -> Iterator[tuple[str, list[float], list[int]]]:
+        """For each cause of the first environment's last mask: its words, its box and the actions."""
+        causes, tracks = self._causes[0], self._reader.tracks[0]
         for cause in np.unique(causes[causes >= 0]):
             kind, track = divmod(cause, tracks.shape[1])
-            x, y = tracks[kind, track, :4].reshape(2, 2).mean(axis=0)
+            low, high = tracks[kind, track, :4].reshape(2, 2)
+            x, y = (low + high) / 2
             words = f"the shield, which was dodging the {list(self._scene.kinds)[kind]} at ({x:.0f}, {y:.0f})"
-            said[words] = np.flatnonzero(causes == cause).tolist()
-        return said
+            yield words, [*low.tolist(), *(high - low).tolist()], np.flatnonzero(causes == cause).tolist()
 
     @hookimpl
     def shape_reward(self, moment: Moment) -> Mapping[str, np.ndarray] | None:
@@ -146,7 +149,8 @@ class Objects(Plugin):
     def locate_objects(self, frame: np.ndarray) -> Mapping[str, Sequence[Sequence[float]]] | None:
         if frame.shape != self._shape:  # The environment renders something else than it shows the agent.
             return None
-        return {name: boxes.tolist() for name, boxes in self._reader.finder.boxes(frame).items()}
+        found = {name: boxes.tolist() for name, boxes in self._reader.finder.boxes(frame).items()}
+        return found | {words: [box] for words, box, _ in self._dodged()}
 
     @hookimpl
     def get_state(self) -> Mapping[str, Any] | None:

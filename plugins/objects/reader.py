@@ -1,7 +1,5 @@
 """Reads a batch's frames, as a scene describes them."""
 
-import warnings
-
 import numpy as np
 
 from tidqn.plugins.objects import blobs, deaths, features, tracks
@@ -14,6 +12,10 @@ USUAL_SPEED = 0.075
 def packed(colours: np.ndarray) -> np.ndarray:
     """One number for each colour along the last axis."""
     return np.asarray(colours, np.int64) @ np.array([1, 1 << 8, 1 << 16])
+
+
+def unpacked(code: int) -> tuple[int, int, int]:
+    return code & 255, code >> 8 & 255, code >> 16
 
 
 def _palette(scene: Scene, height: int, width: int) -> blobs.Palette:
@@ -51,14 +53,9 @@ class Finder:
         if spare := -frames.shape[2] % blobs.BLOCK:
             frames = np.pad(frames, ((0, 0), (0, 0), (0, spare), (0, 0)), "edge")
         rows = np.ascontiguousarray(frames, np.uint8).reshape(*frames.shape[:2], -1)
-        blobs.find(rows, self._palette, self._runs, self._boxes, counts)
-        if counts.max() > MOST_OBJECTS:
-            warnings.warn(
-                f"A frame has more than {MOST_OBJECTS} of '{self._names[counts.max(axis=0).argmax()]}', and "
-                "only the highest are followed. Narrow its region or size, or widen its gap.",
-                stacklevel=1,
-            )
-        return self._boxes, np.minimum(counts, MOST_OBJECTS)
+        while room := blobs.find(rows, self._palette, self._runs, self._boxes, counts):
+            self._boxes = np.zeros((*counts.shape, room, 5))
+        return self._boxes, counts
 
     def boxes(self, frame: np.ndarray) -> dict[str, np.ndarray]:
         """Each part's boxes, as left, top, width and height."""
@@ -67,6 +64,18 @@ class Finder:
         found = {name: own[:count] for name, own, count in zip(self._names, sized, counts, strict=True)}
         largest = np.argsort(-boxes[0, : counts[0], 4], kind="stable")[:1]
         return found | {PLAYER: found[PLAYER][largest]}
+
+    def pixels(self, frame: np.ndarray, part: int) -> np.ndarray:
+        """Those of a frame that make up one part's objects."""
+        (boxes,), (counts,) = self.find(frame[None])
+        palette, own = self._palette, np.zeros(frame.shape[:2], bool)
+        for left, top, right, bottom, _ in boxes[part, : counts[part]].astype(int):
+            own[top:bottom, left:right] = True
+        own[palette.by_row >> part & 1 == 0] = False
+        named, codes = palette.owners[:-1] >> part & 1 == 1, packed(frame[own])
+        other = part in palette.others
+        own[own] = np.isin(codes, palette.colours[named != other], invert=other)
+        return own
 
 
 class Reader:
@@ -97,6 +106,7 @@ class Reader:
             self.tracks[first, 0, 0, : tracks.VELOCITY] = np.tile(self.size / 2, 2)  # An unseen player's box.
         tracks.follow(boxes, counts, self._habits, self.size, self.tracks, self.held)
         facts, self._inputs = features.describe(self.tracks, self.held, self._keep, self.size, self._headings)
+        facts[1:, 0] += np.maximum(counts[:, 1:kinds].T - MOST_OBJECTS, 0)  # Those too far to be followed.
         died = deaths.notice(self.tracks, self.held, self._harmful, lives.astype(np.int64), self._lives)
         self._counts = facts[1:, 0].T[:, self._keep[1:] > 0]
         if self._flickers.size:

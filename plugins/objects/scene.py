@@ -19,7 +19,7 @@ FACTS = ("count", "x", "y", "dx", "dy", "vx", "vy", "distance", "gap", "width", 
 MOST_KINDS = 32
 """With counters and gauges."""
 MOST_OBJECTS = 64
-"""Of one kind in one frame."""
+"""Of one kind that are followed: those nearest to the player."""
 LARGEST = 4096
 """The most pixels along an image's side."""
 OTHER = "other"

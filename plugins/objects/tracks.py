@@ -3,6 +3,8 @@
 A track is a row of numbers. Those that come in pairs are across and then down.
 """
 
+import math
+
 import numpy as np
 from numba.extending import register_jitable
 
@@ -35,6 +37,8 @@ def follow(
         held[index, 0] = 1
         for kind in range(1, tracks.shape[1]):
             found, own = boxes[index, kind, : counts[index, kind]], tracks[index, kind]
+            if len(found) > len(own):
+                found = _nearest(found, tracks[index, 0], len(own))
             held[index, kind] = _renew(own, held[index, kind], found, habits[kind], size)
         _show_covered(tracks[index], held[index])
 
@@ -56,6 +60,11 @@ def offset(rows: np.ndarray, row: int, others: np.ndarray, other: int, axis: int
 
 
 @register_jitable
+def distance(rows: np.ndarray, row: int, player: np.ndarray) -> float:
+    return math.hypot(offset(rows, row, player, 0, 0), offset(rows, row, player, 0, 1))
+
+
+@register_jitable
 def gap_along(rows: np.ndarray, row: int, others: np.ndarray, other: int, axis: int) -> float:
     """Between two boxes. It is negative where they overlap."""
     after = rows[row, LOW + axis] - others[other, HIGH + axis]
@@ -66,6 +75,18 @@ def gap_along(rows: np.ndarray, row: int, others: np.ndarray, other: int, axis: 
 def _put(own: np.ndarray, track: int, found: np.ndarray, box: int) -> None:
     for edge in range(VELOCITY):  # numba takes three seconds to compile the assignment of a slice.
         own[track, edge] = found[box, edge]
+
+
+@register_jitable
+def _nearest(found: np.ndarray, player: np.ndarray, most: int) -> np.ndarray:
+    distances, nearest = np.empty(len(found)), np.empty((most, VELOCITY))
+    for box in range(len(found)):
+        distances[box] = distance(found, box, player)
+    for rank in range(most):
+        box = int(distances.argmin())
+        distances[box] = np.inf
+        _put(nearest, rank, found, box)
+    return nearest
 
 
 @register_jitable

@@ -53,7 +53,10 @@ def agree(found, true, left):
 
 def play(game, graph, steps, **options):
     """Yields the RAM, the plugin and the moment of each step."""
-    env, random = tidqn.wrap(gymnasium.make(f"ALE/{game}-v5"), graph, **options), np.random.default_rng(0)
+    env, random = (
+        tidqn.wrap(gymnasium.make(f"ALE/{game}-v5"), graph, gamma=0.99, **options),
+        np.random.default_rng(0),
+    )
     env.reset(seed=0)
     plugin, action = env._teacher._pipeline.chain.plugins["objects"], 0
     for _ in range(steps):

@@ -120,10 +120,27 @@ def test_counters_and_gauges(watch):
     assert (facts["coins"], facts["fuel"], facts["heat"]) == ([3, 3, 0], [0.75, 0, 0], [0.25, 0, 0])
 
 
-def test_too_many_objects_are_named(watch):
-    with pytest.warns(UserWarning, match="more than 64 of 'drop'"):
-        facts = watch(graph(), [[PLAYER, *[(2 * (n % 35), 2 * (n // 35), 1, 1, RED) for n in range(90)]]] * 3)
-    assert facts["drop.count"] == [64] * 3
+CROWD = [(2 * (n % 35), 2 * (n // 35), 1, 1, RED) for n in range(140)]
+
+
+def test_a_crowd_is_counted_whole_and_its_nearest_are_followed(watch):
+    counters = {"counters": {"drops": {"colours": RED}}}
+    facts = watch(graph() | counters, [[PLAYER, *CROWD[t:], (10 + 3 * t, 44, 2, 2, RED)] for t in range(3)])
+    assert facts["drop.count"] == facts["drops"] == [141, 140, 139]
+    assert (facts["drop.x"], facts["drop.y"], facts["drop.vx"]) == ([11, 14, 17], [45] * 3, [0, 3, 3])
+
+
+def test_a_crowd_hides_neither_the_player_nor_what_lies_inside_an_object(watch):
+    specks = [(*box[:4], GREEN) for box in CROWD]
+    assert watch(graph(), [[*specks, PLAYER]])["player.y"] == [52]
+    kinds = graph()["objects"] | {"item": {"colours": "other"}}
+    frame = [PLAYER, *CROWD, (20, 30, 8, 8, RED), (22, 32, 2, 2, GREY)]
+    assert watch({"objects": kinds, "background": [[0, 0, 0]]}, [frame])["item.count"] == [0]
+
+
+def test_what_has_stopped_has_no_velocity(watch):
+    facts = watch(graph(), [[PLAYER, (10 + min(t, 3), 10, 4, 4, RED)] for t in range(70)])
+    assert (facts["drop.vx"][3], str(facts["drop.vx"][-1])) == (1, "0.0")
 
 
 @pytest.mark.parametrize(

@@ -40,8 +40,8 @@ def motion_of(env):
 
 @pytest.mark.parametrize("sticky", [0.0, 0.25])
 def test_the_shield_learns_the_actions_and_dodges(rain, sticky):
-    shielded = tidqn.wrap(gymnasium.make("Rain-v0", sticky=sticky), rain)
-    bare = tidqn.wrap(gymnasium.make("Rain-v0", sticky=sticky), rain, plugins="shaping")
+    shielded = tidqn.wrap(gymnasium.make("Rain-v0", sticky=sticky), rain, gamma=0.99)
+    bare = tidqn.wrap(gymnasium.make("Rain-v0", sticky=sticky), rain, gamma=0.99, plugins="shaping")
     infos, unshielded = play(shielded, 2000), play(bare, 2000)
     assert hits(unshielded) > 50
     assert hits(infos) <= hits(unshielded) * sticky
@@ -54,14 +54,16 @@ def test_the_shield_learns_the_actions_and_dodges(rain, sticky):
 
 def test_the_shield_outranks_the_graphs_rules(rain):
     rain["tasks"]["live"]["forbid"] = [{"when": "steps > 100", "actions": [0, 2]}]
-    infos = play(tidqn.wrap(gymnasium.make("Rain-v0"), rain), 1200)
+    infos = play(tidqn.wrap(gymnasium.make("Rain-v0"), rain, gamma=0.99), 1200)
     assert hits(infos) == 0
     assert np.mean([info["action_mask"].tolist() == [0, 1, 0] for info in infos]) > 0.25
 
 
 def test_only_an_eligible_task_shields(rain):
     rain["tasks"]["live"]["needs"] = "steps < 100"
-    masks = np.array([info["action_mask"] for info in play(tidqn.wrap(gymnasium.make("Rain-v0"), rain), 600)])
+    masks = np.array(
+        [info["action_mask"] for info in play(tidqn.wrap(gymnasium.make("Rain-v0"), rain, gamma=0.99), 600)]
+    )
     assert masks.reshape(3, 200, 3)[:, 100:].all()
     assert not masks.all()
 
@@ -72,18 +74,21 @@ def test_seek_is_a_potential(rain):
     before, after = (2 * (1 - np.hypot(62 - x, 32) / np.hypot(60, 70)) for x in (35, 38))
     assert env.step(0)[4]["shaping"]["seek"] == pytest.approx(0.9 * after - before)
     for off in ({"plugins": "masking"}, {"shaping": {"progress": False}}):
-        assert "seek" not in play(tidqn.wrap(gymnasium.make("Rain-v0"), rain, **off), 1)[0]["shaping"]
+        assert (
+            "seek"
+            not in play(tidqn.wrap(gymnasium.make("Rain-v0"), rain, gamma=0.99, **off), 1)[0]["shaping"]
+        )
 
 
 def test_a_vector_environment_and_a_copy_are_shielded_too(rain):
-    envs = tidqn.wrap(gymnasium.make_vec("Rain-v0", 3), rain)
+    envs = tidqn.wrap(gymnasium.make_vec("Rain-v0", 3), rain, gamma=0.99)
     envs.reset(seed=0)
     random, masks = np.random.default_rng(0), []
     for _ in range(150):
         masks.append(envs.action_masks())
         envs.step((masks[-1] * random.random((3, 3))).argmax(axis=1))
     assert not np.all(masks)
-    env = tidqn.wrap(gymnasium.make("Rain-v0"), rain)
+    env = tidqn.wrap(gymnasium.make("Rain-v0"), rain, gamma=0.99)
     play(env, 200)
     assert motion_of(copy.deepcopy(env)).velocity[0, 0] == 3
 
