@@ -8,14 +8,16 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from tidqn.plugins.objects.reader import Reader, packed
+from tidqn.plugins.objects.reader import Reader, packed, unpacked
 from tidqn.plugins.objects.scene import MOST_KINDS, MOST_OBJECTS, PLAYER, Kind, Scene
 from tidqn.plugins.objects.tracks import CHANGE, MISSED, VELOCITY
 
 GAP = 3
 MOST_COLOURS = 64
 """The commonest ones are looked at."""
-_SAMPLES = 300
+FIXED = 0.9
+"""What a pixel shows in a larger share of the frames is scenery."""
+_SAMPLES, _ALL_COLOURS = 300, 1 << 24
 _BACKDROP, _LARGE = 0.3, 0.08
 """Shares of the image beyond which a colour is no thing: in all, and where it comes and goes."""
 _BAND_GAP = 12
@@ -29,6 +31,10 @@ class Footage(NamedTuple):
     actions: np.ndarray
     """Those that led to each frame."""
     first: np.ndarray
+
+    @property
+    def sample(self) -> np.ndarray:
+        return self.frames[:: -(-len(self.frames) // _SAMPLES)]
 
 
 @dataclass(frozen=True)
@@ -57,38 +63,59 @@ class Survey:
 
 
 def survey(footage: Footage) -> Survey:
-    sample = footage.frames[:: -(-len(footage.frames) // _SAMPLES)]
-    codes = np.array([packed(frame).astype(np.int32) for frame in sample])
-    values, counts = np.unique(codes, return_counts=True)
-    common = values[np.argsort(-counts, kind="stable")[:MOST_COLOURS]].tolist()
-    colours = [(code & 255, code >> 8 & 255, code >> 16) for code in common]
-    shares = ((codes == code).mean(axis=0) for code in common)
+    codes = _codes(footage.sample)
+    colours = [unpacked(code) for code in codes[:MOST_COLOURS].tolist()]
+    shares = _shares(footage.sample, codes[:MOST_COLOURS])
     kinds = [kind for bands in map(_bands, colours, shares) for kind in bands]
     parts = _followed(kinds, footage)
     things = _followed([_joined([parts[one].kind for one in group]) for group in _sprites(parts)], footage)
     things = [one for one in things if one.moves or np.mean([len(own) > 0 for own in one.boxes]) > _RARE]
     things.sort(key=lambda thing: (not thing.moves, -thing.steered * (thing.steered >= _STEERED)))
-    return Survey(colours, len(values) - len(colours), things)
+    return Survey(colours, len(codes) - len(colours), things)
+
+
+def _codes(frames: np.ndarray) -> np.ndarray:
+    """Each colour, packed, the commonest first. One frame is read at a time, as all may fill the memory."""
+    totals = np.zeros(_ALL_COLOURS, np.int64)
+    for frame in frames:
+        codes, counts = np.unique(packed(frame), return_counts=True)
+        totals[codes] += counts
+    codes = np.flatnonzero(totals)
+    return codes[np.argsort(-totals[codes], kind="stable")]
+
+
+def _shares(frames: np.ndarray, codes: np.ndarray) -> Iterator[np.ndarray]:
+    """For each of these colours, how often each pixel has it."""
+    ranks = np.full(_ALL_COLOURS, len(codes), np.uint8)
+    ranks[codes] = np.arange(len(codes))
+    ranked = [ranks[packed(frame)] for frame in frames]
+    for rank in range(len(codes)):
+        yield sum((frame == rank for frame in ranked), np.zeros(frames.shape[1:3], np.uint16)) / len(frames)
 
 
 def _bands(colour: Colour, share: np.ndarray) -> Iterator[Kind]:
     """The bands of rows in which a colour comes and goes. `share` is how often each pixel has it."""
-    fixed = share > 0.9
+    fixed = share > FIXED
     if share.mean() > _BACKDROP or (share * ~fixed).mean() > _LARGE:
         return
     changing = (share > 0) & ~fixed & (fixed.mean(axis=1) < 0.25)[:, None]
     rows = np.flatnonzero(changing.any(axis=1))
     for band in np.split(rows, np.flatnonzero(np.diff(rows) > _BAND_GAP + 1) + 1) if len(rows) else ():
         clear = [row for row in range(band[0], band[-1] + 1) if fixed[row].mean() < 0.25]
-        spans = np.split(clear, np.flatnonzero(np.diff(clear) > 1) + 1)
         used = np.flatnonzero(changing[band].any(axis=0))
         beside = fixed[clear, : used[0]].any() or fixed[clear, used[-1] + 1 :].any()
         yield Kind.model_construct(
             colours=(colour,),
-            rows=tuple((int(span[0]), int(span[-1]) + 1) for span in spans),
+            rows=spans(clear),
             columns=(int(used[0]), int(used[-1]) + 1) if beside else None,
             gap=(GAP, GAP),
         )
+
+
+def spans(rows: Sequence[int] | np.ndarray) -> tuple[tuple[int, int], ...]:
+    """Rising numbers as the ranges of a graph."""
+    runs = np.split(np.asarray(rows), np.flatnonzero(np.diff(rows) > 1) + 1)
+    return tuple((int(run[0]), int(run[-1]) + 1) for run in runs)
 
 
 def _followed(kinds: Sequence[Kind], footage: Footage) -> list[Thing]:
@@ -160,7 +187,7 @@ def draft(found: Survey) -> str:
     for number, thing in enumerate(found.things, 1):
         kind, sizes = thing.kind, np.concatenate(thing.boxes)
         name = PLAYER if number == 1 and found.has_player else f"thing{number}"
-        rows = _listed(kind.rows[0] if kind.rows and len(kind.rows) == 1 else kind.rows)
+        rows = written(kind.rows or ())
         columns = f", columns: {_listed(kind.columns)}" if kind.columns else ""
         width, height = np.median(sizes[:, 2:] - sizes[:, :2], axis=0)
         still = "" if thing.moves else ", stays put"
@@ -170,6 +197,10 @@ def draft(found: Survey) -> str:
         lines.append(f"  {prefix}{name}: {{{keys}}}  # {note}")
     lines.append("  # rest: {colours: other}  # All that you delete above, such as sprites of many colours.")
     return "\n".join([*lines, "tasks:", "  play: {seek: [], avoid: []}"])
+
+
+def written(ranges: Sequence[tuple[int, int]]) -> str:
+    return _listed(ranges[0] if len(ranges) == 1 else ranges)
 
 
 def _listed(values: object) -> str:

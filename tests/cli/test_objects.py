@@ -26,8 +26,23 @@ def test_it_warns_of_what_a_file_misses(command, tmp_path):
     said = command(
         "objects", "ALE/Pong-v5", "--graph", graph, "--steps", 300, "--out", tmp_path / "a.png"
     ).stdout
-    assert "line 2: 'player' was lost in" in said
+    assert "line 2: 'player' is often lost" in said
+    assert [line.count("%") for line in said.splitlines() if "player" in line] == [1, 0]
     assert "line 3: 'ghost' was never found" in said
+
+
+def test_scenery_is_caught_with_the_rows_that_leave_it_out(command, tmp_path):
+    def check(rows):
+        kinds = (
+            f"player: {{colours: [187, 187, 53], rows: [24, 150]}}, item: {{colours: other, rows: {rows}}}"
+        )
+        graph = tmp_path / "graph.yaml"
+        graph.write_text(f"background: [[0, 0, 0], [84, 92, 214]]\nobjects: {{{kinds}}}\ntasks: {{a: }}")
+        arguments = "--graph", graph, "--steps", 150, "--out", tmp_path / "a.png"
+        return command("objects", "ALE/Asterix-v5", *arguments).stdout
+
+    assert "in rows [150, 152] at columns [16, 144]. Give it 'rows: [24, 150]'" in check([24, 152])
+    assert "Warning" not in check([24, 150])
 
 
 def test_one_step_shows_no_player(command, tmp_path):
