@@ -125,12 +125,12 @@ def test_a_sweep_goes_on_without_training_again():
     shutil.rmtree(cut)
     for name in ("episodes.csv", "summary.json"):
         Path("sweep", name).unlink()
-    done = {path: path.stat().st_mtime_ns for path in Path("sweep").glob("runs/*/*/evaluation-*/*.csv")}
+    done = {path: path.stat().st_mtime_ns for path in Path("sweep").glob("runs/*/*/eval*/episodes.csv")}
 
     with pytest.warns(UserWarning, match="goes on with their .*munchausen"):
         assert_same_games(tidqn.sweep("sweep", **readings.SWEEP), "sweep")
     assert checkpoints() == before
-    evaluated = {path: path.stat().st_mtime_ns for path in Path("sweep").glob("runs/*/*/evaluation-*/*.csv")}
+    evaluated = {path: path.stat().st_mtime_ns for path in Path("sweep").glob("runs/*/*/eval*/episodes.csv")}
     assert done.items() < evaluated.items() and len(evaluated) == 4
 
 

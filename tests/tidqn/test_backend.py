@@ -76,7 +76,7 @@ def odd_settings():
     ids=["objects", "pixels"],
 )
 def test_the_users_keras_settings_change_no_run(settings, odd_settings, tmp_path):
-    from tidqn.plugins.locator.classifiers import _load_network
+    from tidqn.plugins.locator.classifiers import _compiled, load_classifier
 
     small = {"steps": 24, "warmup": 16, "envs": 2, "update_every": 4, "batch_size": 4, "hidden": 8}
     config, found = tidqn.configure(replay_size=100, **small, **settings), []
@@ -86,7 +86,8 @@ def test_the_users_keras_settings_change_no_run(settings, odd_settings, tmp_path
         player.act(np.full((210, 160, 3), 99, np.uint8), info={"lives": 4})
         found.append([archive.load(max(run.glob("checkpoints/state-*")))["weights"], player.q_values])
         odd_settings()
-        _load_network.cache_clear()
+        load_classifier.cache_clear()
+        _compiled.cache_clear()
     np.testing.assert_equal(*found)
     assert (keras.config.floatx(), keras.config.image_data_format()) == ("float64", "channels_first")
 
