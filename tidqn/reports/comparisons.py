@@ -78,19 +78,21 @@ def compare(
     """`values` has one number for each training seed, by the variant's name."""
     known = {name for name, own in values.items() if len(own)}
     named = [(a.name, b.name) for a, b in pairs if {a.name, b.name} <= known]
-    found = judge([(values[a], values[b]) for a, b in named], -1 if better == "lower" else 1)
-    needed = statistics.seeds_needed(len(named))
+    needed = statistics.seeds_needed(len(pairs))  # One number for the page, though a metric may lack some.
+    found = judge([(values[a], values[b]) for a, b in named], -1 if better == "lower" else 1, needed)
     return [
         Comparison(variant=variant, baseline=baseline, metric=metric, seeds_needed=needed, **asdict(one))
         for (variant, baseline), one in zip(named, found, strict=True)
     ]
 
 
-def judge(samples: Sequence[tuple[np.ndarray, np.ndarray]], sign: int = 1) -> list[Judgement]:
+def judge(
+    samples: Sequence[tuple[np.ndarray, np.ndarray]], sign: int = 1, needed: int = 0
+) -> list[Judgement]:
     """For each variant's seeds with its baseline's, as one family. `sign` is -1 if lower is better."""
     # Measured from one of the seeds, equal values are exactly 0, whatever a mean's rounding does.
     samples = [(ours - theirs.min(), theirs - theirs.min()) for ours, theirs in samples]
-    needed = statistics.seeds_needed(len(samples))
+    needed = needed or statistics.seeds_needed(len(samples))
     raw = [
         float(statistics.p_value(*sides, len(samples))) if min(map(len, sides)) >= needed else math.nan
         for sides in samples

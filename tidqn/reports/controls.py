@@ -33,6 +33,10 @@ class Mean(NamedTuple):
     episodes: int
     """Distinct pairs of test seed and episode."""
 
+    def row(self, variant: str, part: str) -> list[Cell]:
+        ends = self.value - self.margin, self.value + self.margin
+        return [variant, part, self.value, *ends, "" if part == RULES_ALONE else self.runs, self.episodes]
+
     def words(self, decimals: int) -> str:
         ends = (self.value - self.margin, self.value + self.margin)
         value, low, high = (number(one, decimals) for one in (self.value, *ends))
@@ -51,13 +55,15 @@ class Controls:
         """For a terminal."""
         for variant in self._variants:
             whole, alone = _whole(variant), _alone(variant)
-            for name, (value, margin, runs, episodes) in {"together": whole, **alone}.items():
-                counts: list[Cell] = ["" if name == RULES_ALONE else runs, episodes]
-                rows.append([variant.name, name, value, value - margin, value + margin, *counts])
+            parts = {"together": whole, **alone}
+            rows += [one.row(variant.name, name) for name, one in parts.items()]
             notes.append(_reading(variant.name, whole, alone, beaten.get(variant.name)))
-            places = decimals_for([one.value for one in (whole, *alone.values())])
-            scores = [f"{name} {one.words(places)}" for name, one in {"together": whole, **alone}.items()]
+            places = decimals_for([one.value for one in parts.values()])
+            scores = [f"{name} {one.words(places)}" for name, one in parts.items()]
             self.lines.append(f"Mean scores of {variant.name}: {'; '.join(scores)}. {notes[-1]}".strip())
+        shown = {one.name for one in self._variants}
+        baselines = {one.baseline for one in comparisons if one.variant in shown} - shown
+        rows += [_whole(named[name]).row(name, "whole agent") for name in sorted(baselines)]
         header = ["Variant", "What plays", "Mean score", "Low", "High", "Runs", "Distinct episodes"]
         title, note = "Controls: the rules or the network?", " ".join(filter(None, [*notes, _MEANING]))
         self.table = Table("controls", title, header, rows, note) if rows else None

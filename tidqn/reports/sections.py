@@ -52,7 +52,7 @@ def comparison_table(
     rows: list[list[Cell]] = [[name, e.seeds, e.iqm, e.low, e.high] for name, e in estimates.items()]
     note = (
         "IQM is the interquartile mean of the training seeds. Low and high bound a 95% bootstrap interval, "
-        f"which takes {FEWEST_SEEDS} seeds."
+        f"if there are at least {FEWEST_SEEDS}."
     )
     if compared:
         several = len({one.baseline for one in compared.values()}) > 1

@@ -52,6 +52,7 @@ def test_the_report_sets_them_beside_the_verdict(folder, chromium):
         ["taught", "together", "1.000", "n/a", "n/a", "1", "6"],
         ["taught", "rules", "alone", "1.000", "n/a", "n/a", "6"],
         ["taught", "network", "alone", "0.000", "n/a", "n/a", "1", "6"],
+        ["baseline", "whole", "agent", "0.000", "n/a", "n/a", "1", "6"],
     ]
     box = table.bounding_box()
     assert box["y"] + box["height"] < 800
