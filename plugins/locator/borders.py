@@ -46,7 +46,7 @@ def misfit(screen: np.ndarray) -> float:
     grey = cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY).astype(np.float32)
     rows, columns = np.median(grey[:, FIRST_COLUMN:], axis=1), grey[_BARE_PANEL].mean(axis=0)
     black, sky, panel = rows[2], rows[_SKY + 5], np.median(columns)
-    if min(sky, panel) < black + 20 or np.corrcoef(rows[_MATCHED], _GREYS[_MATCHED])[0, 1] < 0.9:
+    if min(sky, panel) < black + 20 or np.corrcoef(rows[_MATCHED], _GREYS[_MATCHED])[0, 1] < 0.8:
         return np.inf
     gauge = np.abs(grey[OXYGEN_ROW - 1 : OXYGEN_ROW + 2] - panel).mean(axis=0) > (panel - black) / 6
     marked = np.flatnonzero(gauge[12:-4]) + 12

@@ -87,11 +87,13 @@ class _Handler(BaseHTTPRequestHandler):
         queue.refresh()
         place = queue.find(asked["name"]) if "name" in asked else None
         since = float(asked["since"]) if re.fullmatch(r"\d+(\.\d+)?", asked.get("since", "")) else 0
-        if step == "1" and (place is None or since < queue.started):
-            since = time.time() if place is None else queue.started
-            place = queue.resume(place, show, since)
-        elif step != "0":
-            since = max(since, queue.started)
+        is_restart = since < queue.started
+        if step != "0" or "jump" in asked:
+            since = time.time() if step == "1" and place is None else max(since, queue.started)
+        # Each server has its own order, in which frames that the user has not seen may lie before this one.
+        if step == "1" and (place is None or is_restart) and (first := queue.first(show, since)) != place:
+            place = first
+        elif step != "0" and (place is not None or step == "-1"):
             place = queue.neighbour(place, int(step), show, since)
         return HTTPStatus.OK, {**self._view(place), "since": since}
 

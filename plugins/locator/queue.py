@@ -109,11 +109,9 @@ class Queue:
                 return other
         return None
 
-    def resume(self, place: int | None, show: str, since: float) -> int | None:
-        """The first frame, or the next after a restart, which passes over those that were checked before."""
-        if show == "all":
-            place = max(self._checked_before - 1, -1 if place is None else place)
-        return self.neighbour(place, 1, show, since)
+    def first(self, show: str, since: float) -> int | None:
+        """Where work on a filter starts, which is past the frames that were checked in earlier sittings."""
+        return self.neighbour(self._checked_before - 1 if show == "all" else None, 1, show, since)
 
     def describe(self, place: int) -> dict[str, Any]:
         entry, row = self._entries[place], self._row(place)

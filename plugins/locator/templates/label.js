@@ -225,7 +225,7 @@ element("jump").addEventListener("submit", (event) => {
     // The Enter that jumped may come twice.
     visit.afterEnter = true;
   };
-  move(() => ({ name, step: 0 }), done);
+  move(() => ({ name, step: 0, jump: 1 }), done);
 });
 
 addEventListener("hashchange", openAddress);

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import random
 import re
 
 import pytest
@@ -190,6 +191,28 @@ def test_an_abandoned_save_that_arrives_after_its_undo_changes_nothing(tab, serv
     tab.press("z")
     tab.is_settled()
     assert tab.page.request.post(f"{server.url}frame", data=json.loads(held[0])).ok
+    assert (few / "labels.csv").read_bytes() == before
+
+
+def test_requests_that_are_lost_or_come_twice_leave_the_file_as_the_page_shows(tab, server, few, checked):
+    before, rng, sent = (few / "labels.csv").read_bytes(), random.Random(0), []
+
+    def unreliable(route):
+        sent.append(route.request.post_data_json)
+        tab.page.request.post(f"{server.url}frame", data=rng.choice(sent))
+        route.abort() if rng.random() < 0.4 else route.continue_()
+
+    def settle():
+        while "wait" in (status := tab.page.inner_text("#status")) or "Saving" in status:
+            tab.wait(1)
+
+    tab.page.route("**/frame*", unreliable)
+    tab.press(*rng.choices("qwasnz", k=10), "n", "w", "a")
+    settle()
+    tab.is_saved("W", "A")
+    assert checked() == {11: "down_left up_right"}
+    tab.press(*"z" * 13)
+    settle()
     assert (few / "labels.csv").read_bytes() == before
 
 

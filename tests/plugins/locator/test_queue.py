@@ -33,7 +33,7 @@ def test_the_least_certain_frames_come_first_after_those_that_are_checked(few):
     save(queue, frames[11]["file_name"], tuple(frames[11]["labels"].values()))
     again = Queue(few, load_weights())
     assert {again.find(wrong), again.find(frames[11]["file_name"])} == {0, 1}
-    assert again.resume(None, "all", 0) == again.find(frames[1]["file_name"]) == 2
+    assert again.first("all", 0) == again.find(frames[1]["file_name"]) == 2
     queue.restore(frames[11]["file_name"], frames[11]["cells"], queue.describe(11)["version"])
     assert dataset.load_examples([few]).corrected.tolist() == [False] * 6 + [True]
 
