@@ -11,6 +11,8 @@ from tidqn.errors import UserError
 
 MOST_COMBINATIONS = 4096
 MASK_KEY = "action_mask"
+IN_PARTS = "tidqn.mask_in_parts"
+"""A key in `info`, where a joined mask would no longer show that it came in parts."""
 
 
 def is_countable(space: Any) -> bool:
@@ -42,12 +44,13 @@ def to_env(space: Any, index: int) -> Any:
 def to_indices(space: Any, actions: Any) -> np.ndarray:
     """The inverse of `to_env`, for a batch."""
     if isinstance(space, spaces.Discrete):
-        return np.asarray(actions, int).reshape(-1) - space.start
-    parts = np.asarray(actions).astype(int).reshape(len(actions), -1) - np.ravel(getattr(space, "start", 0))
+        return np.asarray(actions, int).reshape(-1) - int(space.start)
+    starts = np.ravel(getattr(space, "start", 0)).astype(int)
+    parts = np.asarray(actions).astype(int).reshape(len(actions), -1) - starts
     return np.ravel_multi_index(tuple(parts.T), _sizes(space))
 
 
-def read_masks(space: Any, masks: np.ndarray) -> np.ndarray:
+def read_masks(space: Any, masks: np.ndarray, in_parts: bool = False) -> np.ndarray:
     """Bool [N, A]. For several choices at once, a mask may list each one's options in turn."""
     sizes, flat = _sizes(space), masks.reshape(len(masks), -1)
     if flat.dtype.kind not in "biuf" or not ((flat == 0) | (flat == 1)).all():
@@ -55,6 +58,12 @@ def read_masks(space: Any, masks: np.ndarray) -> np.ndarray:
             "The environment's action mask must hold only 0 and 1. To ignore it, set env_mask=false."
         )
     if len(sizes) > 1 and flat.shape[1] == sum(sizes):
+        if flat.shape[1] == math.prod(sizes) and not in_parts and (flat != flat[:, :1]).any():
+            raise UserError(
+                f"The environment's action mask has {flat.shape[1]} entries, which for {space} could be each "
+                "dimension's options or their combinations. For the first, give a tuple with an array for "
+                f"each dimension. For the second, make the action space Discrete({flat.shape[1]})."
+            )
         first, *others = np.split(flat != 0, np.cumsum(sizes)[:-1], axis=1)
         for other in others:
             first = (first[:, :, None] & other[:, None]).reshape(len(flat), -1)
@@ -63,6 +72,13 @@ def read_masks(space: Any, masks: np.ndarray) -> np.ndarray:
         raise UserError(
             f"The environment's action mask has {flat.shape[1]} entries, which does not fit {space}. "
             "To ignore it, set env_mask=false."
+        )
+    if len(sizes) > 1 and np.squeeze(masks[0]).shape not in (
+        flat.shape[1:],
+        tuple(n for n in sizes if n > 1),
+    ):
+        raise UserError(
+            f"The environment's action mask has shape {masks.shape[1:]}, where {space} has {sizes}."
         )
     return flat != 0
 

@@ -1,5 +1,6 @@
 """One Gymnasium environment as training, tests and videos all play it."""
 
+import math
 import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -30,7 +31,12 @@ def with_mask(info: Any, mask: Any) -> Any:
     if mask is None or not isinstance(info, dict):
         return info
     in_parts = isinstance(mask, tuple | list) and len(mask) and np.ndim(mask[0])
-    return info | {actions.MASK_KEY: np.concatenate(mask) if in_parts else np.asarray(mask)}
+    joined = np.concatenate(mask) if in_parts else np.asarray(mask)
+    if joined.dtype.kind not in "biuf":
+        raise UserError(f"The environment's action mask must be an array of 0 and 1, not {mask!r:.60}.")
+    if in_parts and isinstance(mask, tuple) and len(joined) == math.prod(map(len, mask)):
+        info = info | {actions.IN_PARTS: True}
+    return info | {actions.MASK_KEY: joined}
 
 
 class Adapted(gymnasium.Wrapper):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tidqn.errors import UserError, suggest
+from tidqn.settings.arguments import from_stored
 
 FRAME_SKIP = 4
 STICKINESS = "repeat_action_probability"
@@ -45,7 +46,7 @@ def read_options(options: Mapping[str, Any]) -> AtariOptions:
     for key in options.keys() - AtariOptions.model_fields.keys():
         raise UserError(f"Atari games have no option '{key}'. {suggest(key, AtariOptions.model_fields)}")
     try:
-        parsed = AtariOptions.model_validate(options)
+        parsed = AtariOptions.model_validate(from_stored(options))
     except ValidationError as error:
         fault = error.errors()[0]
         key = str(fault["loc"][0])

@@ -11,15 +11,16 @@ from typing import Any
 import gymnasium
 from gymnasium import spaces
 
-from tidqn.envs import actions, atari, factories, statistics, workers
+from tidqn.envs import actions, atari, factories, limits, statistics, workers
 from tidqn.envs.adapted import Adapted
 from tidqn.envs.atari_options import read_options
-from tidqn.envs.interface import DEFAULT_TIME_LIMIT, Environments, EnvSpec
+from tidqn.envs.generators import OwnGenerators
+from tidqn.envs.interface import Environments, EnvSpec
 from tidqn.envs.legal import LegalActions
 from tidqn.envs.listed import ListedEnvironments
-from tidqn.envs.scores import layers_of
 from tidqn.errors import UserError, suggest
 from tidqn.settings import local_code
+from tidqn.settings.arguments import from_stored
 from tidqn.settings.schema import Settings
 
 Factory = Callable[..., Any]
@@ -34,7 +35,7 @@ def describe(
         names = atari.action_names(game, chosen)
         space = atari.observation_space(game, chosen)
         return EnvSpec(env_id, space, names, game, 0, spaces.Discrete(len(names)), chosen.time_limit)
-    with contextlib.closing(_make(env_id, options, wrappers, factory, None)) as env:
+    with contextlib.closing(_make(env_id, options, wrappers, factory)) as env:
         name = env_id if factory is None else factories.name_of(env)
         if not actions.is_countable(env.action_space):
             kind = "continuous" if isinstance(env.action_space, spaces.Box) else "compound"
@@ -44,10 +45,7 @@ def describe(
                 "learner."
             )
         spec = describe_object(name, env, env.observation_space, env.action_space)
-        if factory is None:
-            return replace(spec, time_limit=registered(env_id).max_episode_steps or DEFAULT_TIME_LIMIT)
-        limits = (vars(one)["_max_episode_steps"] for one in _time_limits(env))
-        return replace(spec, time_limit=min(limits, default=DEFAULT_TIME_LIMIT), factory=factory)
+        return replace(spec, time_limit=limits.time_limit_of(env), factory=factory)
 
 
 def describe_object(name: str, env: Any, seen: Any, space: Any) -> EnvSpec:
@@ -63,7 +61,7 @@ def describe_object(name: str, env: Any, seen: Any, space: Any) -> EnvSpec:
 def make_single(spec: EnvSpec, settings: Settings, **options: Any) -> Any:
     """One environment with Gymnasium's `reset` and `step`, whose actions count from 0."""
     if spec.game is None:
-        return Adapted(make_gymnasium(spec, settings, **options), settings.env_mask)
+        return OwnGenerators(Adapted(make_gymnasium(spec, settings, **options), settings.env_mask))
     limit, own = settings.max_episode_steps or spec.time_limit, read_options(settings.env_options | options)
     sticky, max_pool, noop_max = settings.sticky_actions, settings.max_pool, settings.noop_max
     return atari.AtariGame(spec.game, sticky, limit, own, max_pool, noop_max)
@@ -74,7 +72,10 @@ def make_gymnasium(spec: EnvSpec, settings: Settings, **options: Any) -> Any:
     limit = settings.max_episode_steps or spec.time_limit
     if spec.factory is not None and not _takes(spec.factory, "render_mode"):
         options.pop("render_mode", None)  # The factory may have set one itself.
-    return _make(spec.id, settings.env_options | options, settings.wrappers, spec.factory, limit)
+    options = settings.env_options | options
+    if spec.factory is None and registered(spec.id).max_episode_steps == spec.time_limit:
+        options.setdefault("max_episode_steps", limit)  # A wrapper may read it as it is made.
+    return limits.limited(_make(spec.id, options, settings.wrappers, spec.factory), limit)
 
 
 def make_batch(spec: EnvSpec, settings: Settings, size: int) -> Environments:
@@ -82,8 +83,9 @@ def make_batch(spec: EnvSpec, settings: Settings, size: int) -> Environments:
     if spec.game is not None and atari.AtariVector.can_play(read_options(settings.env_options)):
         return atari.AtariVector(spec.game, size, settings.max_episode_steps or spec.time_limit, settings)
     make = functools.partial(make_single, spec, settings)
-    if size > 1 and (count := _workers_for(spec, settings)):
-        return workers.WorkerEnvironments(make, size, count, spec.observation_space)
+    if size > 1 and settings.env_workers:
+        check_workers(spec, settings)
+        return workers.WorkerEnvironments(make, size, settings.env_workers, spec.observation_space)
     return ListedEnvironments(make_members(spec, settings, size), spec.observation_space)
 
 
@@ -96,17 +98,17 @@ def make_members(spec: EnvSpec, settings: Settings, size: int) -> list[Any]:
     return members
 
 
-def _workers_for(spec: EnvSpec, settings: Settings) -> int:
-    if settings.env_workers == 0 or (settings.env_workers is None and settings.cores == 1):
-        return 0
-    with contextlib.closing(make_single(spec, settings)) as env:
+def check_workers(spec: EnvSpec, settings: Settings, *, in_play: bool = False) -> None:
+    """Refuse `env_workers` where they would change the result. `in_play` tries them, which takes longer."""
+    if not settings.env_workers:
+        return
+    make, legal = functools.partial(make_single, spec, settings), LegalActions(spec, settings.env_mask)
+    with contextlib.closing(make()) as env:
         obstacle = workers.obstacle(env)
-        if settings.env_workers is None:
-            first = LegalActions(spec, settings.env_mask).first
-            return settings.cores if not obstacle and workers.gains_from_workers(env, first) else 0
+    if in_play and not obstacle:
+        obstacle = workers.obstacle_in_play(make, spec.observation_space, lambda step: legal(step).argmax(1))
     if obstacle:
-        raise UserError(f"{spec.id} cannot be stepped by env_workers, since {obstacle}.")
-    return settings.env_workers
+        raise UserError(f"{spec.id} cannot be stepped by env_workers, since {obstacle}. Leave them out.")
 
 
 def is_atari(registration: Any) -> bool:
@@ -130,16 +132,14 @@ def registered(env_id: str) -> Any:
     raise UserError(f"Unknown environment '{env_id}'. {near}")
 
 
-def _make(
-    name: str, options: Mapping[str, Any], wrappers: Iterable[Any], factory: Factory | None, limit: int | None
-) -> Any:
+def _make(name: str, options: Mapping[str, Any], wrappers: Iterable[Any], factory: Factory | None) -> Any:
+    options = from_stored(options)
     try:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             if factory is None:
-                env_id = registered(name).id
-                env = gymnasium.make(env_id, max_episode_steps=limit, disable_env_checker=True, **options)
-            else:
-                env = _from_factory(factory, options, limit)
+                env = gymnasium.make(registered(name).id, **{"disable_env_checker": True, **options})
+            elif not isinstance(env := factory(**options), gymnasium.Env):
+                raise TypeError(f"the factory must return one gymnasium.Env, not {env!r:.60}")
         for space in (env.observation_space, env.action_space):
             if not isinstance(space, spaces.Space):
                 raise TypeError(f"{space!r:.60} is not a space of Gymnasium's")
@@ -147,22 +147,6 @@ def _make(
         what = f"'{name}'" if factory is None else "from its factory"
         raise UserError(f"Cannot make the environment {what}: {error}") from None
     return functools.reduce(_wrapped, wrappers, env)
-
-
-def _from_factory(factory: Factory, options: Mapping[str, Any], limit: int | None) -> Any:
-    env = factory(**options)
-    if not isinstance(env, gymnasium.Env):
-        raise TypeError(f"the factory must return one gymnasium.Env, not {env!r:.60}")
-    own = _time_limits(env)
-    if limit is None:
-        return env
-    for one in own:
-        vars(one)["_max_episode_steps"] = limit
-    return env if own else gymnasium.wrappers.TimeLimit(env, limit)
-
-
-def _time_limits(env: Any) -> list[Any]:
-    return [one for one in layers_of(env) if isinstance(one, gymnasium.wrappers.TimeLimit)]
 
 
 def _wrapped(env: Any, wrapper: Any) -> Any:
@@ -174,7 +158,7 @@ def _wrapped(env: Any, wrapper: Any) -> Any:
     if not (is_own or (inspect.isclass(found) and issubclass(found, gymnasium.Wrapper))):
         raise UserError(f"'{module_name}' has no wrapper '{name}'. {suggest(name, dir(module))}")
     try:
-        env = found(env, **arguments)
+        env = found(env, **from_stored(arguments))
     except (gymnasium.error.Error, AssertionError, ImportError, TypeError, ValueError) as error:
         raise UserError(f"Cannot apply the wrapper {name}: {error}") from None
     if not isinstance(env, gymnasium.Env):

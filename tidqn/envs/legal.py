@@ -1,10 +1,8 @@
 """The actions that an environment itself allows."""
 
-import warnings
-
 import numpy as np
 
-from tidqn.envs.actions import MASK_KEY, read_masks
+from tidqn.envs.actions import IN_PARTS, MASK_KEY, read_masks
 from tidqn.envs.interface import EnvSpec, Step
 from tidqn.errors import UserError
 
@@ -28,17 +26,18 @@ class LegalActions:
         self.seen, acting = True, ~(step.terminated | step.truncated)
         lacking = everything[:, 0] if masks is None else step.absent.get((MASK_KEY,), ~everything[:, 0])
         if (lacking & acting).any():
-            warnings.warn(
-                f"A step of {self._env.id} came without its action mask, so any action may be played there. "
-                f"Give it as info['{MASK_KEY}'].",
-                stacklevel=1,
+            raise UserError(
+                f"A step of {self._env.id} came without its action mask, so any action could be played. "
+                f"Give it as info['{MASK_KEY}'] at each reset and step, or set env_mask=false."
             )
         if masks is None:
             return everything
+        if isinstance(masks, dict):
+            raise UserError(f"The action mask of {self._env.id} is a dict, and must be an array of 0 and 1.")
         joined = np.concatenate(masks, 1) if isinstance(masks, tuple) else masks
-        legal = read_masks(self._env.action_space, joined)
+        legal = read_masks(self._env.action_space, joined, isinstance(masks, tuple) or IN_PARTS in step.info)
         empty = legal.sum(axis=1) == 0
-        if (empty & acting & ~lacking).any():
+        if (empty & acting).any():
             raise UserError(
                 f"The action mask of {self._env.id} allows no action, and the episode has not ended."
             )

@@ -81,7 +81,7 @@ def _check_values(space: Any, values: np.ndarray, name: str) -> None:
         raise UserError(f"The environment gave an observation with NaN or an infinite value, in {name}.")
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         sizes = space.n if isinstance(space, spaces.Discrete) else space.nvec
-        low, high = space.start, space.start + sizes - 1
+        low, high = space.start, space.start + (sizes - 1)
     elif isinstance(space, spaces.Box) and space.dtype == np.uint8 != values.dtype:
         low, high = 0, 255
     else:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from tidqn.envs.generators import Generators
 from tidqn.envs.interface import EnvSpec
 from tidqn.envs.steps import make_step, readable_info, stack_observations
 from tidqn.errors import UserError
@@ -147,7 +148,8 @@ def play(
     config, noted = policy.pipeline.config, {}
     make = functools.partial(policy.make_env, under(protocol, config.settings), **options or {})
     chains = policy.pipeline.chain, _referees(config)
-    with contextlib.closing(SeededEpisodes(policy, make, protocol, games)) as envs:
+    generators = Generators(games[0][0])  # An environment may draw as it is made.
+    with generators.in_use(), contextlib.closing(SeededEpisodes(policy, make, protocol, games)) as envs:
         for decision in envs.play():
             actions = decision.action.tolist()
             for row, episode in envs.playing.items():

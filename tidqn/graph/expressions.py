@@ -80,6 +80,16 @@ def parse_expression(text: str, where: str) -> Expression:
     return Expression(text, where, frozenset(compiler.names), frozenset(compiler.info_keys), function)
 
 
+def _filled(part: Any, node: ast.expr) -> Any:
+    """A part of the observation that has no fixed shape comes as an empty array."""
+    if getattr(part, "size", 1) == 0:
+        raise ValueError(
+            f"{ast.unparse(node)} is an empty range, or a space that no graph can read, such as a Sequence. "
+            "Turn that into a Box with a wrapper."
+        )
+    return part
+
+
 class _Compiler:
     def __init__(self, where: str) -> None:
         self.where = where
@@ -212,7 +222,7 @@ class _Compiler:
     def _lookup(self, node: ast.expr, blank: Any = 0.0) -> Function:
         root, path = self._path(node)
         if root == "obs":
-            return lambda scope: follow(scope.observation, path)
+            return lambda scope: _filled(follow(scope.observation, path), node)
         keys, where = tuple(itertools.takewhile(lambda part: isinstance(part, str), path)), self.where
         if not keys:
             raise self.refuse(node, "needs a key, as in info['lives'].")

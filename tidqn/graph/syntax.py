@@ -32,10 +32,14 @@ Node = yaml.Node | None
 
 
 def parse_graph(
-    text: str, source: str, action_names: Sequence[str] | None, keys: PluginKeys | None = None
+    text: str,
+    source: str,
+    action_names: Sequence[str] | None,
+    keys: PluginKeys | None = None,
+    stored: bool = False,
 ) -> TaskGraph:
     """With no `action_names` (the environment is unknown), actions are not checked."""
-    return _Parser(source, action_names, keys or PluginKeys()).graph(compose(text, source))
+    return _Parser(source, action_names, keys or PluginKeys()).graph(compose(text, source, stored))
 
 
 class _Parser:

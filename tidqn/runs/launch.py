@@ -13,6 +13,7 @@ from tidqn.dqn.events import EventTables
 from tidqn.dqn.replay import Replay
 from tidqn.envs import statistics
 from tidqn.envs.catalogue import make_batch
+from tidqn.envs.generators import Generators
 from tidqn.errors import UserError
 from tidqn.runs import preflight
 from tidqn.runs.episodes import EpisodeLog
@@ -95,6 +96,10 @@ def _train(
         stack.callback(display.close)
         if state is not None:
             pipeline.chain.set_state(state["plugins"])
+        # New for each resume, so that a run does not play its first episodes again.
+        random = np.random.default_rng([settings.seed, state["steps"] if state else 0, 1])
+        seeds = random.integers(2**31 - 1, size=settings.envs).tolist()
+        stack.enter_context(Generators(seeds[0]).in_use())  # An environment may draw as it is made.
         envs = practice_environments(pipeline.chain, config, pipeline.tracker) or make_batch(
             config.env, settings, settings.envs
         )
@@ -106,11 +111,7 @@ def _train(
                 statistics.restore(member, teacher.statistics, frozen=True)
         from tidqn.agents.configured import assemble
 
-        # New for each resume, so that a run does not play its first episodes again.
-        random = np.random.default_rng([settings.seed, state["steps"] if state else 0, 1])
-        agent = assemble(
-            pipeline, replay, envs.reset(random.integers(2**31 - 1, size=envs.size).tolist()), teacher
-        )
+        agent = assemble(pipeline, replay, envs.reset(seeds), teacher)
         if state is not None:
             agent.parts.set_state(state)
         learner = agent.parts.trainer.learner

@@ -1,7 +1,6 @@
 """Playing a trained run, through the same pipeline that trained it."""
 
 import functools
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -109,11 +108,11 @@ class Player:
 
     def act(self, observation: Any, reward: float = 0.0, info: Mapping[str, Any] | None = None) -> Any:
         """The action for what Gymnasium just gave. On Atari the observation is one RGB frame."""
-        if self._actor.statistics and not self._made:
-            warnings.warn(
-                "This run was trained on normalised observations or rewards. Play it in player.make_env(), "
-                "which has their statistics.",
-                stacklevel=2,
+        # The statistics of a reward are single numbers.
+        if not self._made and any(np.ndim(one["mean"]) for one in self._actor.statistics or ()):
+            raise UserError(
+                "This run was trained on normalised observations. Play it in player.make_env(), which has "
+                "their statistics."
             )
         info = dict(info or {})
         if self._env.game is not None:

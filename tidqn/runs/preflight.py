@@ -10,7 +10,7 @@ import networkx as nx
 import numpy as np
 import psutil
 
-from tidqn.envs.catalogue import make_single
+from tidqn.envs.catalogue import check_workers, make_single
 from tidqn.envs.interface import Step
 from tidqn.envs.legal import LegalActions
 from tidqn.envs.listed import ListedEnvironments
@@ -20,7 +20,6 @@ from tidqn.graph.tracker import GraphTracker
 from tidqn.teaching import registry
 from tidqn.teaching.chain import PluginChain
 from tidqn.teaching.config import Config, object_extractors
-from tidqn.teaching.inference import warn_of_lost_parts
 from tidqn.teaching.observations import make_encoder
 from tidqn.teaching.pipeline import objects_of
 
@@ -31,7 +30,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 def check(config: Config) -> None:
     opening, following = first_steps(config)
-    warn_of_lost_parts(config.env, config.settings)
+    check_workers(config.env, config.settings, in_play=True)
     check_expressions(config, (opening, following))
     needed, memory = replay_step_bytes(config, opening) * config.settings.replay_size, total_memory()
     if needed > memory:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tidqn.envs.generators import Generators
 from tidqn.files import archive, atomic_write
 from tidqn.runs.episodes import as_csv
 from tidqn.runs.folder import Run
@@ -41,7 +42,9 @@ class TestCurve:
 
     def test(self, state: Mapping[str, Any], stop: StopRequest) -> None:
         """`state` is that of a checkpoint. A request to stop abandons the test."""
-        if (played := self._play(state, stop)) is None:
+        with Generators(self._settings.seed).in_use():  # Or a test would change what training draws.
+            played = self._play(state, stop)
+        if played is None:
             return
         scores, lengths = played
         figures = scores.mean(), scores.min(), scores.max(), lengths.mean()

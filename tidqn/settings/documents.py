@@ -1,5 +1,7 @@
 """Reading the YAML files that users write, within limits and with a line number for every fault."""
 
+import ast
+import itertools
 import json
 import re
 import unicodedata
@@ -16,6 +18,10 @@ MAX_VALUES = 50_000
 """Counted with aliases expanded."""
 INDEX_IN_FLOW = re.compile(r"[:-]\s+[\[{].*\w\[")
 """As in `needs: [obs[0] > 1]`, where YAML takes the index for a list."""
+PYTHON_VALUE = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$|None$|\([-\d.,\s]*\d$|\(.*,.*\)$")
+"""What YAML takes for text, and Python does not: `1e-3`, `None`, `(1, 2)`, or a `(1` split from that."""
+_ARGUMENTS = re.compile(r"(--\S+ )?\s*(env[-_]options|wrappers)(\.|$)", re.IGNORECASE)
+_COLOUR = re.compile(r"\s*(#[0-9a-f]{6})\b", re.IGNORECASE)
 
 
 def read_text(path: Path) -> str:
@@ -37,6 +43,13 @@ def read_text(path: Path) -> str:
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
 
 
+def check_storable(text: str, source: str) -> None:
+    """Refuse to write what could not be read back."""
+    if len(text.encode()) > MAX_BYTES:
+        raise UserError(f"{source} would be larger than the limit of {MAX_BYTES // 1000} kB.")
+    _check_events(text, source.rstrip(","))
+
+
 def line_of(node: Any) -> int:
     return node.start_mark.line + 1
 
@@ -45,10 +58,15 @@ def is_empty(node: yaml.Node | None) -> bool:
     return node is None or node.tag == "tag:yaml.org,2002:null"
 
 
-def compose(text: str, source: str) -> yaml.Node | None:
-    """The tree of YAML nodes, with merge keys applied. No key is repeated and no tag names a class."""
+def compose(text: str, source: str, stored: bool = False) -> yaml.Node | None:
+    """The tree of YAML nodes, with merge keys applied. No key is repeated and no tag names a class.
+
+    What a run has `stored` is read as it was when the run was trained, with no look for slips of typing.
+    """
     try:
         _check_events(text, source)
+        if not stored and "#" in text:
+            _check_colours(text, source)
         root = yaml.compose(text, yaml.SafeLoader)
         if root is not None:
             _check_tree(root, source)
@@ -65,13 +83,47 @@ def compose(text: str, source: str) -> yaml.Node | None:
         raise UserError(f"{source}, line {line}: not text: {error.reason}.") from None
 
 
-def load(text: str, source: str) -> Any:
-    """The document as plain Python values."""
-    root = compose(text, source)
+def load(text: str, source: str, stored: bool = False) -> Any:
+    """The document as plain Python values. `source` is a file, or a flag with its key, as in `--set seed`."""
+    root, loader = compose(text, source, stored), yaml.SafeLoader("")
+    if root is not None and not stored:
+        loader.constructed_objects |= _python_values(root, source, bool(_ARGUMENTS.match(source)))
     try:
-        return None if root is None else yaml.SafeLoader("").construct_document(root)
+        return None if root is None else loader.construct_document(root)
     except (yaml.YAMLError, ValueError) as error:
         raise UserError(f"{source}: not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def _python_values(node: yaml.Node, source: str, inside: bool) -> dict[yaml.Node, Any]:
+    """The arguments of environments and wrappers have no declared types, so their spelling must tell."""
+    if isinstance(node, yaml.ScalarNode):
+        if not (inside and node.style is None and PYTHON_VALUE.match(node.value)):
+            return {}
+        try:
+            return {node: ast.literal_eval(node.value)}
+        except (SyntaxError, ValueError):
+            raise UserError(
+                f"{source}, line {line_of(node)}: cannot read '{node.value[:40]}'. Inside [ ] or {{ }}, "
+                "write a tuple as {__tuple__: [1, 2]}. Put text in quotes."
+            ) from None
+    found: dict[yaml.Node, Any] = {}
+    for key, value in (
+        node.value if isinstance(node, yaml.MappingNode) else ((None, one) for one in node.value)
+    ):
+        found |= _python_values(value, source, inside or bool(key and _ARGUMENTS.match(key.value)))
+    return found
+
+
+def _check_colours(text: str, source: str) -> None:
+    """Where a value is due, YAML takes `#00ff00` for a comment."""
+    for token, following in itertools.pairwise(yaml.scan(text, yaml.SafeLoader)):
+        found = _COLOUR.match(text, token.end_mark.index, following.start_mark.index)
+        if found and (token.id in ("-", ":", "[") or (token.id == "," and "\n" in found[0])):
+            line = text.count("\n", 0, found.end()) + 1
+            raise UserError(
+                f"{source}, line {line}: YAML takes {found[1]} for a comment. Write the colour in quotes, as "
+                f"'{found[1]}', or put a space after the # of a comment."
+            )
 
 
 def _check_events(text: str, source: str) -> None:

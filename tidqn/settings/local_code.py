@@ -8,6 +8,7 @@ import hashlib
 import importlib
 import importlib.machinery
 import importlib.util
+import os
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -19,6 +20,7 @@ import platformdirs
 
 from tidqn.errors import UserError
 
+_WAY_OUT = "Set XDG_STATE_HOME to a folder that you can write, and try again."
 _unrecorded: set[Path] = set()
 """Trust that could not be written down, which lasts as long as this process."""
 
@@ -80,8 +82,11 @@ def code_named(env_id: str, plugins: Iterable[str], wrappers: Iterable[Any] = ()
 def trust(names: Iterable[str]) -> None:
     for name in names:
         marker = _marker(name)
-        marker.parent.mkdir(parents=True, exist_ok=True)
-        marker.write_text(name, encoding="utf-8")
+        try:
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.write_text(name, encoding="utf-8")
+        except OSError as error:
+            raise UserError(f"Cannot record that in {marker.parent}: {error.strerror}. {_WAY_OUT}") from None
 
 
 def trust_if_possible(names: Iterable[str]) -> None:
@@ -89,16 +94,20 @@ def trust_if_possible(names: Iterable[str]) -> None:
     for name in filter(_exists, names):
         try:
             trust([name])
-        except OSError:
+        except UserError:
             _unrecorded.add(_marker(name))
 
 
 def require_trust(names: Iterable[str], run: Path | None = None) -> None:
     for name in names:
         if not (_marker(name).exists() or _marker(name) in _unrecorded):
+            nearest = next(folder for folder in _marker(name).parents if folder.exists())
+            stuck = not (nearest.is_dir() and os.access(nearest, os.W_OK))
             raise UserError(
                 f"{'This' if run is None else f'The run {run}'} needs the Python code '{name}', which you "
                 "have not used here before. If you trust it, pass that name to `tidqn trust`, and try again."
+                + f" That needs a place for its record, and {nearest} is none. {_WAY_OUT}"
+                * stuck
             )
 
 

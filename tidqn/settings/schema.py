@@ -3,8 +3,9 @@
 import os
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_validator
 
+from tidqn.settings.arguments import from_stored, to_stored
 from tidqn.settings.installed import offered
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -57,7 +58,7 @@ class Settings(BaseModel):
     env_mask: bool = False
     """Obey the environment's own action mask, if it has one."""
     env_workers: Annotated[int, Field(ge=0, le=1024)] | None = None
-    """Processes that step the environments. By default one a core if a step takes 1 ms, and else 0."""
+    """Processes that step slow environments, whose copies must share no state. By default there are none."""
     frame_stack: Annotated[int, Field(ge=1, le=64)] = 1
     """Steps of input that the network sees."""
     sticky_actions: Share
@@ -149,6 +150,15 @@ class Settings(BaseModel):
     """Seconds between checkpoints."""
     threads: Annotated[int, Field(ge=0, le=1024)] = 0
     """Cores to use; 0 for all."""
+
+    @field_validator("env_options", "wrappers")
+    @classmethod
+    def _as_they_come_back(cls, value: Any, info: Any) -> Any:
+        return from_stored(to_stored(value, info.field_name))
+
+    @field_serializer("env_options", "wrappers", when_used="json")
+    def _as_stored(self, value: Any, info: Any) -> Any:
+        return to_stored(list(value) if isinstance(value, tuple) else value, info.field_name)
 
     @property
     def cores(self) -> int:

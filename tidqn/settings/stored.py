@@ -40,7 +40,7 @@ def upgrade(document: Mapping[str, Any], path: Path) -> dict[str, Any]:
 
 def read_document(path: Path) -> dict[str, Any]:
     """As it was stored. Reading it loads no code that it names."""
-    document = documents.load(documents.read_text(path), str(path))
+    document = documents.load(documents.read_text(path), str(path), stored=True)
     if not isinstance(document, dict) or "format" not in document or "graph_text" not in document:
         raise UserError(f"{path} is damaged: it is not a whole run configuration. Restore it from a copy.")
     return document

@@ -21,11 +21,18 @@ def shipped_variants() -> dict[str, Path]:
     return {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
 
 
+def variant_named(name: Any) -> str | None:
+    """The variant that the setting `variant` calls for. Any other value is only a run's name."""
+    text = str(name).strip()
+    spelt = "-".join(text.lower().replace("_", " ").split())
+    return spelt if spelt in shipped_variants() else text if spelt.endswith((".yaml", ".yml")) else None
+
+
 def read_variant(variant: str | Path) -> dict[str, Any]:
     """A shipped variant, or the user's own from a file."""
-    name, shipped = str(variant), shipped_variants()
-    if name.lower() in shipped:
-        return {"variant": name.lower(), **read_config_file(shipped[name.lower()])}
+    name, shipped = variant_named(variant) or str(variant), shipped_variants()
+    if name in shipped:
+        return {"variant": name, **read_config_file(shipped[name])}
     if Path(name).is_file() or Path(name).suffix.lower() in (".yaml", ".yml"):
         return {"variant": Path(name).stem, **read_config_file(Path(name))}
     raise UserError(f"Unknown variant '{name}'. {suggest(name, shipped)}")
@@ -45,6 +52,8 @@ def read_config_file(path: Path) -> dict[str, Any]:
 
     for key in values.keys() & {"graph", "init_from", "teacher"}:
         values[key] = beside(values[key])
+    if str(values.get("variant")).lower().endswith((".yaml", ".yml")):
+        values["variant"] = beside(values["variant"])
     if "plugins" in values:
         values["plugins"] = [beside(n) if is_plugin_file(n) else n for n in split_names(values["plugins"])]
     _vet(path, values)

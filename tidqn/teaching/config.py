@@ -15,7 +15,7 @@ from tidqn.errors import UserError, suggest
 from tidqn.graph.linking import link
 from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.syntax import parse_graph
-from tidqn.settings import local_code
+from tidqn.settings import documents, local_code
 from tidqn.settings.installed import offered
 from tidqn.settings.schema import Settings
 from tidqn.settings.stored import FORMAT, read_document, upgrade
@@ -56,7 +56,7 @@ class Config:
         if self.graph_text is None:
             return TaskGraph(action_names=self.env.action_names)
         source, keys = self.settings.graph or "graph", registry.keys_of(self.plugins)
-        graph = parse_graph(self.graph_text, source, self.env.action_names, keys)
+        graph = parse_graph(self.graph_text, source, self.env.action_names, keys, stored=True)
         return link(graph, registry.suppliers(self.plugins, graph), registry.suppliers(registry.installed()))
 
     @property
@@ -92,6 +92,9 @@ class Config:
 class _Dumper(yaml.SafeDumper):
     def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
+_Dumper.add_implicit_resolver("!python", documents.PYTHON_VALUE, None)  # So that such text gets quotes.
 
 
 def read_stored(path: Path, factory: Any = None) -> Config:

@@ -1,6 +1,5 @@
 """The settings that follow from a run's environment."""
 
-import warnings
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from tidqn.errors import UserError
 from tidqn.presets.merge import Layer, Traits
 from tidqn.settings.schema import Settings
 from tidqn.teaching import images
+from tidqn.teaching.config import Config
 from tidqn.teaching.observations import holds_numbers, is_a_point, main_part, parts_of
 
 
@@ -79,15 +79,17 @@ def traits_of(env: EnvSpec, asked: Settings, given: Collection[str], has_objects
     )
 
 
-def warn_of_lost_parts(env: EnvSpec, settings: Settings) -> None:
-    if settings.observe in ("objects", "facts"):
+def refuse_lost_parts(config: Config) -> None:
+    """For a new agent. A stored run goes on with the input that it had."""
+    env, inferred = config.env, config.origins.get("observe") == "the environment"
+    if config.settings.observe in ("objects", "facts"):
         return
     for path, part in parts_of(env.observation_space):
         name = "obs" + "".join(f"[{key!r}]" for key in path)
         if not holds_numbers(part) and not is_text(part):
-            fault = "which the network cannot read, and does not get. Turn it into a Box with a wrapper."
-        elif images.has_image_shape(part) and not images.is_image(part):
-            fault = "a picture with no bounds, so it gets no CNN. Give it as uint8, or bound its Box."
+            fault = "which the network cannot read. With a wrapper, turn it into a Box or leave it out."
+        elif inferred and images.has_image_shape(part) and not images.is_image(part):
+            fault = "a picture with no bounds. Bound its Box, or set observe=vector to read it with no CNN."
         else:
             continue
-        warnings.warn(f"{name} of {env.id} is {part}, {fault}", stacklevel=1)
+        raise UserError(f"{name} of {env.id} is {part}, {fault}")

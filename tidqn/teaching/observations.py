@@ -146,8 +146,8 @@ def _vectoriser(space: Any) -> Callable[[np.ndarray], np.ndarray]:
     if is_text(space):
         return lambda texts: np.array([_words(text) for text in texts.tolist()])
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
-        offsets = np.cumsum(sizes) - sizes - np.ravel(space.start)
+        sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(int)
+        offsets = np.cumsum(sizes) - sizes - np.ravel(space.start).astype(int)
 
         def one_hot(values: np.ndarray) -> np.ndarray:
             codes = np.zeros((len(values), sizes.sum()), np.float32)

@@ -20,6 +20,7 @@ from tidqn.teaching.chain import PluginChain
 from tidqn.teaching.config import Config
 from tidqn.teaching.design import AgentDesign, SideInput
 from tidqn.teaching.hooks import Facts, Moment
+from tidqn.teaching.inference import refuse_lost_parts
 from tidqn.teaching.observations import FrameStack, make_encoder
 
 Inputs = dict[str, np.ndarray]
@@ -66,6 +67,8 @@ class Pipeline:
         self, config: Config, size: int, *, training: bool, restored: bool = False, observes: bool = True
     ) -> None:
         """Outside `training`, no plugin can end an episode. Without `observes` it makes only side inputs."""
+        if training and observes and not restored:
+            refuse_lost_parts(config)
         self.config = config
         self.size = size
         self.chain = PluginChain(config, size, restored=restored, training=training)

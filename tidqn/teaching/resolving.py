@@ -24,8 +24,8 @@ from tidqn.settings.variants import (
     flatten,
     read_config_file,
     read_variant,
-    shipped_variants,
     split_names,
+    variant_named,
 )
 from tidqn.teaching import inference, registry
 from tidqn.teaching.config import Config, check_network, object_extractors, shipped_graphs
@@ -83,13 +83,14 @@ def resolve(
     given: Mapping[str, Any], variant: str | Path | None = None, config: str | Path | None = None
 ) -> Config:
     """`configure`, from settings by dotted name."""
-    layers = [Layer("given", given)]
-    if config is not None:
-        layers.insert(0, layer := config_layer(Path(config)))
-        # A run's own config.yaml is complete, so its variant is only a name.
-        if variant is None and not layer.pins_env:
-            named = str(layer.values.get("variant"))
-            variant = named if named in shipped_variants() else None
+    layers = [*([] if config is None else [config_layer(Path(config))]), Layer("given", given)]
+    # A run's own config.yaml is complete, so its variant is only a name.
+    if variant is None and not layers[0].pins_env:
+        last = max(layers[::-1], key=lambda layer: "variant" in layer.values)
+        if variant := variant_named(last.values.get("variant")):
+            values = {key: value for key, value in last.values.items() if key != "variant"}
+            layers = [replace(layer, values=values) if layer is last else layer for layer in layers]
+        elif config is not None:
             layers.insert(0, Layer(str(config), {"variant": Path(config).stem}))
     return resolve_layers(layers if variant is None else [variant_layer(variant), *layers])
 
@@ -249,6 +250,10 @@ def _check(config: Config) -> None:
         raise UserError("max_pool and noop_max are for Atari games with no wrappers.")
     if settings.max_pool and settings.env_options.get("obs_type") == "ram":
         raise UserError("max_pool is for the screen, not for RAM.")
+    if settings.env_options or settings.wrappers:
+        documents.check_storable(
+            config.to_yaml(), "The run's config.yaml, with its env_options and wrappers,"
+        )
     check_network(settings)
     if settings.network == "grid" and settings.observe != "grid":
         raise UserError("network=grid reads grids of symbols. Set observe=grid, or choose another network.")

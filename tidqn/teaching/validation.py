@@ -52,6 +52,8 @@ def validate(model: type[Model], values: Mapping[str, Any], prefix: str) -> Mode
     except ValidationError as error:
         fault = error.errors()[0]
         reason = fault["msg"].removeprefix("Value error, ")
+        if model is Settings and isinstance(own := fault.get("ctx", {}).get("error"), UserError):
+            raise UserError(f"{own}.") from None
         if not fault["loc"]:
             raise UserError(f"The settings of '{prefix.rstrip('.')}' do not fit: {reason}") from None
         name = f"{prefix}{fault['loc'][0]}"

@@ -1,20 +1,22 @@
 """Environments as people have them, from training to tests."""
 
 import csv
+import itertools
 import json
-import os
-import time
+import random
 
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
-from gymnasium.wrappers import NormalizeObservation, NormalizeReward
+from gymnasium.wrappers import MaxAndSkipObservation, NormalizeObservation, NormalizeReward, TimeLimit
 
 import tidqn
 from tidqn import UserError
-from tidqn.envs.catalogue import make_batch
-from tidqn.envs.workers import WorkerEnvironments
+from tidqn.envs.catalogue import make_batch, make_single
+from tidqn.evaluation.entrants import shared_conditions
+from tidqn.evaluation.games import under
+from tidqn.evaluation.protocol import Protocol
 from tidqn.files import archive
 from tidqn.models.small.learner import SmallLearner
 from tidqn.teaching import registry
@@ -85,7 +87,7 @@ def test_an_environments_own_mask_binds_training_targets_and_tests(way, form, ti
     for _ in range(30):
         observation, _, _, _, info = env.step(player.act(observation, info=info))
     if way == "info":
-        with pytest.warns(UserWarning, match="without its action mask"):
+        with pytest.raises(UserError, match="without its action mask"):
             player.act(observation)
 
 
@@ -205,45 +207,63 @@ def test_running_statistics_are_shared_saved_and_frozen(settings, tiny, tmp_path
     assert archive.load(max(run.glob("checkpoints/replay-*")))["reward"].max() < 5
     assert set(scores(run)) == set(scores(tidqn.evaluate(run, tmp_path / "games", **ONE_TEST))) == {150}
     player = tidqn.load_player(run)
-    with pytest.warns(UserWarning, match="make_env"):
+    with pytest.raises(UserError, match="make_env"):
         player.act(np.zeros(1))
     env = player.make_env()
     firsts = [env.reset()[0][0] for _ in range(3)]
     assert firsts == pytest.approx([-1.5 / np.sqrt(seen["var"][0])] * 3, rel=1e-3)
-    assert env.step(player.act(env.reset()[0]))[1] > 0
+    assert env.step(player.act(env.reset()[0]))[1] == 50
 
 
-class Slow(Picky):
+def length(env):
+    env.reset(seed=0)
+    return next(step for step in itertools.count(1) if any(env.step(0)[2:4]))
+
+
+def skipping_car():
+    return TimeLimit(MaxAndSkipObservation(gymnasium.make("MountainCar-v0"), 4), 40)
+
+
+SKIP = [{"gymnasium.wrappers.MaxAndSkipObservation": {"skip": 4}}]
+gymnasium.register("Endless-v0", "gymnasium.envs.classic_control:MountainCarEnv")
+
+
+@pytest.mark.parametrize(
+    ("settings", "steps"),
+    [
+        ({"env": skipping_car}, 40),
+        ({"env": skipping_car, "max_episode_steps": 60}, 60),
+        ({"env": "MountainCar-v0", "wrappers": SKIP}, 50),
+        ({"env": "MountainCar-v0", "env_options": {"max_episode_steps": 7}}, 7),
+        ({"env": "Endless-v0", "wrappers": SKIP, "max_episode_steps": 30}, 30),
+    ],
+)
+def test_time_limits_are_gymnasiums_in_training_and_in_tests(settings, steps):
+    config = tidqn.configure(**settings)
+    tested = under(shared_conditions([("run", config)], Protocol()).protocol, config.settings)
+    assert [length(make_single(config.env, one)) for one in (config.settings, tested)] == [steps, steps]
+
+
+def test_a_wrapped_atari_game_lasts_as_long_as_the_emulator_allows():
+    config = tidqn.configure(env="PongNoFrameskip-v4", wrappers=["gymnasium.wrappers.GrayscaleObservation"])
+    assert config.env.time_limit == 108_000
+
+
+class Gambler(Picky):
     def step(self, action):
-        time.sleep(0.002)
-        *result, info = super().step(action)
-        return *result, info | {"process": os.getpid(), "unpicklable": lambda: None}
+        observation, _, *rest = super().step(action)
+        return observation, np.random.random() + random.random(), *rest  # noqa: NPY002
 
 
-def test_slow_environments_go_to_workers_with_the_same_result():
-    played = []
-    for threads in (1, 2):
-        config = tidqn.configure(env=lambda: Slow(length=3), threads=threads)
-        envs = make_batch(config.env, config.settings, 5)
-        steps = [envs.reset(range(5))]
-        for time_ in range(9):
-            envs.send(steps[-1].info["action_mask"].argmax(axis=1), np.arange(5) == time_)
+def test_an_episode_depends_on_its_seed_alone_though_it_draws_from_global_generators():
+    def rewards(seeds):
+        envs = make_batch(config.env, config.settings, len(seeds))
+        steps = [envs.reset(seeds)]
+        for _ in range(20):
+            envs.send(steps[-1].info["action_mask"].argmax(axis=1), np.zeros(len(seeds), bool))
             steps.append(envs.recv())
-        envs.close()
-        assert isinstance(envs, WorkerEnvironments) == (threads == 2)
-        assert len({pid for step in steps for pid in step.info.get("process", ())} - {0}) == threads
-        played.append([(step.observation, step.reward, step.first, step.truncated) for step in steps])
-    np.testing.assert_equal(*played)
+        return np.array([step.reward for step in steps]).T.tolist()
 
-
-def test_environments_that_workers_would_change_stay_in_one_process():
-    class Careless(Slow):
-        def step(self, action):
-            np.random.random()  # noqa: NPY002
-            return super().step(action)
-
-    config = tidqn.configure(env=Careless, threads=2)
-    assert not isinstance(make_batch(config.env, config.settings, 2), WorkerEnvironments)
-    config = tidqn.configure(env="NormalClock-v0", env_workers=2)
-    with pytest.raises(UserError, match="share their statistics"):
-        make_batch(config.env, config.settings, 2)
+    config, before = tidqn.configure(env=Gambler), random.getstate()
+    first, second = rewards([1, 2])
+    assert first != second and rewards([2]) == [second] and random.getstate() == before

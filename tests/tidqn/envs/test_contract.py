@@ -14,6 +14,7 @@ from tidqn.envs.steps import make_step
 from tidqn.teaching.pipeline import Pipeline
 
 BOX, ONES = spaces.Box(-1, 1, (2,)), np.ones(2, np.float32)
+PAIR = spaces.MultiDiscrete([2, 2])
 
 
 def toy(result=(ONES, 0.0, False, False, {}), space=BOX, initial=None, **members):
@@ -61,6 +62,12 @@ BROKEN = {
     "allows no action": toy(action_masks=lambda self: [False, False]),
     "has 3 entries": toy(action_masks=lambda self: [True] * 3),
     "only 0 and 1": toy(action_masks=lambda self: [0, -np.inf]),
+    "must be an array of 0 and 1": toy(action_masks=lambda self: {0}),
+    "options or their combinations": toy(action_space=PAIR, action_masks=lambda self: [1, 0, 0, 1]),
+    "has shape \\(3, 2\\)": toy(
+        action_space=spaces.MultiDiscrete([2, 3]), action_masks=lambda self: np.eye(3, 2)
+    ),
+    "without its action mask": toy(initial=(ONES, {"action_mask": [1, 0]})),
 }
 
 
@@ -86,12 +93,30 @@ def test_an_error_in_the_environments_own_code_keeps_its_type():
         play(toy(step=lambda self, action: 1 + None))
 
 
-def test_a_part_that_the_network_cannot_read_is_named(tmp_path):
-    from tidqn.runs import preflight
-
+def test_a_part_that_the_network_cannot_read_is_refused_by_name():
     space = spaces.Dict(a=BOX, b=spaces.Sequence(spaces.Discrete(2)))
-    with pytest.warns(UserWarning, match=r"obs\['b'\] .* the network cannot read"):
-        preflight.check(tidqn.configure(env=toy((space.sample(), 0, False, False, {}), space)))
+    with pytest.raises(UserError, match=r"obs\['b'\] .* the network cannot read"):
+        play(toy((space.sample(), 0, False, False, {}), space))
+    with pytest.raises(UserError, match=r"obs\['b'\] is .* Sequence"):
+        read("any(obs['b'] == 1)", {}, observation={"a": ONES, "b": (1,)}, space=space)
+    picture = toy((np.ones((32, 32)), 0, False, False, {}), spaces.Box(-np.inf, np.inf, (32, 32)))
+    with pytest.raises(UserError, match="picture with no bounds"):
+        play(picture)
+    assert play(picture, observe="vector")[1].frame["observation"].shape == (2, 1024)
+
+
+def test_a_mask_in_a_tuple_is_read_by_dimension():
+    env = toy(action_space=PAIR, action_masks=lambda self: ([1, 0], [0, 1]))
+    assert play(env)[1].legal[0].tolist() == [False, True, False, False]
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.uint64, np.int8])
+def test_discrete_spaces_may_be_of_any_whole_type(kind):
+    space = spaces.Tuple([spaces.Discrete(3, start=1, dtype=kind), spaces.MultiDiscrete([100] * 3, kind)])
+    seen = (kind(2), np.array([0, 1, 99], kind))
+    percept = play(toy((seen, 0, False, False, {}), space, action_space=space[0]))[1]
+    assert percept.frame["observation"][0].nonzero()[0].tolist() == [1, 3, 104, 302]
+    assert actions.to_indices(space[0], [kind(3)]).dtype.kind == "i"
 
 
 SPACES = st.one_of(
@@ -110,7 +135,7 @@ def test_actions_are_numbered_one_to_one_and_masks_follow_them(space, seed):
     assert all(map(space.contains, played))
     assert actions.to_indices(space, played).tolist() == list(range(count))
     only = np.eye(count, dtype=bool)[[seed % count]]
-    assert (actions.read_masks(space, actions.write_masks(space, only)) == only).all()
+    assert (actions.read_masks(space, actions.write_masks(space, only), in_parts=True) == only).all()
 
 
 def read(expression, *infos, first=False, observation=0, space=spaces.Discrete(1), strict=True):  # noqa: B008
