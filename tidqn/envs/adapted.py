@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from tidqn.envs import actions
-from tidqn.envs.scores import layers_of as layers_of, scored
+from tidqn.envs.scores import scored
 from tidqn.errors import UserError
 
 _CONTRACT = (

@@ -20,6 +20,7 @@ from tidqn.graph.tracker import GraphTracker
 from tidqn.teaching import registry
 from tidqn.teaching.chain import PluginChain
 from tidqn.teaching.config import Config, object_extractors
+from tidqn.teaching.inference import refuse_lost_parts
 from tidqn.teaching.observations import make_encoder
 from tidqn.teaching.pipeline import objects_of
 
@@ -30,6 +31,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 def check(config: Config) -> None:
     opening, following = first_steps(config)
+    refuse_lost_parts(config)
     check_workers(config.env, config.settings, in_play=True)
     check_expressions(config, (opening, following))
     needed, memory = replay_step_bytes(config, opening) * config.settings.replay_size, total_memory()

@@ -85,14 +85,18 @@ def resolve(
     """`configure`, from settings by dotted name."""
     layers = [*([] if config is None else [config_layer(Path(config))]), Layer("given", given)]
     # A run's own config.yaml is complete, so its variant is only a name.
-    if variant is None and not layers[0].pins_env:
-        last = max(layers[::-1], key=lambda layer: "variant" in layer.values)
-        if variant := variant_named(last.values.get("variant")):
-            values = {key: value for key, value in last.values.items() if key != "variant"}
-            layers = [replace(layer, values=values) if layer is last else layer for layer in layers]
-        elif config is not None:
+    if not layers[0].pins_env:
+        variant = variant or variant_named(merge(layers)[0].get("variant"))
+        layers = [_without_variant(layer) for layer in layers]
+        if variant is None and config is not None:
             layers.insert(0, Layer(str(config), {"variant": Path(config).stem}))
     return resolve_layers(layers if variant is None else [variant_layer(variant), *layers])
+
+
+def _without_variant(layer: Layer) -> Layer:
+    """A run has a variant's name only if it has that variant's settings."""
+    kept = {key: value for key, value in layer.values.items() if key != "variant" or not variant_named(value)}
+    return replace(layer, values=kept)
 
 
 def variant_layer(variant: str | Path) -> Layer:
