@@ -49,7 +49,7 @@ def speed() -> dict[str, Any]:
     plugins = {}
     for classifier, _ in CASES:
         plugins[classifier] = plugin = Locator(Locator.Settings(classifier=classifier))
-        plugin.setup(SimpleNamespace(env=SimpleNamespace(game="seaquest"), restored=False))
+        plugin.setup(SimpleNamespace(env=SimpleNamespace(game="seaquest"), restored=True))
     steps, cases = [], {case: [] for case in CASES}
     for seed in range(ROUNDS):
         played = emulator.play(seed % 7, games.load_player("random")(np.random.default_rng(seed)))

@@ -12,14 +12,10 @@ from pydantic import Field
 
 from tidqn import Context, Moment, Plugin, PluginSettings, hookimpl
 
-DISCOUNT = 0.97
-"""Of novelty, for each step that it takes to reach."""
 SWEEP, RECENT_STEPS = 512, 4
 """After each step, values are backed up in this many cells at random, and in those of the last steps."""
 LEVELS, IMAGE_LEVELS = 16, 8
 """Cells to a unit of a vector's number; and to an image's side and its brightness."""
-_NOWHERE = 0
-"""The cell after an episode or a stage, and of any observation that a full map lacks."""
 
 
 class NoveltySettings(PluginSettings):
@@ -39,26 +35,33 @@ class Novelty(Plugin):
     """Explores in bouts, towards the least tried actions within each stage, until that stage is learned."""
 
     Settings = NoveltySettings
+    state_is_for = "training"
 
     @hookimpl
     def setup(self, context: Context) -> None:
+        from tidqn.plugins.novelty_map import Map
+
         self._observe = context.settings.observe
-        self._map = _Map(self.settings.cells, len(context.env.action_names))
+        self._map = Map(self.settings.cells, len(context.env.action_names))
         self._random = np.random.default_rng([context.settings.seed, 2010])
         self._stages: dict[int, list[int]] = {}
         """The steps in each stage, and the exits from it."""
         self._exploring = np.zeros(context.size, bool)
         self._recent = np.zeros((RECENT_STEPS, context.size), int)
+        self._allowed = np.zeros((0, len(context.env.action_names)), bool)
+        """The masks of the last step."""
         self._stage = np.zeros(context.size, np.int64)
         self._weights: dict[int, np.ndarray] = {}
 
     @hookimpl
     def explore_actions(self, moment: Moment, observation: np.ndarray, allowed: np.ndarray) -> np.ndarray:
         stage, going_on = self._hashed(np.round(moment.graph.stage * 2**20)), ~moment.step.first
-        cells = self._map.find(self._hashed(self._coarse(observation)) * 31 + stage, allowed)
+        cells = self._map.find(self._hashed(self._coarse(observation)) * 31 + stage)
         moved_on = going_on & (stage != self._stage)
-        landing = np.where(moved_on | moment.terminal, _NOWHERE, cells)
-        self._map.record(self._recent[0, going_on], moment.action[going_on], landing[going_on])
+        self._map.record(self._recent[0], moment.action, cells, going_on, moved_on | moment.terminal)
+        self._map.allow(self._recent[0, : len(self._allowed)], self._allowed)
+        self._allowed = np.array(allowed, bool, order="C")
+        self._map.allow(cells, self._allowed)
         self._map.back_up(np.append(self._random.integers(len(self._map), size=SWEEP), self._recent))
 
         # An episode that is won ends its stage too, also where there is no graph.
@@ -107,51 +110,3 @@ class Novelty(Plugin):
         self._map.set_state(state["map"])
         self._stages = {key: counts for key, *counts in state["stages"].tolist()}
         self._random.bit_generator.state = state["random"]
-
-
-class _Map:
-    def __init__(self, capacity: int, actions: int) -> None:
-        self._cells: dict[int, int] = {}
-        # Zeros take no memory until they are written.
-        self._tables = {
-            "tries": np.zeros((capacity, actions), np.float32),
-            "next": np.zeros((capacity, actions), np.int32),
-            "allowed": np.zeros((capacity, actions), bool),
-            "value": np.zeros(capacity, np.float32),
-        }
-
-    def __len__(self) -> int:
-        return len(self._cells) + 1
-
-    def find(self, keys: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-        found = []
-        for key in keys.tolist():
-            if key not in self._cells and len(self) < len(self._tables["value"]):
-                self._tables["value"][len(self)] = 1
-                self._cells[key] = len(self)
-            found.append(self._cells.get(key, _NOWHERE))
-        self._tables["allowed"][found] = allowed
-        return np.array(found)
-
-    def record(self, cells: np.ndarray, actions: np.ndarray, landing: np.ndarray) -> None:
-        np.add.at(self._tables["tries"], (cells, actions), cells != _NOWHERE)
-        self._tables["next"][cells, actions] = landing
-
-    def novelty(self, cells: np.ndarray) -> np.ndarray:
-        """[cells, A]: 1 / (1 + tries) of each action, or if more, that of what it leads to, discounted."""
-        tries, following = (self._tables[name].take(cells, axis=0) for name in ("tries", "next"))
-        return np.maximum(1 / (1 + tries), DISCOUNT * self._tables["value"].take(following))
-
-    def back_up(self, cells: np.ndarray) -> None:
-        values = self._tables["value"]
-        values[cells] = (self.novelty(cells) * self._tables["allowed"].take(cells, axis=0)).max(axis=1)
-        values[_NOWHERE] = 0
-
-    def get_state(self) -> dict[str, np.ndarray]:
-        keys = np.fromiter(self._cells, np.int64)
-        return {"keys": keys} | {name: table[: len(self)] for name, table in self._tables.items()}
-
-    def set_state(self, state: Mapping[str, np.ndarray]) -> None:
-        self._cells = {key: cell for cell, key in enumerate(state["keys"].tolist(), 1)}
-        for name, table in self._tables.items():
-            table[: len(self)] = state[name]

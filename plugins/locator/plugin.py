@@ -1,6 +1,7 @@
 """The `locator` plugin."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,9 +24,9 @@ class Locator(Plugin):
 
     Settings = LocatorSettings
     supplies = LABELS
+    state_is_for = "students"
 
     settings: LocatorSettings
-    _weights: Weights | None = None
     _classifier: Callable[[np.ndarray], np.ndarray] | None = None
 
     @hookimpl
@@ -35,9 +36,16 @@ class Locator(Plugin):
                 f"The locator plugin finds Seaquest's divers, and {context.env.id} has none. "
                 "Leave it out of --plugins."
             )
-        if not context.restored:
-            path = self.settings.weights
-            self._weights = load_weights(self.settings.classifier, None if path is None else Path(path))
+        if not context.restored and context.settings.teacher is None:  # Else a stored copy may follow.
+            self._weights = self._weights_named()
+
+    @cached_property
+    def _weights(self) -> Weights | None:
+        return self._weights_named()
+
+    def _weights_named(self) -> Weights | None:
+        path = self.settings.weights
+        return load_weights(self.settings.classifier, None if path is None else Path(path))
 
     @hookimpl
     def extract_facts(self, step: Step) -> Mapping[str, np.ndarray]:

@@ -50,7 +50,7 @@ def claim_folder(out: str | Path | None, subject: str, purpose: str = "report") 
     """
     if out is None and (stopped := sorted(Path("evaluations").glob(f"*/{UNFINISHED}/{purpose}/*/{_GAMES}"))):
         out = stopped[-1].parents[3]
-    folder = new_folder(None, subject) if out is None else Path(out)
+    folder = _fresh_folder(subject) if out is None else Path(out)
     own = folder / UNFINISHED / purpose
 
     def has_results() -> bool:
@@ -85,16 +85,7 @@ def clear_unfinished(folder: Path) -> None:
     shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
 
 
-def new_folder(out: str | Path | None, subject: str) -> Path:
-    """`out` if no results are in it, or else a fresh folder under `evaluations/`."""
-    if out is not None:
-        folder = Path(out)
-        if folder.is_file() or any((folder / name).exists() for name in _TAKEN):
-            raise UserError(
-                f"{folder} already holds results, and is never overwritten. Choose another --out."
-            )
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
+def _fresh_folder(subject: str) -> Path:
     stem = re.sub(r"[^\w+]", "-", f"{subject}-{datetime.now():%Y%m%d-%H%M%S}".lower())
     Path("evaluations").mkdir(exist_ok=True)
     for number in itertools.count(1):

@@ -91,7 +91,16 @@ class Run:
         """Make this folder a run that has one checkpoint."""
         self.checkpoints.folder.mkdir(parents=True, exist_ok=True)
         self.write_config(config)
-        archive.save(self.checkpoints.folder / "state-0.npz", state)
+        archive.save(self.checkpoints.folder / "state-0.npz", self.for_play(state))
+
+    def for_play(self, state: Mapping[str, Any]) -> dict[str, Any]:
+        """Without what plugins keep only for training."""
+        idle = self.plugins_with_state_for("training")
+        return {**state, "plugins": {name: own for name, own in state["plugins"].items() if name not in idle}}
+
+    def plugins_with_state_for(self, use: str) -> set[str]:
+        """A plugin's `state_is_for` may be `training` alone, or `students` too. Any other's is for play."""
+        return {name for name, one in self.config.plugins.items() if getattr(one, "state_is_for", "") == use}
 
     def write_summary(self, summary: Mapping[str, Any]) -> None:
         with atomic_write(self.summary_file) as file:

@@ -89,6 +89,9 @@ def open_teacher(pipeline: Pipeline, student: Run, started: bool) -> Teacher | N
         raise UserError(f"The teacher {settings.teacher} does not fit: {misfit}")
     state = run.checkpoints.read(settings.teacher_checkpoint, PLAYING_STATE)
     Pipeline(run.config, 1, training=False, restored=True).chain.set_state(state["plugins"])
+    heirs = run.plugins_with_state_for("students")
+    alike = [name for name in heirs if config.plugin_settings.get(name) == run.config.plugin_settings[name]]
+    pipeline.chain.set_state({name: own for name, own in state["plugins"].items() if name in alike})
     behind = steps_behind(run.config, run)
     budget = None if behind is None else behind + run.checkpoints.read_newest(["steps"])["steps"]
     return Teacher(run, state | {"budget": budget}, settings)

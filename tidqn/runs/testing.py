@@ -53,7 +53,7 @@ class TestCurve:
         if self.best is None or scores.mean() >= self.best["test_score"]:
             self.best = {"steps": state["steps"], "test_score": float(scores.mean())}
             playing = {key: state[key] for key in (name.rstrip("?") for name in PLAYING_STATE)}
-            archive.save(self._run.checkpoints.best, playing | self.best)
+            archive.save(self._run.checkpoints.best, self._run.for_play(playing) | self.best)
 
     def rewrite(self) -> None:
         if self._settings.eval_every is not None:

@@ -1,18 +1,21 @@
 import io
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
+import tidqn
 from tidqn import UserError
 from tidqn.plugins.locator.classifiers import classify, load_classifier, predict_files
 from tidqn.plugins.locator.frames import read_frame
 from tidqn.plugins.locator.labels import LABELS, decide
 from tidqn.plugins.locator.plugin import Locator
 from tidqn.plugins.locator.weights import SHIPPED, Weights, load_weights
+from tidqn.runs.folder import Run
 
 BATCH = 75
 """One size for all, since the plugin compiles for each."""
@@ -20,7 +23,13 @@ BATCH = 75
 
 def locator(game="seaquest", restored=False, **settings):
     plugin = Locator(Locator.Settings(**settings))
-    plugin.setup(SimpleNamespace(env=SimpleNamespace(id="Some-v0", game=game), restored=restored))
+    plugin.setup(
+        SimpleNamespace(
+            env=SimpleNamespace(id="Some-v0", game=game),
+            restored=restored,
+            settings=SimpleNamespace(teacher=None),
+        )
+    )
     return plugin
 
 
@@ -144,9 +153,21 @@ def test_settings_that_do_not_go_together_are_refused():
 def test_setup_does_not_load_tensorflow():
     script = """
 import sys
+from pathlib import Path
 from types import SimpleNamespace as Namespace
 from tidqn.plugins.locator.plugin import Locator
-Locator().setup(Namespace(env=Namespace(game="seaquest"), restored=False))
+Locator().setup(Namespace(env=Namespace(game="seaquest"), restored=False, settings=Namespace(teacher=None)))
 print("tensorflow" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+@pytest.mark.filterwarnings("ignore:The teacher also sees")
+def test_a_student_takes_its_teachers_copy_of_the_weights(tmp_path):
+    teacher = Path(__file__).parents[2] / "release/v1/runs/seaquest"
+    assert not Path(Run(teacher).config.plugin_settings["locator"].weights).exists()
+    student = tidqn.distil(teacher, tmp_path, steps=4, envs=2, replay_size=1000, progress=False)
+    copies = (
+        Run(run).checkpoints.read_newest(["plugins"])["plugins"]["locator"] for run in (teacher, student)
+    )
+    assert len({copy["weights"].tobytes() for copy in copies}) == 1

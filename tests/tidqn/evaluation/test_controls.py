@@ -40,7 +40,7 @@ def folder(runs, tmp_path_factory):
 def test_controls_have_a_file_of_their_own(folder, games_in):
     assert [row["variant"] for row in games_in(folder)] == ["baseline"] * 6 + ["taught"] * 6
     found = [(row["variant"], row["control"], row["score"], row["steps"]) for row in controls_in(folder)]
-    assert found == [("taught", "rules alone", "1", "4")] * 5 + [("taught", "network alone", "0", "20")] * 5
+    assert found == [("taught", "rules alone", "1", "4")] * 6 + [("taught", "network alone", "0", "20")] * 6
     assert {row["test_seed"] for row in controls_in(folder)} == {"1", "2", "3"}
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from unittest import mock
 
 import gymnasium
 import pytest
@@ -49,7 +50,8 @@ def run(train):
 
 @pytest.fixture(scope="module")
 def whole(run, tmp_path_factory):
-    return tidqn.evaluate(run, tmp_path_factory.mktemp("whole"), progress=False, **RULES)
+    with mock.patch("matplotlib.figure.Figure.savefig"):
+        return tidqn.evaluate(run, tmp_path_factory.mktemp("whole"), progress=False, **RULES)
 
 
 def steps_in(path):
