@@ -59,7 +59,10 @@ def claim_folder(out: str | Path | None, subject: str, purpose: str = "report") 
     def has_games() -> bool:
         return any(own.parent.glob(f"*/*/{_GAMES}"))
 
-    with claim(folder):
+    with contextlib.ExitStack() as stack:
+        if out is None:
+            stack.callback(_remove_if_empty, folder)
+        stack.enter_context(claim(folder))
         if not own.is_dir():
             if has_results():
                 raise UserError(
@@ -83,6 +86,11 @@ def claim_folder(out: str | Path | None, subject: str, purpose: str = "report") 
 
 def clear_unfinished(folder: Path) -> None:
     shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
 
 
 def _fresh_folder(subject: str) -> Path:
