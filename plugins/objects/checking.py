@@ -42,7 +42,7 @@ def findings(
             if fixed.any() and (moves or name == PLAYER or not part.colours):
                 faults.append(_scenery(part, fixed, passing, footage.sample))
             elif fixed.any():
-                line += f", and it stays put in {_regions(fixed)}"
+                line += ", and it stays put"
         yield line
         yield from (f"Warning: {entries[key].fault(f'{name!r} {fault}', name)}" for fault in faults)
 

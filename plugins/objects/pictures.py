@@ -52,14 +52,14 @@ def draw_survey(found: Survey, footage: Footage) -> Figure:
 
 
 def _number(axes: Any, margin: Any, things: Sequence[np.ndarray]) -> None:
-    """Things crowd together, so their numbers are spread down the margin, each with a line to one box."""
+    """Things crowd together, so their numbers are spread down the margin, each with a line to its largest box."""
     margin.axis("off")
     ends = []
     for index, boxes in enumerate(things):
         for left, top, right, bottom in boxes:
             axes.add_patch(_outline([left, top, right - left, bottom - top], index))
         if len(boxes):
-            _, top, right, bottom = boxes[boxes[:, 2].argmax()]
+            _, top, right, bottom = boxes[(boxes[:, 2:] - boxes[:, :2]).prod(axis=1).argmax()]
             ends.append(((top + bottom) / 2, right, index))
     for place, (y, x, index) in enumerate(sorted(ends)):
         line = {"arrowstyle": "-", "color": _INKS[index % len(_INKS)], "relpos": (0, 0.5), "shrinkB": 3}

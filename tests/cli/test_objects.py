@@ -1,6 +1,8 @@
 import yaml
 from PIL import Image
 
+from tidqn.plugins.objects.plugin import Objects
+
 
 def test_the_draft_names_the_player_and_is_a_graph(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -32,17 +34,14 @@ def test_it_warns_of_what_a_file_misses(command, tmp_path):
 
 
 def test_scenery_is_caught_with_the_rows_that_leave_it_out(command, tmp_path):
-    def check(rows):
-        kinds = (
-            f"player: {{colours: [187, 187, 53], rows: [24, 150]}}, item: {{colours: other, rows: {rows}}}"
-        )
-        graph = tmp_path / "graph.yaml"
-        graph.write_text(f"background: [[0, 0, 0], [84, 92, 214]]\nobjects: {{{kinds}}}\ntasks: {{a: }}")
-        arguments = "--graph", graph, "--steps", 150, "--out", tmp_path / "a.png"
+    def check(graph):
+        arguments = "--graph", graph, "--steps", 100, "--out", tmp_path / "a.svg"
         return command("objects", "ALE/Asterix-v5", *arguments).stdout
 
-    assert "in rows [150, 152] at columns [16, 144]. Give it 'rows: [24, 150]'" in check([24, 152])
-    assert "Warning" not in check([24, 150])
+    floored = tmp_path / "floored.yaml"
+    floored.write_text(Objects.graphs["asterix"].read_text().replace("150", "152"))
+    assert "in rows [150, 152] at columns [16, 144]. Give it 'rows: [24, 150]'" in check(floored)
+    assert "Warning" not in check("asterix")
 
 
 def test_one_step_shows_no_player(command, tmp_path):

@@ -47,7 +47,7 @@ def test_scenery_that_a_kind_leaves_out_is_no_fault(narrowed):
 
 def test_a_kind_may_stay_put_unless_it_takes_all_other_colours():
     door = [(60, 10, 4, 8, RED)]
-    assert said({"colours": RED}, door, falls=False)[-1].endswith("put in rows [10, 18] at columns [60, 64]")
+    assert said({"colours": RED}, door, falls=False)[-1].endswith("up to 1, and it stays put")
     assert "takes scenery" in said({"colours": "other"}, door, falls=False)[-1]
 
 
