@@ -10,7 +10,7 @@ from tidqn.agents.callbacks import BatchCallback, Metrics
 from tidqn.backend import TensorBoardLog
 from tidqn.envs import statistics
 from tidqn.runs.curves import draw_learning_curve
-from tidqn.runs.episodes import EpisodeLog
+from tidqn.runs.episodes import MARKS, EpisodeLog
 from tidqn.runs.folder import Run
 from tidqn.runs.practice import PracticeEnvironments
 from tidqn.runs.progress import Progress
@@ -144,9 +144,11 @@ class ProgressLine(BatchCallback):
     def _show(self, last: bool) -> None:
         log, tests, recent = self._record.log, self._record.tests, self._record.log.recent()
         shown = {"test score": tests.rows[-1][1]} if tests.rows else {}
-        shown |= {"score": recent["score"]} if recent else {}
+        shown |= {"score": recent["score"]} if "score" in recent else {}
         measures, note = (log.in_play(), " so far") if log.is_stale() else (recent, "")
-        shown |= {key + note: value for key, value in measures.items() if key in ("score", *log.tallies)}
+        wanted = {"score", *log.tallies} - set(MARKS)
+        shown |= {key + note: value for key, value in measures.items() if key in wanted}
+        shown |= {mark: recent[mark] for mark in MARKS if mark in recent}
         self._display.update(
             self.model.step, self.params["nb_steps"], self._record.steps_per_second, shown, last
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tidqn.files import atomic_write
-from tidqn.runs.episodes import PRACTICE, REWARD, whole_episodes
+from tidqn.runs.episodes import REWARD, whole_episodes
 
 _TITLES = {
     "steps": "episode length",
@@ -27,7 +27,7 @@ def draw_learning_curve(
     panels: dict[str, list[str]] = {"score": []}
     for name, values in episodes.items():
         unpaid = name.startswith((REWARD, "shaping")) and not np.nan_to_num(values).any()
-        if name not in ("episode", "total_steps", "clipped_reward", PRACTICE) and not unpaid:
+        if name not in ("episode", "total_steps", "clipped_reward") and not unpaid:
             panels.setdefault(_TITLES.get(name.partition(".")[0], name.replace("_", " ")), []).append(name)
     steps = episodes["total_steps"]
     window = max(1, len(steps) // 20)

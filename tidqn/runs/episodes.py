@@ -17,14 +17,19 @@ from tidqn.teaching.pipeline import Percept
 MEASURES = ("steps", "score", "clipped_reward", "shaping")
 TASK, REWARD = "task.", "reward."
 """The starts of the columns that say whether a task was completed, and what a source of shaping paid."""
-PRACTICE = "practice"
-"""The column that marks an episode that began from a saved state. Its sums are no scores."""
+MARKS = PRACTICE, STOPPED = "practice", "stopped"
+"""The columns that mark an episode that is not whole: it began from a saved state, or a plugin ended it."""
 RECENT = 50
 
 
 def whole_episodes(log: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:
-    """A log's columns, for the episodes that began at the environment's own start."""
-    return {name: column[log[PRACTICE] != 1] for name, column in log.items()} if PRACTICE in log else log
+    """A log's other columns, for the episodes that ran from the environment's own start to its own end."""
+    return {name: column[_are_whole(log)] for name, column in log.items() if name not in MARKS}
+
+
+def _are_whole(log: Mapping[str, np.ndarray]) -> np.ndarray:
+    marked = (log[mark] == 1 for mark in MARKS if mark in log)
+    return sum(marked, np.zeros(len(log["total_steps"]))) == 0
 
 
 class EpisodeLog:
@@ -38,11 +43,11 @@ class EpisodeLog:
         self._part_way = np.zeros(size, bool)
         tasks = {TASK + name: column for column, name in enumerate(graph.tasks) if name in completable}
         self._tasks = list(tasks.values())
-        self._sources: list[str] = []
+        self._added: list[str] = []
         self.columns = ["episode", "total_steps", *MEASURES, *tallies, *tasks]
         self.rows: list[list[float]] = []
         self.whole: deque[list[float]] = deque(maxlen=RECENT)
-        """The last rows of episodes that began at the environment's own start."""
+        """The last rows of whole episodes."""
         maxima = (
             [False] * len(MEASURES) + [kind == "max" for kind, _ in tallies.values()] + [True] * len(tasks)
         )
@@ -52,8 +57,11 @@ class EpisodeLog:
     def record(self, percept: Percept, counted: np.ndarray, total_steps: int, part_way: Any = None) -> int:
         """Take in one step, and return how many episodes it ended. `part_way` marks those of practice."""
         step, graph, nothing = percept.moment.step, percept.moment.graph, np.zeros(len(counted))
-        if new := [source for source in percept.shaping if source not in self._sources]:
-            self._add_sources(new)
+        added = {REWARD + source: paid for source, paid in percept.shaping.items()}
+        if (stopped := percept.stopped & ~(step.terminated | step.truncated)).any():
+            added[STOPPED] = stopped
+        if new := [name for name in added if name not in self._added]:
+            self._add(new)
             self.rewrite()
         measured = [counted, step.reward, step.reward.clip(-1, 1), sum(percept.shaping.values(), nothing)]
         values = graph.values
@@ -61,7 +69,7 @@ class EpisodeLog:
             self._part_way, values = part_way, {**values, PRACTICE: part_way}
         measured += [values[fact] for _, fact in self.tallies.values()]
         measured += [graph.achieved[:, column] for column in self._tasks]
-        now = np.array(measured + [percept.shaping.get(source, nothing) for source in self._sources], float)
+        now = np.array(measured + [added.get(name, nothing) for name in self._added], float)
         grown = np.where(self._maxima, np.maximum(self._running, now), self._running + now)
         self._running = np.where(step.first, now, grown)
         ended = (counted & percept.ended).nonzero()[0]
@@ -69,19 +77,20 @@ class EpisodeLog:
             totals = self._running[:, ended].T.tolist()
             rows = [[len(self.rows) + number, total_steps, *row] for number, row in enumerate(totals)]
             self.rows += rows
-            self.whole += compress(rows, ~self._part_way[ended])
+            self.whole += compress(rows, ~(self._part_way | stopped)[ended])
             with self.path.open("ab") as file:
                 file.write(as_csv(rows))
         return len(ended)
 
-    def _add_sources(self, sources: Sequence[str]) -> None:
-        """A plugin names its sources only as it pays. Episodes from before a resume may have no record."""
-        self._sources += sources
-        self.columns += [REWARD + source for source in sources]
-        self._maxima = np.pad(self._maxima, ((0, len(sources)), (0, 0)))
-        self._running = np.pad(self._running, ((0, len(sources)), (0, 0)))
+    def _add(self, columns: Sequence[str]) -> None:
+        """These appear as they are first needed. What was paid before a resume may have no record."""
+        self._added += columns
+        self.columns += columns
+        self._maxima = np.pad(self._maxima, ((0, len(columns)), (0, 0)))
+        self._running = np.pad(self._running, ((0, len(columns)), (0, 0)))
         for row in self.rows:
-            row += [np.nan if row[2 + MEASURES.index("shaping")] else 0.0] * len(sources)
+            paid = row[2 + MEASURES.index("shaping")]
+            row += [np.nan if paid and name != STOPPED else 0.0 for name in columns]
 
     def rewrite(self) -> None:
         """Write exactly the rows in memory. After a crash, that drops those past the checkpoint."""
@@ -89,12 +98,14 @@ class EpisodeLog:
             file.write(as_csv([self.columns, *self.rows]))
 
     def recent(self) -> dict[str, float]:
-        """Means over the last whole episodes, and the share of practice among the last of any kind."""
-        means = np.mean(self.whole, axis=0).tolist() if self.whole else []
-        if means and PRACTICE in self.columns:
-            column = self.columns.index(PRACTICE)
-            means[column] = float(np.mean([row[column] for row in self.rows[-RECENT:]]))
-        return {name: mean for name, mean in zip(self.columns[2:], means[2:], strict=False) if mean == mean}
+        """Means over the last whole episodes, and the share of each mark among the last of any kind."""
+        means = (
+            dict(zip(self.columns[2:], np.mean(self.whole, axis=0)[2:], strict=True)) if self.whole else {}
+        )
+        for column, name in enumerate(self.columns):
+            if name in MARKS and self.rows:
+                means[name] = np.mean([row[column] for row in self.rows[-RECENT:]])
+        return {name: float(mean) for name, mean in means.items() if mean == mean}
 
     def in_play(self) -> dict[str, float]:
         """Means so far of the whole episodes in progress. An agent that seldom loses ends too few to log."""
@@ -110,10 +121,10 @@ class EpisodeLog:
         return dict(zip(self.columns, np.reshape(self.rows, (-1, len(self.columns))).T, strict=True))
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
-        self._add_sources([name.removeprefix(REWARD) for name in state if name.startswith(REWARD)])
+        self._add([name for name in state if name.startswith(REWARD) or name == STOPPED])
         absent = np.full(len(state["episode"]), np.nan)
         self.rows = np.array([state.get(column, absent) for column in self.columns]).T.tolist()
-        self.whole += compress(self.rows, state.get(PRACTICE, absent) != 1)
+        self.whole += compress(self.rows, _are_whole(state))
 
 
 def as_csv(rows: Iterable[Sequence[Any]]) -> bytes:

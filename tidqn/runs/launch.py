@@ -16,7 +16,7 @@ from tidqn.envs.catalogue import make_batch
 from tidqn.envs.generators import Generators
 from tidqn.errors import UserError
 from tidqn.runs import preflight
-from tidqn.runs.episodes import EpisodeLog
+from tidqn.runs.episodes import STOPPED, EpisodeLog
 from tidqn.runs.folder import Run, default_folder, shipped_agents
 from tidqn.runs.practice import practice_environments
 from tidqn.runs.progress import Progress, shown_number
@@ -170,9 +170,11 @@ def _how_well(log: EpisodeLog, tests: TestCurve, step: int) -> str:
         )
     recent, in_play = log.recent(), log.in_play()
     so_far = f"{shown_number(in_play['score'])} so far in the episodes in progress"
-    if not recent:
-        return f"Mean score: {so_far}. None has ended."
+    share = recent.get(STOPPED)
+    left_out = f" That leaves out the {share:.0%} of recent episodes that a plugin stopped." if share else ""
+    if "score" not in recent:
+        return f"Mean score: {so_far}. None has ended.{left_out}"
     return (
         f"Mean score, with exploration: {shown_number(recent['score'])} in the last "
-        f"{len(log.whole)} episodes{f', and {so_far}' * log.is_stale()}."
+        f"{len(log.whole)} episodes{f', and {so_far}' * log.is_stale()}.{left_out}"
     )

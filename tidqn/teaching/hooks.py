@@ -119,6 +119,8 @@ class Moment:
     """True where the return ends here, so that nothing is bootstrapped. A time limit is not terminal."""
     head: np.ndarray
     """The option head in charge, once `choose_head` has run; else 0."""
+    reward: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    """What the agent learns from before shaping, which wrappers and clipping may make unlike the score."""
 
 
 @dataclass(frozen=True)

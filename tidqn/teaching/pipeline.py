@@ -108,7 +108,8 @@ class Pipeline:
         facts = chain.extract_facts(step)
         state = self.tracker.update(untouched, action, facts)
         terminal = step.terminated | (self.config.settings.death_ends_return and self._deaths(step, state))
-        moment = Moment(step, action, facts, state, self._before or state, terminal, np.zeros(self.size, int))
+        reward, head = self._env_reward(step), np.zeros(self.size, int)
+        moment = Moment(step, action, facts, state, self._before or state, terminal, head, reward)
         if self._before is None and self.config.env.game is not None:
             self._initial_lives = int(np.max(step.info.get("lives", 0)))
         self._before = state
@@ -131,7 +132,6 @@ class Pipeline:
         masks, rewards = (chain.call(hook, moment=moment) for hook in ("mask_actions", "shape_reward"))
         mask, shaping = self._mask(legal, masks), self._shape(moment, rewards)
         allowed = legal if self.design.mask_by_product else mask
-        reward = self._env_reward(step)
         return Percept(moment, frame, inputs, mask, reward, shaping, stopped, legal, allowed, masks, rewards)
 
     def focus(self, percept: Percept) -> np.ndarray:

@@ -69,7 +69,7 @@ def test_a_step_carries_the_score_and_the_wrappers_reward(settings, score, learn
 
 
 class Late(tidqn.Plugin):
-    """Begins every other episode two steps from its end."""
+    """Begins every other episode two steps from its end, and stops the fourth after its first step."""
 
     start, count = None, 0
 
@@ -79,18 +79,24 @@ class Late(tidqn.Plugin):
             self.start = save(0)
 
     @tidqn.hookimpl
+    def end_episodes(self, moment):
+        return np.array([self.count == 4])
+
+    @tidqn.hookimpl
     def choose_start(self, row):
         self.count += 1
         return self.start if self.count % 2 else None
 
 
 @pytest.mark.usefixtures("undrawn")
-def test_neither_a_wrapper_nor_practice_changes_a_runs_scores(tiny, tmp_path, capsys):
+def test_neither_a_wrapper_nor_a_part_of_an_episode_changes_a_runs_scores(tiny, tmp_path, capsys):
     config = tiny("Toll-v0", wrappers=HALVED, plugins=[Late], steps=60, envs=1, eval_every=60)
     run = tidqn.train(config, tmp_path / "run")
     assert "test score -16.0  score -16.0" in capsys.readouterr().out
-    logged = zip(*(column(run / "episodes.csv", name) for name in ("practice", "score")), strict=True)
-    assert set(logged) == {(0, -16), (1, -4)}
+    logged = zip(
+        *(column(run / "episodes.csv", name) for name in ("practice", "stopped", "score")), strict=True
+    )
+    assert set(logged) == {(0, 0, -16), (1, 0, -4), (0, 1, -2)}
     assert archive.load(max(run.glob("checkpoints/replay-*")))["reward"].min() == -1
 
     tidqn.resume(run, 61, progress=False)

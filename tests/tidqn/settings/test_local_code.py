@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 import tidqn
 from tidqn import UserError
@@ -28,7 +29,7 @@ def strangers(tmp_path, monkeypatch):
     def write(setting):
         file, name, text = CODE[setting]
         (tmp_path / file).write_text(MARK.format(marker=str(tmp_path / "ran")) + text)
-        values = {"format": 1, "env": "CartPole-v1", "observe": "vector", "graph_text": None}
+        values = yaml.safe_load(tidqn.configure(env="CartPole-v1").to_yaml())
         (tmp_path / "config.yaml").write_text(
             json.dumps(values | {setting: name if setting == "env" else [name]})
         )
