@@ -43,6 +43,8 @@ def import_images(source: Path, out: Path, table: Path | None = None) -> list[Ro
                     read = read_frame if _is_a_data_sets(line) else read_screenshot
                     dataset.write_frame(folder, row.file_name, read(images / image))
                     rows[image] = row
+                else:
+                    _add_notes(rows[image].others, _row(line, image, "").others)
             except UserError as problem:
                 problems.append((line.number, str(problem)))
         if table:
@@ -83,6 +85,12 @@ def _row(line: sheet.Line, image: PurePath, file_name: str) -> Row:
     if row.source not in _SOURCES:
         row = replace(row, source="", others={**row.others, "own_source": line.others["source"]})
     return replace(row, source=row.source or ("import" if row.labels else ""))
+
+
+def _add_notes(kept: dict[str, str], more: dict[str, str]) -> None:
+    """An image that is listed twice keeps the user's own cells of both rows."""
+    for name, cell in more.items():
+        kept[name] = "; ".join(filter(None, dict.fromkeys((kept.get(name), cell))))
 
 
 def _locate(source: Path, table: Path | None) -> tuple[Path, Path | None]:

@@ -16,6 +16,7 @@ from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from socketserver import TCPServer
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -47,6 +48,11 @@ class LabelServer(ThreadingHTTPServer):
         self.lock = threading.Lock()
         self.outcomes: dict[str, tuple[HTTPStatus, dict[str, Any]]] = {}
         self.url = f"http://127.0.0.1:{self.server_port}/"
+
+    def server_bind(self) -> None:
+        """HTTPServer's own looks up the machine's name, which can send a DNS query."""
+        TCPServer.server_bind(self)
+        self.server_port = self.socket.getsockname()[1]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -110,7 +116,7 @@ class _Handler(BaseHTTPRequestHandler):
                 outcomes[key] = HTTPStatus.BAD_REQUEST, {"error": _reason(error)}
         status, outcome = outcomes[key]
         # Whatever has become of the table since, the page must hear the outcome.
-        with suppress(UserError):
+        with suppress(UserError, OSError):
             return status, {
                 **outcome,
                 **self._view(queue.place(name)),

@@ -13,6 +13,8 @@ export async function ask(query, onStall, change) {
   const post = change && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(change) };
   try {
     const response = await fetch(`frame?${new URLSearchParams(query)}`, { ...post, signal: abort.signal });
+    // Such a failure says nothing of whether an earlier copy was saved.
+    if (change && response.status >= 500) return { lost: true };
     const answer = await response.json();
     if (answer.frame?.image) await decode(answer.frame);
     return answer;

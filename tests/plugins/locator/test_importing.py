@@ -104,7 +104,7 @@ def test_a_game_column_groups_frames_and_is_never_a_formula(folder):
 def test_a_users_own_columns_and_remarks_are_kept(folder):
     own = ["Seen By,,Source", 'Ann,"1,5",YouTube', "Bo,,manual"]
     text = "".join(f"{line},{cells}\n" for line, cells in zip(CLEAN.splitlines(), own, strict=True))
-    run(folder, text.replace(",no_diver,1", ",unsure,1"))
+    run(folder, text.replace(",no_diver,1", ",unsure,1") + "b_1.jpg,,0,1,0,0,1,Cy")
     first, second = dataset.read_rows(folder.parent / "out")
     assert first.others == {
         "Seen By": "Ann",
@@ -112,7 +112,7 @@ def test_a_users_own_columns_and_remarks_are_kept(folder):
         "label_remark": "unsure",
         "own_source": "YouTube",
     }
-    assert (first.source, second.source, second.others["Seen By"]) == ("import", "manual", "Bo")
+    assert (first.source, second.source, second.others["Seen By"]) == ("import", "manual", "Bo; Cy")
 
 
 def test_images_that_no_csv_lists_come_without_labels_or_are_named(folder):
