@@ -52,7 +52,7 @@ def _pixels(finder: Finder, kind: int, frames: np.ndarray) -> tuple[np.ndarray, 
     times, most = np.zeros(frames.shape[1:3], np.uint16), 0
     for frame in frames:
         own = finder.pixels(frame, kind)
-        times, most = times + own, max(most, np.count_nonzero(own))
+        times, most = times + own, max(most, int(own.sum()))
     fixed = times > FIXED * len(frames)
     passing = (times > 0) & ~fixed
     # What only comes and goes covers hardly more pixels in all frames than in its fullest one.
@@ -60,7 +60,7 @@ def _pixels(finder: Finder, kind: int, frames: np.ndarray) -> tuple[np.ndarray, 
 
 
 def _scenery(kind: Kind, fixed: np.ndarray, passing: np.ndarray, frames: np.ndarray) -> str:
-    said, rows = f"takes scenery for an object, in {_regions(fixed)}.", fixed.any(axis=1)
+    said, rows = f"takes scenery for an object, in {_regions(fixed)}.", fixed.sum(axis=1) > 0
     if passing.any() and not passing[rows].any():
         wanted = [row for span in kind.rows or [(0, len(rows))] for row in range(*span) if not rows[row]]
         return f"{said} Give it 'rows: {written(spans(wanted))}'."

@@ -52,7 +52,7 @@ def draw_survey(found: Survey, footage: Footage) -> Figure:
 
 
 def _number(axes: Any, margin: Any, things: Sequence[np.ndarray]) -> None:
-    """Things crowd together, so their numbers are spread down the margin, each with a line to its largest box."""
+    """Things crowd, so their numbers are spread down the margin, each with a line to its largest box."""
     margin.axis("off")
     ends = []
     for index, boxes in enumerate(things):
@@ -101,5 +101,7 @@ def _show(axes: Any, frame: np.ndarray) -> None:
 def _outline(box: Sequence[float], index: int) -> Rectangle:
     """It lies a pixel outside the box, so that it does not hide a small object."""
     (left, top, width, height), (dashes, ink) = box, divmod(index, len(_INKS))
-    style = {"edgecolor": _INKS[ink], "linestyle": _DASHES[dashes % len(_DASHES)], "path_effects": _OUTLINE}
-    return Rectangle((left - 1, top - 1), width + 2, height + 2, fill=False, linewidth=1.5, **style)
+    style: dict[str, Any] = {"edgecolor": _INKS[ink], "linestyle": _DASHES[dashes % len(_DASHES)]}
+    return Rectangle(
+        (left - 1, top - 1), width + 2, height + 2, fill=False, lw=1.5, path_effects=_OUTLINE, **style
+    )
