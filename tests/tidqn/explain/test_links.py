@@ -26,6 +26,7 @@ class ChromiumTab(Tab):
     def __init__(self, page):
         self.goto, self.click, self.evaluate = page.goto, page.click, page.evaluate
         self.back, self.forward, self.reload = page.go_back, page.go_forward, page.reload
+        self.press_right = lambda selector: page.press(selector, "ArrowRight")
 
 
 class FirefoxTab(Tab):
@@ -33,6 +34,7 @@ class FirefoxTab(Tab):
         self.goto, self.back, self.forward = browser.navigate, browser.go_back, browser.go_forward
         self.reload = browser.refresh
         self.click = lambda selector: browser.find_element("css selector", selector).click()
+        self.press_right = lambda selector: browser.find_element("css selector", selector).send_keys("\ue014")
         self.evaluate = lambda script: browser.execute_script(f"return {script}", sandbox=None)
 
 
@@ -86,6 +88,15 @@ def test_links_within_the_page_keep_the_step_in_the_address(tab, url):
     assert tab.evaluate("document.activeElement.id") == "player"
     tab.back()
     tab.shows(2, 6)
+
+
+def test_an_arrow_in_a_menu_or_on_the_slider_moves_one_step_and_nothing_else(tab, url):
+    tab.goto(url)
+    tab.shows(1, 0)
+    for step, control in enumerate(["#game", "#lane", "#scrubber"], 1):
+        tab.press_right(control)
+        tab.shows(1, step)
+    assert tab.evaluate("document.getElementById('lane').value") == "All lanes"
 
 
 def test_a_link_to_a_step_that_the_page_lacks_says_so(tab, url):

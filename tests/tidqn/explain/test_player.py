@@ -190,11 +190,10 @@ def test_the_arrows_step_whatever_overflows_and_has_the_focus(opened, scripted_p
         assert page.evaluate("document.documentElement.scrollWidth") == 320
         assert page.evaluate("(e => e.scrollWidth > e.clientWidth)(document.getElementById('graph'))")
         page.evaluate("document.querySelector('h1').style.width = '900px'")
-        for step, part in enumerate(["body", "#graph", "#game", "#lane", "#scrubber", "#play"], 1):
+        for step, part in enumerate(["body", "#graph", "#play"], 1):
             page.focus(part)
             page.keyboard.press("ArrowRight")
             assert page.inner_text("#step") == str(step)
-        assert page.input_value("#lane") == "All lanes"
 
 
 def test_a_narrow_window_shows_the_controls_with_all_q_values(opened, scripted_page):
