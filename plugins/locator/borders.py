@@ -17,7 +17,7 @@ HEIGHT, WIDTH, _ = SCREEN_SHAPE
 _SKY, _SUNSET, _WATER, _PANEL, _END = 7, 35, 45, 162, 188
 """The first row of each band of the scenery, which never moves. Above and below them the screen is black."""
 _GREYS = np.repeat(
-    np.float32([0, 64, 98, 32, 142, 0]), np.diff([0, _SKY, _SUNSET, _WATER, _PANEL, _END, HEIGHT])
+    np.array([0, 64, 98, 32, 142, 0], np.float32), np.diff([0, _SKY, _SUNSET, _WATER, _PANEL, _END, HEIGHT])
 )
 _MATCHED = slice(3, 192)
 """The bands, with enough black to show their ends."""
@@ -36,9 +36,10 @@ class Box(NamedTuple):
 
     def cut(self, image: np.ndarray) -> np.ndarray:
         height, width = image.shape[:2]
-        missing = np.maximum(0, (-self.top, self.bottom - height, -self.left, self.right - width))
+        beyond = (-self.top, self.bottom - height, -self.left, self.right - width)
+        above, below, before, after = (max(0, pixels) for pixels in beyond)
         inside = image[max(0, self.top) : self.bottom, max(0, self.left) : self.right]
-        return cv2.copyMakeBorder(inside, *missing.tolist(), cv2.BORDER_CONSTANT)
+        return cv2.copyMakeBorder(inside, above, below, before, after, cv2.BORDER_CONSTANT)
 
 
 def misfit(screen: np.ndarray) -> float:
