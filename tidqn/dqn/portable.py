@@ -123,9 +123,9 @@ class Portable:
         flat = ops.reshape(ops.cast(given, "float32"), (-1, self._stack, size))
         if not counted:
             return flat
-        sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+        sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(int)
         codes = np.concatenate(
-            [start + np.arange(n) for start, n in zip(np.ravel(space.start), sizes, strict=True)]
+            [int(start) + np.arange(n) for start, n in zip(np.ravel(space.start), sizes, strict=True)]
         )
         spread = ops.take(flat, np.repeat(np.arange(size, dtype=np.int32), sizes), axis=2)
         return ops.cast(ops.equal(spread, codes.astype(np.float32)), "float32")

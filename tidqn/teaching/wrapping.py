@@ -166,9 +166,7 @@ class _Teacher:
         masks = actions.write_masks(self._space, allowed)
         if isinstance(self._space, spaces.Discrete):
             return masks
-        sizes = np.ravel(getattr(self._space, "nvec", np.full(self._space.shape, 2)))
-        combinations = np.add.reduceat(masks, np.cumsum(sizes) - sizes, axis=1, dtype=int).prod(axis=1)
-        return masks if (combinations == allowed.sum(axis=1)).all() else None
+        return masks if (actions.read_masks(self._space, masks, in_parts=True) == allowed).all() else None
 
     def shown(self, row: int, observation: Any, info: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
         """One environment's observation and `info`."""

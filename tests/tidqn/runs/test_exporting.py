@@ -76,7 +76,7 @@ class Everything(gymnasium.Env):
                 "a place": spaces.Box(-3, 7, (2, 2)),
                 "bytes": spaces.Box(0, 255, (3,), np.uint8),
                 "dice": spaces.MultiDiscrete([3, 4], start=[1, -2]),
-                "rest": spaces.Tuple([spaces.Discrete(4, start=2), spaces.MultiBinary(3)]),
+                "rest": spaces.Tuple([spaces.Discrete(4, start=2, dtype=np.uint64), spaces.MultiBinary(3)]),
             }
         )
 
