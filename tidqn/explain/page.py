@@ -167,7 +167,7 @@ def _payer(payer: Payer, trace: Trace, drawn: bool) -> dict[str, Any]:
     moments, name, for_done = np.flatnonzero(payer.amounts), payer.source, False
     if payer.node is not None:
         name = _PAID_FOR[payer.source].format(payer.node) if payer.kind == name else f"{payer.node} ({name})"
-    if drawn and payer.node in trace.graph.tasks and payer.kind in ("events", None):
+    if drawn and payer.node is not None and payer.kind in ("events", None):
         column = list(trace.graph.tasks).index(payer.node)
         advanced = np.diff(trace.state.stage[:, column], prepend=0) > 0
         for_done = (trace.state.completed[:, column] | advanced)[moments].all()
