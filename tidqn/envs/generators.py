@@ -7,6 +7,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from numpy.random import mtrand
 
 _CALLS_WATCHED = 8
 
@@ -15,12 +16,13 @@ class Generators:
     """A pair that can stand in for the global ones."""
 
     def __init__(self, seed: int) -> None:
-        self._python, self._numpy = random.Random(int(seed)), np.random.MT19937(seed)
+        self._python = random.Random(int(seed))
+        self._numpy: Any = np.random.MT19937(seed)
 
     def swap(self) -> None:
-        python, numpy = random.getstate(), np.random.get_bit_generator()
+        python, numpy = random.getstate(), mtrand.get_bit_generator()
         random.setstate(self._python.getstate())
-        np.random.set_bit_generator(self._numpy)
+        mtrand.set_bit_generator(self._numpy)
         self._python.setstate(python)
         self._numpy = numpy
 

@@ -118,7 +118,8 @@ def _check_colours(text: str, source: str) -> None:
     """Where a value is due, YAML takes `#00ff00` for a comment."""
     for token, following in itertools.pairwise(yaml.scan(text, yaml.SafeLoader)):
         found = _COLOUR.match(text, token.end_mark.index, following.start_mark.index)
-        if found and (token.id in ("-", ":", "[") or (token.id == "," and "\n" in found[0])):
+        sign = text[token.start_mark.index : token.end_mark.index]
+        if found and (sign in ("-", ":", "[") or (sign == "," and "\n" in found[0])):
             line = text.count("\n", 0, found.end()) + 1
             raise UserError(
                 f"{source}, line {line}: YAML takes {found[1]} for a comment. Write the colour in quotes, as "

@@ -1,6 +1,8 @@
 """Config files, and the named variants that packages ship as such files."""
 
+import re
 import sys
+import unicodedata
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
@@ -24,7 +26,7 @@ def shipped_variants() -> dict[str, Path]:
 def variant_named(name: Any) -> str | None:
     """The variant that the setting `variant` calls for. Any other value is only a run's name."""
     text = str(name).strip()
-    spelt = "-".join(text.lower().replace("_", " ").split())
+    spelt = re.sub(r"[\s_]+", "-", unicodedata.normalize("NFKC", text).lower().rstrip(".,;"))
     return spelt if spelt in shipped_variants() else text if spelt.endswith((".yaml", ".yml")) else None
 
 

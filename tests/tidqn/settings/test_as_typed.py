@@ -84,7 +84,7 @@ def test_a_tuple_that_yaml_would_split_is_refused():
         parse_assignments(["env_options.cells=[(1, 2), (3, 4)]"])
 
 
-@pytest.mark.parametrize("name", ["Taught", " TAUGHT", "mine.yaml"])
+@pytest.mark.parametrize("name", ["Taught", " TAUGHT.", "\uff54aught", "mine.yaml"])
 def test_a_variant_teaches_however_it_is_named(name, tmp_path):
     (tmp_path / "mine.yaml").write_text("variant: taught\nplugins: [shaping]")
     (tmp_path / "graph.yaml").write_text("tasks: {t: {done: obs == 1}}")
