@@ -29,7 +29,7 @@ class _Cache(FunctionCache):
             super().save_overload(sig, data)
 
 
-def cached_njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+def cached_njit(signature: Any = None, **options: Any) -> Callable[[Callable[..., Any]], Any]:
     """`njit(cache=True)`, which by itself fails when no folder is writable or a file in it is damaged."""
 
     def decorate(function: Callable[..., Any]) -> Any:
@@ -41,6 +41,9 @@ def cached_njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
                 raise
             # Not a folder in /tmp: the cache holds code, which another user could put there.
             _tell_once()
+        if signature is not None:
+            compiled.compile(signature)
+            compiled.disable_compile()
         return compiled
 
     return decorate

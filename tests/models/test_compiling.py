@@ -14,7 +14,7 @@ from tidqn.models.compiling import cached_njit
 def double(x):
     return 2 * x
 
-@cached_njit()
+@cached_njit("int64(int64)")
 def quadruple(x):
     return double(double(x))
 
@@ -44,7 +44,7 @@ def test_a_damaged_cache_is_written_anew(tmp_path, kind, content):
         assert double(2) == 4
         return sum(double.stats.cache_hits.values())
 
-    (tmp_path / "program.py").write_text(PROGRAM.partition("@cached_njit()")[0])
+    (tmp_path / "program.py").write_text(PROGRAM.partition('@cached_njit("')[0])
     compile_anew()
     for path in tmp_path.glob(f"__pycache__/*.{kind}"):
         path.write_bytes(content)

@@ -92,7 +92,8 @@ def _play_in_processes(players: Players, workers: int, count: Count) -> dict[Sha
             min(workers, len(players)), initializer=_begin, initargs=(os.getpid(),), env=one_thread
         )
         stack.callback(pool.shutdown, kill_workers=True)
-        playing, faults = {}, {}
+        playing = {}
+        faults: dict[Share, str] = {}
         try:
             for share, entrant in players.items():
                 registered = gymnasium.registry.get(entrant.config.env.id)

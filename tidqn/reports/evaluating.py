@@ -97,7 +97,8 @@ def evaluate(
 
         from tidqn.reports.writer import write_report
 
-        display.say(write_report(evaluation, folder))
+        gist = write_report(evaluation, folder)
+    display.say(gist)
     return folder
 
 
