@@ -8,7 +8,7 @@ import pytest
 GAMES = "variant,train_seed,test_seed,episode,steps,score,clipped_reward\n" + "".join(
     f"{variant},{seed},1,0,10,{level + seed},1\n"
     for variant, level in (("old", 10), ("new", 90))
-    for seed in (1, 2, 3, 4)
+    for seed in range(1, 6)
 )
 RULES = {"sticky_actions": None, "epsilon": 0.01, "random_starts": 0, "max_steps": 500}
 SUMMARY = {
@@ -17,7 +17,7 @@ SUMMARY = {
     "runs": [
         {"variant": variant, "train_seed": seed, "digest": f"{seed}", "steps": 1000}
         for variant in ("old", "new")
-        for seed in (1, 2, 3, 4)
+        for seed in range(1, 6)
     ],
     "missing": [],
     "notes": [],
@@ -33,7 +33,7 @@ def folder(tmp_path):
 
 def test_a_report_is_made_again_in_place_against_any_baseline(folder, command):
     ended = command("report", folder, "--baseline", "new")
-    assert "old: hurt. Its interquartile mean score is 12.50 against 92.50 for new" in ended.stdout
+    assert "old: hurt. Its interquartile mean score is 13.00 against 93.00 for new" in ended.stdout
     assert "Warning" not in ended.stdout
     assert "old: hurt" in (folder / "report.md").read_text()
     assert (folder / "episodes.csv").read_text() == GAMES
