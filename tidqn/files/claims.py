@@ -14,7 +14,7 @@ LOCK = ".lock"
 
 
 @contextlib.contextmanager
-def claim(folder: Path, shown: Path | None = None) -> Iterator[None]:
+def claim(folder: Path, shown: Path | None = None) -> Iterator[Path]:
     """Keep other commands out of a folder. If it had to be made and stays empty, it is removed again.
 
     The system ends the claim with its process, however that ends. `shown` names the output in errors.
@@ -31,7 +31,7 @@ def claim(folder: Path, shown: Path | None = None) -> Iterator[None]:
         ) from None
     with lock:
         try:
-            yield
+            yield folder
         finally:
             with contextlib.suppress(OSError):
                 (folder / LOCK).unlink()

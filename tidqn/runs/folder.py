@@ -114,7 +114,7 @@ class Run:
                 f"{self.folder} already exists, and is never overwritten. Choose another --out{resume}."
             )
 
-    def locked(self) -> AbstractContextManager[None]:
+    def locked(self) -> AbstractContextManager[Path]:
         return claim(self.folder)
 
 

@@ -16,7 +16,7 @@ def names(folder):
 def test_a_second_command_is_refused_and_leaves_the_first_its_output(tmp_path, take):
     out = tmp_path / "out"
     with take(out) as draft:
-        write_file((draft or out) / "scores", b"first")
+        write_file(draft / "scores", b"first")
         for _ in range(2):
             with pytest.raises(UserError, match=f"{out} is in use"), take(out):
                 pass
