@@ -39,15 +39,17 @@ def report(
     check_goal(goal, any(one.run.tests for one in evaluation.played))
     goal = evaluation.goal if goal is None else goal
     evaluation = replace(evaluation, baseline=baseline or evaluation.baseline, goal=goal)
-    in_place = len(sources) == 1 and (out is None or Path(out).resolve() == sources[0].resolve())
 
     from tidqn.reports.writer import write_report
 
-    with claim(sources[0]) if in_place else storage.claim_folder(out, "report") as claimed:
-        folder = sources[0] if in_place else claimed
-        if not in_place:
+    if len(sources) == 1 and (out is None or Path(out).resolve() == sources[0].resolve()):
+        with claim(folder := sources[0]):
+            gist = write_report(evaluation, folder)
+    else:
+        with storage.claim_folder(out, "report") as folder:
             storage.save(evaluation, folder)
-        Progress(progress).say(write_report(evaluation, folder))
+            gist = write_report(evaluation, folder)
+    Progress(progress).say(gist)
     return folder
 
 
