@@ -44,6 +44,7 @@ class Practice(Plugin):
     Settings = PracticeSettings
     needs = ("graph",)
     supplies = ("practice",)
+    state_is_for = "training"
     tallies: ClassVar[Mapping[str, tuple[Literal["sum", "max"], str]]] = {"practice": ("max", "practice")}
 
     @classmethod

@@ -54,9 +54,11 @@ def q_values(run, observations, **options):
     """A player's Q-values along one episode."""
     player = tidqn.load_player(run, epsilon=0, **options)
     player.reset(seed=0)
-    found = []
+    found, (_, opening) = [], player.make_env().reset(seed=0)
+    # Q-values come before any mask, so any will do.
+    info = {"lives": 4} | {key: opening[key] for key in opening.keys() & {"action_mask"}}
     for observation in observations:
-        player.act(observation, reward=0.0, info={"lives": 4})
+        player.act(observation, reward=0.0, info=info)
         found.append(player.q_values.tolist())
     return found
 

@@ -18,9 +18,6 @@ EXPECTED = document(STORED / "expected.json")
 OBSERVATIONS = dict(np.load(STORED / "observations.npz"))
 RUNS = list(EXPECTED["runs"])
 
-# The stored observations are played with no mask and no statistics, as they were in the release.
-pytestmark = pytest.mark.filterwarnings("ignore:A step of Taxi", "ignore:This run was trained on normalised")
-
 
 @pytest.fixture(autouse=True)
 def copy_of_the_stored_files(tmp_path, monkeypatch, command):

@@ -99,8 +99,7 @@ class Run:
         return {**state, "plugins": {name: own for name, own in state["plugins"].items() if name not in idle}}
 
     def plugins_with_state_for(self, use: str) -> set[str]:
-        """A plugin's `state_is_for` may be `training` alone, or `students` too. Any other's is for play."""
-        return {name for name, one in self.config.plugins.items() if getattr(one, "state_is_for", "") == use}
+        return {name for name, one in self.config.plugins.items() if one.state_is_for == use}
 
     def write_summary(self, summary: Mapping[str, Any]) -> None:
         with atomic_write(self.summary_file) as file:

@@ -68,6 +68,9 @@ class Plugin:
     """Columns for the training log, each the sum or the maximum of a fact over an episode."""
     metrics: ClassVar[Mapping[str, Metric]] = {}
     """How reports show the columns of `measure_game`."""
+    state_is_for: ClassVar[Literal["play", "training", "students"]] = "play"
+    """Who needs what `get_state` gives. A state for `training` is left out of copies that only play. One for
+    `students` plays, and also goes to a student that keeps the plugin with the same settings."""
 
     def __init__(self, settings: Any = None) -> None:
         self.settings: Any = self.Settings() if settings is None else settings
