@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import gymnasium
 import numpy as np
 import pytest
 from hypothesis import settings
+from matplotlib.figure import Figure
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -15,6 +17,34 @@ settings.load_profile("quick")
 # Keeps the list of trusted code out of the developer's home folder.
 _STATE = tempfile.TemporaryDirectory()
 os.environ["XDG_STATE_HOME"] = _STATE.name
+
+
+@pytest.fixture(scope="module", autouse=True)
+def frozen_heap():
+    """TensorFlow leaves millions of objects, which every full collection would otherwise walk again."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def unrendered_curves(request):
+    """A run's learning curve is built, but rendered only in the tests of a run's folder, which read it."""
+    savefig = Figure.savefig
+
+    def unless_a_curve(figure, file, **options):
+        if "learning_curve.png" not in str(getattr(file, "name", "")):
+            savefig(figure, file, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.name != "test_launch.py":
+            patch.setattr(Figure, "savefig", unless_a_curve)
+        yield
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Figures are built but not rendered, which is most of a report's time. For tests that read none."""
+    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
 
 
 @pytest.fixture
