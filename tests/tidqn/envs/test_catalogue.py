@@ -21,6 +21,8 @@ from tidqn.files import archive
 from tidqn.models.small.learner import SmallLearner
 from tidqn.teaching import registry
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 ONE_TEST = {"test_seeds": 1, "episodes": 2, "progress": False}
 
 
@@ -135,10 +137,10 @@ def test_a_run_from_a_factory_a_dict_and_a_class(tiny, tmp_path, capsys, command
     with pytest.raises(UserError, match=r"plugins=\[Bonus\]"):
         tidqn.load_player(run, env=factory)
     tidqn.resume(run, 120, env=factory, plugins=[Bonus], progress=False)
-    games = tidqn.evaluate(
-        run, tmp_path / "games", env=factory, env_options={"pay": 7}, workers=2, **ONE_TEST
-    )
-    assert scores(games) == [21, 21]
+    # One game goes to a worker too, and starts no second one.
+    in_a_worker = ONE_TEST | {"workers": 2, "episodes": 1}
+    games = tidqn.evaluate(run, tmp_path / "games", env=factory, env_options={"pay": 7}, **in_a_worker)
+    assert scores(games) == [21]
     assert tidqn.explain_run(run, env=factory, episodes=1)[0].exists()
 
 

@@ -1,4 +1,5 @@
 import csv
+from unittest import mock
 
 import pytest
 
@@ -34,11 +35,18 @@ def seaquest_run(train):
 
 
 @pytest.fixture(scope="session")
-def seaquest_rules():
+def play_seaquest(seaquest_run):
     """More games than a batch holds, with enough random play to score and to meet divers."""
-    return {"test_seeds": "1-6", "episodes": 3, "epsilon": 0.5, "max_steps": 250, "progress": False}
+    rules = {"test_seeds": "1-6", "episodes": 3, "epsilon": 0.5, "max_steps": 250, "progress": False}
+
+    def play(folder, workers):
+        # Two games of each control are enough to be shared out.
+        with mock.patch("tidqn.evaluation.controls.GAMES", 2):
+            return tidqn.evaluate(seaquest_run, folder, workers=workers, **rules)
+
+    return play
 
 
 @pytest.fixture(scope="session")
-def seaquest_games(seaquest_run, seaquest_rules, tmp_path_factory):
-    return tidqn.evaluate(seaquest_run, tmp_path_factory.mktemp("games"), workers=1, **seaquest_rules)
+def seaquest_games(play_seaquest, tmp_path_factory):
+    return play_seaquest(tmp_path_factory.mktemp("games"), workers=1)

@@ -66,11 +66,9 @@ def test_metrics_are_those_of_the_emulators_memory(seaquest_games, games_in):
     assert never == {"mean": None, "std": None, "minimum": None, "maximum": None, "count": 0}
 
 
-def test_results_do_not_depend_on_the_number_of_workers(
-    seaquest_run, seaquest_rules, seaquest_games, tmp_path
-):
-    tidqn.evaluate(seaquest_run, tmp_path, workers=2, **seaquest_rules)
-    for name in ("episodes.csv", "summary.json", "report.html"):
+def test_results_do_not_depend_on_the_number_of_workers(play_seaquest, seaquest_games, tmp_path):
+    play_seaquest(tmp_path, workers=2)
+    for name in ("episodes.csv", "controls.csv", "summary.json", "report.html"):
         assert (tmp_path / name).read_bytes() == (seaquest_games / name).read_bytes()
 
 
@@ -150,6 +148,6 @@ def test_results_are_never_overwritten_but_an_interrupted_folder_is_free(corrido
 def test_an_agent_on_ram_meets_one_on_the_screen_and_the_report_says_so(train, seaquest_run, tmp_path):
     ram = train(env_options={"obs_type": "ram"})
     games = tidqn.evaluate(
-        [ram, seaquest_run], tmp_path, test_seeds=1, episodes=1, max_steps=20, progress=False
+        [ram, seaquest_run], tmp_path, test_seeds=1, episodes=1, max_steps=20, progress=False, controls=False
     )
     assert "RAM" in (games / "report.md").read_text()

@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from unittest import mock
 
 import gymnasium
 import imageio_ffmpeg
@@ -60,9 +61,9 @@ def test_any_environment_that_draws_itself_is_filmed_without_its_run(train, tmp_
 @pytest.fixture(scope="module")
 def pole(train, tmp_path_factory):
     options = {"test_seeds": 4, "episodes": 1, "protocol": "thesis", "progress": False}
-    return video.find_game(
-        tidqn.evaluate(train(env="CartPole-v1"), tmp_path_factory.mktemp("pole"), **options)
-    )
+    with mock.patch("matplotlib.figure.Figure.savefig"):
+        games = tidqn.evaluate(train(env="CartPole-v1"), tmp_path_factory.mktemp("pole"), **options)
+    return video.find_game(games)
 
 
 def render_with(monkeypatch, render):

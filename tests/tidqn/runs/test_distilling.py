@@ -16,6 +16,8 @@ from tidqn.runs.folder import Run
 from tidqn.runs.preflight import first_steps
 from tidqn.teaching.pipeline import Pipeline
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 QUICK = {"hidden": (32,), "envs": 4, "batch_size": 32, "update_every": 4, "warmup": 100, "progress": False}
 BALANCE = {
     "facts": {"lean": "obs[2] + 0.3 * obs[3]"},

@@ -99,13 +99,31 @@ def values_from(path, inputs):
     return keras.saving.load_model(path)(inputs if len(inputs) > 1 else inputs["observation"]).numpy()
 
 
+@pytest.fixture(scope="module")
+def everything(tmp_path_factory):
+    """A run that has made a few updates, and its player."""
+    config = tidqn.configure(
+        env=Everything,
+        frame_stack=2,
+        hidden=(32,),
+        envs=4,
+        warmup=100,
+        update_every=4,
+        batch_size=32,
+        steps=120,
+    )
+    run = tidqn.train(config, tmp_path_factory.mktemp("everything"), progress=False)
+    return run, tidqn.load_player(run, env=Everything)
+
+
 @pytest.mark.parametrize("name", ["agent.onnx", "agent.keras"])
-def test_it_takes_each_part_as_the_environment_gives_it(name, tiny, tmp_path):
-    run = tidqn.train(tiny(Everything, frame_stack=2, steps=120), tmp_path / "run", progress=False)
+def test_it_takes_each_part_as_the_environment_gives_it(name, everything, tmp_path):
+    run, player = everything
     about = json.loads(tidqn.export(run, tmp_path / name, env=Everything).read_text())
     assert [one["value"] for one in about["actions"]] == [[1, 0], [1, 1], [1, 2], [2, 0], [2, 1], [2, 2]]
     types = {one["name"]: one["dtype"] for one in about["inputs"]}
-    env, player = Everything(), tidqn.load_player(run, env=Everything)
+    env = Everything()
+    player.reset()
     seen, before = env.reset(seed=1)[0], None
     for count in (1, 2):
         parts = [*(seen[key] for key in ("board", "a place", "bytes", "dice")), *seen["rest"]]

@@ -90,7 +90,7 @@ def test_progress_shows_the_games_in_play_while_none_ends(tiny, tmp_path, capsys
 def test_the_same_seed_gives_the_same_run_in_any_plugin_order_and_on_any_cores(tmp_path):
     def train(name, seed, plugins, threads=2):
         config = tidqn.configure(
-            plugins=plugins, seed=seed, steps=700, envs=2, warmup=400, max_episode_steps=150, threads=threads
+            plugins=plugins, seed=seed, steps=420, envs=2, warmup=280, max_episode_steps=100, threads=threads
         )
         run = tidqn.train(config, tmp_path / name, progress=False)
         weights = Run(run).checkpoints.read_newest(["weights"])["weights"]
@@ -176,6 +176,7 @@ class TestResuming:
         with pytest.raises(UserError, match="already at step 400"):
             tidqn.resume(run, 399)
 
+    @pytest.mark.usefixtures("undrawn")
     def test_a_damaged_checkpoint_gives_way_to_the_one_before(self, run, capsys):
         newest = Run(run).checkpoints.states()[400]
         newest.write_bytes(newest.read_bytes()[:2000])

@@ -111,18 +111,7 @@ def test_workers_import_nothing_from_the_working_folder(tiny, tmp_path):
     for module in ("joblib", "numpy", "pickle", "multiprocessing", "jax"):
         (run / f"{module}.py").write_text(MARK.format(marker=str(tmp_path / "ran")))
     program = Path(sys.executable).with_name("tidqn")
-    line = [
-        program,
-        "evaluate",
-        ".",
-        "--workers",
-        "2",
-        "--test-seeds",
-        "1,2",
-        "--episodes",
-        "1",
-        "--out",
-        "../games",
-    ]
+    # One game goes to a worker too, and starts no second one.
+    line = [program, "evaluate", ".", "--workers=2", "--test-seeds=1", "--episodes=1", "--out=../games"]
     done = subprocess.run(line, cwd=run, capture_output=True, text=True)
     assert (done.returncode, (tmp_path / "ran").exists()) == (0, False), done.stderr

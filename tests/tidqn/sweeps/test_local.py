@@ -126,9 +126,9 @@ def _as_sweep(folder):
     return folder
 
 
-def test_a_failed_base_run_is_the_reason_given_for_the_rest(lab):
+def test_a_failed_base_run_is_the_reason_given_for_the_rest(lab, sweep):
     (lab.signals / "fail-base-0").touch()
-    status, said = lab.sweep("--variants", "baseline", "--seeds", "1", "--base-steps", "100")
+    status, said = sweep("--variants", "baseline", "--seeds", "1", "--base-steps", "100")
     assert (status, "Traceback" in said) == (1, False)
     assert sorted(lab.summary()["missing"]) == [
         "base, seed 0: RuntimeError: told to fail",
