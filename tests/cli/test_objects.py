@@ -1,3 +1,4 @@
+import pytest
 import yaml
 from PIL import Image
 
@@ -19,6 +20,7 @@ def test_the_draft_names_the_player_and_is_a_graph(command, tmp_path, monkeypatc
     assert (tmp_path / "a/b.svg").exists()
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_it_warns_of_what_a_file_misses(command, tmp_path):
     graph = tmp_path / "pong.yaml"
     graph.write_text(
@@ -33,6 +35,7 @@ def test_it_warns_of_what_a_file_misses(command, tmp_path):
     assert "line 3: 'ghost' was never found" in said
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_scenery_is_caught_with_the_rows_that_leave_it_out(command, tmp_path):
     def check(graph):
         arguments = "--graph", graph, "--steps", 100, "--out", tmp_path / "a.svg"

@@ -13,6 +13,22 @@ from tidqn.files import archive
 from tidqn.runs.folder import Run
 
 
+class Paying(gymnasium.Env):
+    """Another environment with other rewards. It is no wrapper, since a wrapper changes no score."""
+
+    def __init__(self, name, pay):
+        self.inner, self.pay = gymnasium.make(name), pay
+        self.observation_space, self.action_space = self.inner.observation_space, self.inner.action_space
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.inner.reset(seed=seed, options=options)
+
+    def step(self, action):
+        observation, reward, *rest = self.inner.step(action)
+        return observation, self.pay(reward), *rest
+
+
 def episodes(run):
     with (run / "episodes.csv").open() as file:
         return [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]
@@ -44,6 +60,7 @@ def test_learns_a_toy_task_and_plays_it_after_a_move(tiny, tmp_path):
         player.act([1, 2])
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_targets_bootstrap_through_a_time_limit(tiny, tmp_path):
     """One reward a step for ever is worth 2 at gamma 0.5. Stopping at the limit of one step would give 1."""
     graph = "tasks: {any: {prefer: [{actions: [0, 1], reward: 1}]}}"
@@ -54,10 +71,9 @@ def test_targets_bootstrap_through_a_time_limit(tiny, tmp_path):
     assert max(q_values(run, np.ones(1))) == pytest.approx(2, abs=0.1)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_log_keeps_score_clipped_reward_and_shaping_apart(tiny, tmp_path):
-    gymnasium.register(
-        "Rich-v0", lambda: gymnasium.wrappers.TransformReward(gymnasium.make("Corridor-v0"), lambda r: 20 * r)
-    )
+    gymnasium.register("Rich-v0", lambda: Paying("Corridor-v0", lambda reward: 20 * reward))
     graph = "tasks: {go: {forbid: [0], done: obs == 2, reward: 3}}"
     run = tidqn.train(
         tiny("Rich-v0", graph, plugins="shaping,masking", steps=80), tmp_path / "run", progress=False
@@ -75,10 +91,9 @@ def test_the_log_keeps_score_clipped_reward_and_shaping_apart(tiny, tmp_path):
     assert (points["task/go"], points["reward/events"]) == (1, 3)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_progress_shows_the_games_in_play_while_none_ends(tiny, tmp_path, capsys):
-    gymnasium.register(
-        "Paid-v0", lambda: gymnasium.wrappers.TransformReward(gymnasium.make("MountainCar-v0"), lambda _: 3.0)
-    )
+    gymnasium.register("Paid-v0", lambda: Paying("MountainCar-v0", lambda _: 3.0))
     tidqn.train(tiny("Paid-v0", steps=40, envs=2), tmp_path / "endless")
     assert "  score so far 60.0\n" in capsys.readouterr().out
     tidqn.train(tiny("Paid-v0", steps=40, envs=2, max_episode_steps=7), tmp_path / "ending")
@@ -87,6 +102,7 @@ def test_progress_shows_the_games_in_play_while_none_ends(tiny, tmp_path, capsys
     assert said.endswith("Mean score, with exploration: 21.0 in the last 4 episodes.\n")
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_same_seed_gives_the_same_run_in_any_plugin_order_and_on_any_cores(tmp_path):
     def train(name, seed, plugins, threads=2):
         config = tidqn.configure(
@@ -104,6 +120,7 @@ def test_the_same_seed_gives_the_same_run_in_any_plugin_order_and_on_any_cores(t
     )
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_thesis_preset_trains_and_plays_with_every_plugin(tmp_path):
     settings = {"steps": 48, "warmup": 32, "envs": 2, "replay_size": 100, "graph": "seaquest-thesis"}
     config = tidqn.configure(
@@ -124,6 +141,7 @@ def test_an_existing_folder_is_never_overwritten(tiny, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 
+@pytest.mark.usefixtures("undrawn")
 class TestResuming:
     @pytest.fixture(scope="class")
     @classmethod
@@ -176,7 +194,6 @@ class TestResuming:
         with pytest.raises(UserError, match="already at step 400"):
             tidqn.resume(run, 399)
 
-    @pytest.mark.usefixtures("undrawn")
     def test_a_damaged_checkpoint_gives_way_to_the_one_before(self, run, capsys):
         newest = Run(run).checkpoints.states()[400]
         newest.write_bytes(newest.read_bytes()[:2000])
