@@ -64,6 +64,7 @@ def test_the_plugin_example_feeds_a_graph(tiny, tmp_path):
     assert float((run / "episodes.csv").read_text().splitlines()[1].split(",")[5]) != 0
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_notebook_example_reaches_a_report(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     notebook = first_block("environments.md", "python")

@@ -87,6 +87,7 @@ def test_saved_starts_survive_a_checkpoint(tmp_path):
     assert envs.members[0].ale.getRAM()[DIVERS_HELD] == 6
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_training_practises_and_evaluation_does_not(tmp_path):
     (tmp_path / "my.yaml").write_text("tasks: {dive: {needs: [oxygen > 0.9]}}")
     small = {"envs": 1, "steps": 210, "max_episode_steps": 70, "hidden": [8], "replay_size": 500}

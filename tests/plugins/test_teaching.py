@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings, strategies as st
 
 import tidqn
 from tidqn import UserError
+from tidqn.backend import compile_function
 from tidqn.dqn.replay import Replay
 from tidqn.runs.folder import Run
 from tidqn.runs.player import Actor
@@ -172,6 +173,12 @@ def follows_moods(run):
     return [player.act(np.ones(1), info={"mood": mood}) for mood in (0, 1, 1, 0)] == [0, 1, 1, 0]
 
 
+@pytest.fixture
+def without_xla(monkeypatch):
+    """XLA takes seconds over each head's update. The test of conflicting tasks keeps it."""
+    monkeypatch.setattr("tidqn.dqn.learner.compile_function", lambda f, jit: compile_function(f, jit=False))
+
+
 class TestOptions:
     def test_the_eligible_task_of_top_priority_acts(self, walk):
         assert [percept.moment.head[0] for percept in walk([0, 2, 3], plugins="options")] == [0, 1, 2]
@@ -192,6 +199,7 @@ class TestOptions:
             tidqn.train(tiny("Moods-v0", MOODS, **QUICK), tmp_path / "b", progress=False)
         )
 
+    @pytest.mark.usefixtures("without_xla")
     def test_an_update_leaves_the_other_heads_layers_untouched(self, tiny, step_of):
         from tidqn.agents.configured import assemble
 
@@ -215,6 +223,7 @@ class TestOptions:
             }
             assert moved == {"dense1", f"head{head}"}
 
+    @pytest.mark.usefixtures("without_xla")
     def test_a_learned_supervisor_chooses_in_tests(self, tiny, tmp_path):
         def make():
             env = gymnasium.make("Moods-v0")

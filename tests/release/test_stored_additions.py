@@ -45,6 +45,7 @@ def test_a_best_checkpoint_plays_with_its_own_q_values():
 
 
 @pytest.mark.parametrize("name", RUNS)
+@pytest.mark.usefixtures("undrawn")
 def test_a_run_plays_the_same_episodes_and_pools_with_its_stored_evaluation(name):
     stored = f"evaluations/{name}"
     today = tidqn.evaluate(f"runs/{name}", "today", controls=False, **readings.GAMES)

@@ -85,9 +85,10 @@ def test_a_new_run_starts_from_a_stored_one(name, succeed):
 
 
 @pytest.mark.parametrize("name", RUNS)
+@pytest.mark.usefixtures("undrawn")
 def test_a_run_plays_the_same_games_and_pools_with_its_stored_evaluation(name):
     stored = f"evaluations/{name}"
-    today = tidqn.evaluate(f"runs/{name}", "today", **readings.GAMES)
+    today = tidqn.evaluate(f"runs/{name}", "today", controls=name == "heads", **readings.GAMES)
     assert_same_games(today, stored)
     if name == "plain":
         # It is still known for the same run, so its games count once.
@@ -115,6 +116,7 @@ def test_recorded_actions_make_a_video(name, succeed):
     assert Path("game.mp4").read_bytes()[4:8] == b"ftyp"
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_sweep_goes_on_without_training_again():
     def checkpoints():
         return {path: path.stat().st_mtime_ns for path in Path("sweep").glob("runs/*/*/checkpoints/*.npz")}
@@ -188,6 +190,7 @@ def test_the_locators_data_set_is_made_again_from_its_actions(succeed):
         np.testing.assert_array_equal(new.convert("RGB"), old.convert("RGB"))
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_locators_report_keeps_its_keys_and_counts(succeed):
     succeed(*readings.LOCATOR_REPORT, "--out", "today")
     assert_keeps_keys(Path("today/summary.json"), STORED / "locator/report/summary.json")
@@ -199,6 +202,7 @@ def test_the_locators_report_keeps_its_keys_and_counts(succeed):
     )
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_an_audit_keeps_its_keys_and_is_known_as_one(succeed):
     """`explain` replaces only files that it knows for its own."""
     written = Path("audit/audit.json").stat().st_mtime_ns
@@ -209,6 +213,7 @@ def test_an_audit_keeps_its_keys_and_is_known_as_one(succeed):
     assert (new["scores"], new["steps"]) == (old["scores"], old["steps"])
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_study_keeps_its_keys_and_columns(succeed):
     succeed(*readings.STUDY, "--out", "today")
     assert_keeps_keys(Path("today/summary.json"), STORED / "study/summary.json")

@@ -75,9 +75,14 @@ def odd_settings():
     ],
     ids=["objects", "pixels"],
 )
-def test_the_users_keras_settings_change_no_run(settings, odd_settings, tmp_path):
+def test_the_users_keras_settings_change_no_run(settings, odd_settings, tmp_path, monkeypatch):
     from tidqn.plugins.locator.classifiers import _compiled, load_classifier
 
+    # The settings act while a function is traced. XLA would then take seconds over each.
+    for module in ("tidqn.dqn.learner", "tidqn.dqn.supervisor"):
+        monkeypatch.setattr(
+            f"{module}.compile_function", lambda f, **_: backend.compile_function(f, jit=False)
+        )
     small = {"steps": 24, "warmup": 16, "envs": 2, "update_every": 4, "batch_size": 4, "hidden": 8}
     config, found = tidqn.configure(replay_size=100, **small, **settings), []
     for name in ("plain", "odd"):
@@ -117,24 +122,21 @@ def test_a_users_own_model_may_be_float64(odd_settings):
     assert agent.compute_q_values([np.ones(4)]).dtype == np.float64
 
 
-def test_another_keras_backend_gives_way_with_a_warning():
-    program = "from tidqn.backend import keras; print(keras.backend.backend())"
-    environment = os.environ | {"KERAS_BACKEND": "torch"}
-    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
-    assert done.stdout == "tensorflow\n"
-    assert "in place of KERAS_BACKEND=torch" in done.stderr
-
-
-def test_training_leaves_an_installed_pytorch_unimported(tmp_path):
+def test_another_keras_backend_gives_way_with_a_warning_and_training_leaves_pytorch_unimported(tmp_path):
     (tmp_path / "torch").mkdir()
     (tmp_path / "torch" / "__init__.py").touch()
     program = (
         "import sys, tidqn\n"
         "tidqn.train(tidqn.configure(env='CartPole-v1', steps=48, warmup=16), 'run', progress=False)\n"
+        "print(tidqn.backend.keras.backend.backend())\n"
         "print('torch' in sys.modules, __import__('torch').__file__)"
     )
-    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout == f"False {tmp_path / 'torch' / '__init__.py'}\n", done.stderr
+    environment = os.environ | {"KERAS_BACKEND": "torch"}
+    done = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.stdout == f"tensorflow\nFalse {tmp_path / 'torch' / '__init__.py'}\n", done.stderr
+    assert "in place of KERAS_BACKEND=torch" in done.stderr
 
 
 def test_a_curve_that_cannot_be_written_is_an_error_of_the_system(tmp_path):

@@ -50,6 +50,13 @@ def test_sampled_transitions_give_the_exact_distances(name):
     assert np.abs(found - right).mean() < 0.15 * right.mean()
 
 
+@pytest.fixture
+def without_xla(monkeypatch):
+    """XLA takes seconds over the update of each start. The run with a model keeps it."""
+    monkeypatch.setattr("tidqn.dqn.learner.compile_function", lambda f, jit: compile_function(f, jit=False))
+
+
+@pytest.mark.usefixtures("without_xla")
 def test_with_a_weight_it_trains_and_resumes_where_no_model_is_known(tiny, tmp_path):
     def weights(run):
         return Run(run).checkpoints.read_newest(["weights"])["weights"]["head0.hidden/kernel"]

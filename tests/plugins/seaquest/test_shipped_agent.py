@@ -6,11 +6,12 @@ import tidqn
 from tidqn.runs.folder import Run
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize("name", ["seaquest-taught", "seaquest-pixels"])
 def test_it_rescues_divers_by_name_from_any_folder(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     options = {"test_seeds": "1-4", "episodes": 1, "max_steps": 1200, "workers": 1, "progress": False}
-    with (tidqn.evaluate([name], "games", **options) / "episodes.csv").open() as file:
+    with (tidqn.evaluate([name], "games", controls=False, **options) / "episodes.csv").open() as file:
         games = list(csv.DictReader(file))
     assert len(games) == 4
     assert sum(float(game["rescues"]) for game in games) >= 1

@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 import tidqn
 from tidqn import DQNAgent, OptionHeadsAgent, PluginProcessor, UserError
 from tidqn.agents import memory as memories
-from tidqn.backend import keras
+from tidqn.backend import compile_function, keras
 from tidqn.dqn.learner import Learner
 
 # isort: split
@@ -68,6 +68,8 @@ def targets_in(training, monkeypatch, weights):
 
     with monkeypatch.context() as patch:
         patch.setattr(Learner, "update", record)
+        # Each update's result is overwritten, so XLA's seconds over it would be lost.
+        patch.setattr("tidqn.dqn.learner.compile_function", lambda f, jit: compile_function(f, jit=False))
         training()
     return {key: max(values, key=values.count) for key, values in found.items()}
 
