@@ -59,7 +59,7 @@ def test_a_section_as_people_type_it(scene, old, new):
         ("[[200, 0, 0]]", "[[300, 0, 0]]", 5, "less than or equal to 255"),
         ("[[200, 0, 0]]", "[[200, 0]]", 5, "red, green and blue"),
         ("[[200, 0, 0]]", "red", 5, "red, green and blue"),
-        ("[[200, 0, 0]]", "#c80000", 5, "'colours' is missing"),
+        ("[[200, 0, 0]]", "#c80000", 5, "YAML takes #c80000 for a comment"),
         ("[[200, 0, 0]]", "[]", 5, "'colours' is missing"),
         ("[[200, 0, 0]]", "[[0, 0, 0]]", 4, "in 'background' too"),
         ("[40, 60]", "[60, 40]", 3, "must rise"),
