@@ -34,9 +34,8 @@ class Slow(gymnasium.Wrapper):
 
 def slow() -> None:
     def rate(threads: int) -> float:
-        return training_rate(
-            env=lambda: Slow(gymnasium.make("CartPole-v1")), steps=SLOW_STEPS, warmup=200, threads=threads
-        )
+        settings = {"steps": SLOW_STEPS, "warmup": 200, "env_workers": threads if threads > 1 else 0}
+        return training_rate(env=lambda: Slow(gymnasium.make("CartPole-v1")), threads=threads, **settings)
 
     rounds = [{"one core": rate(1), "two cores": rate(2)} for _ in range(ROUNDS)]
     ratio = statistics.median(one["two cores"] / one["one core"] for one in rounds)

@@ -19,6 +19,11 @@ _STATE = tempfile.TemporaryDirectory()
 os.environ["XDG_STATE_HOME"] = _STATE.name
 
 
+def pytest_collection_modifyitems(items):
+    """The folders with the longest files go first, so that no core is left idle at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("sweeps", "runs", "evaluation", "cli"))
+
+
 @pytest.fixture(scope="module", autouse=True)
 def frozen_heap():
     """TensorFlow leaves millions of objects, which every full collection would otherwise walk again."""
