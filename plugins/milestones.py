@@ -8,12 +8,12 @@ import networkx as nx
 import numpy as np
 from pydantic import Field
 
-from tidqn import Context, Moment, Plugin, PluginSettings, UserError, hookimpl
+from tidqn import AgentDesign, Context, Moment, Plugin, PluginSettings, UserError, hookimpl
 
 
 class MilestonesSettings(PluginSettings):
     reward: Annotated[float, Field(gt=0)] = 1.0
-    """What each step of the graph pays, in units of the environment's reward."""
+    """What each step of the graph pays, in units of the environment's largest reward so far."""
 
 
 class Milestones(Plugin):
@@ -21,6 +21,10 @@ class Milestones(Plugin):
 
     Settings = MilestonesSettings
     needs = ("graph",)
+
+    @classmethod
+    def settings_for(cls, graph: Any) -> Mapping[str, Any]:
+        return {"fade_hints": 0.5}
 
     @classmethod
     def obstacle(cls, context: Context) -> str | None:
@@ -31,6 +35,10 @@ class Milestones(Plugin):
         if obstacle := self.obstacle(context):
             raise UserError(f"Plugin 'milestones' has nothing to pay for. {obstacle}")
         self._work = Work(context.graph)
+
+    @hookimpl
+    def design_agent(self, design: AgentDesign) -> None:
+        design.hints.add("milestones")
 
     @hookimpl
     def shape_reward(self, moment: Moment) -> Mapping[str, np.ndarray]:

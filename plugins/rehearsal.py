@@ -1,6 +1,7 @@
 """Replay that dwells on the steps that led to a completed task."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -20,6 +21,10 @@ class Rehearsal(Plugin):
 
     Settings = RehearsalSettings
     needs = ("graph",)
+
+    @classmethod
+    def settings_for(cls, graph: Any) -> Mapping[str, Any]:
+        return {"fade_hints": 0.5}
 
     @classmethod
     def obstacle(cls, context: Context) -> str | None:

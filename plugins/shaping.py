@@ -1,12 +1,15 @@
 """Reward shaping from the task graph."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import model_validator
 
 from tidqn import AgentDesign, Context, Moment, Plugin, PluginSettings, hookimpl
+
+_LEAST_LOSS = 0.01
+"""What breaking a hard constraint loses while each reward has been 0. A large one would drown later ones."""
 
 
 class ShapingSettings(PluginSettings):
@@ -39,6 +42,7 @@ class Shaping(Plugin):
         graph = context.graph
         self._gamma = context.settings.gamma
         self._hard = np.array([constraint.hard for constraint in graph.constraints.values()], bool)
+        self._ending = Ending(context) if self.settings.constraints and self._hard.any() else None
         self._payments = np.zeros((len(context.env.action_names), len(graph.prefer_rules)))
         for column, (_, rule) in enumerate(graph.prefer_rules):
             self._payments[list(rule.actions), column] = rule.reward
@@ -49,7 +53,7 @@ class Shaping(Plugin):
 
     @hookimpl
     def end_episodes(self, moment: Moment) -> np.ndarray | None:
-        return (moment.graph.broken & self._hard).any(axis=1) if self.settings.constraints else None
+        return self._ending and (moment.graph.broken & self._hard).any(axis=1)
 
     @hookimpl
     def shape_reward(self, moment: Moment) -> Mapping[str, np.ndarray]:
@@ -66,4 +70,39 @@ class Shaping(Plugin):
             rewards["prefer"] = (before.preferring * payments).sum(axis=1)
         if self.settings.constraints:
             rewards["constraints"] = -now.penalties.sum(axis=1)
+        if self._ending:
+            # A potential moves the values of all actions alike.
+            paid = sum((one for source, one in rewards.items() if source != "progress"), moment.reward)
+            rewards["constraints"] -= self._ending.charge(moment, paid, self.end_episodes(moment))
         return rewards
+
+    @hookimpl
+    def get_state(self) -> Mapping[str, Any] | None:
+        return self._ending and {"largest": self._ending.largest, "dearest": self._ending.dearest}
+
+    @hookimpl
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        if self._ending:
+            self._ending.largest, self._ending.dearest = state["largest"], state["dearest"]
+
+
+class Ending:
+    """What breaking a hard constraint costs. It ends the episode, which would be a way out where steps cost,
+    so its return is put below that of any way to go on, as far as the rewards so far can tell."""
+
+    def __init__(self, context: Context) -> None:
+        gamma, self._learns = context.settings.gamma, context.training
+        # `wrap` may not know its learner's discount, and then it is NaN.
+        self._horizon = 1 / (1 - gamma) if gamma < 1 else max(context.env.time_limit, 1000)
+        self.largest = 0.0
+        """The size of the largest reward."""
+        self.dearest = 0.0
+        """The highest cost of a step that did not end its episode, and so could come again and again."""
+
+    def charge(self, moment: Moment, paid: np.ndarray, broken: np.ndarray) -> np.ndarray:
+        if self._learns:
+            kept = ~moment.step.first & ~broken
+            self.largest = float(np.abs(paid[kept]).max(initial=self.largest))
+            self.dearest = float((-paid[kept & ~moment.terminal]).max(initial=self.dearest))
+        lowest = -self.dearest * self._horizon - self.largest
+        return np.where(broken, np.maximum(paid - lowest + (self.largest or _LEAST_LOSS), 0.0), 0.0)

@@ -12,7 +12,6 @@ sweep:
     - variants/no-milestones.yaml
     - variants/no-novelty.yaml
     - variants/no-rehearsal.yaml
-    - variants/no-practice.yaml
     - variants/no-targets.yaml
   baseline: guided
   seeds: 1-5

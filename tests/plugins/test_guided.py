@@ -189,7 +189,7 @@ def test_practice_works_through_wrap_but_never_on_a_seeded_reset():
 
 def test_an_environment_whose_copy_differs_is_not_practised(tmp_path):
     with pytest.warns(UserWarning, match="'practice' is left out.*cannot be copied"):
-        assert "practice" not in configure(env=Forgetful, graph=THERE_AND_BACK, variant="guided").plugins
+        assert not configure(env=Forgetful, graph=THERE_AND_BACK, optional_plugins="practice").plugins
     with pytest.raises(UserError, match="cannot be copied"):
         tidqn.train(configure(env=Forgetful, graph=THERE_AND_BACK, plugins="practice"), tmp_path / "run")
     with pytest.raises(UserError, match="cannot be copied: a copy of it goes another way"):
@@ -216,10 +216,12 @@ def test_guided_and_unguided_differ_only_in_their_teaching():
     taught, plain = (
         configure(env="Line-v0", graph=THERE_AND_BACK, variant=v) for v in ("guided", "unguided")
     )
-    assert {"milestones", "novelty", "practice", "rehearsal"} < taught.plugins.keys()
+    assert {"milestones", "novelty", "rehearsal"} < taught.plugins.keys()
     assert taught.plugin_settings["completion"] == plain.plugin_settings["completion"]
     assert (
-        taught.settings.model_copy(update={"plugins": ("completion",), "variant": "unguided"})
+        taught.settings.model_copy(
+            update={"plugins": ("completion",), "variant": "unguided", "fade_hints": None}
+        )
         == plain.settings
     )
 
@@ -238,10 +240,7 @@ def test_guided_solves_the_office_across_a_resume(tmp_path, monkeypatch):
     assert reward == 1
     with (run / "episodes.csv").open() as file:
         rows = list(csv.DictReader(file))
-    assert {row["practice"] for row in rows} == {"0", "1"}
-    assert {row["reward.milestones"] for row in rows if (row["score"], row["practice"]) == ("1", "0")} == {
-        "3"
-    }
+    assert {row["reward.milestones"] for row in rows if row["score"] == "1"} == {"3"}
 
 
 def test_a_long_graphs_milestones_are_not_taken_for_farming(tiny, tmp_path):

@@ -97,7 +97,8 @@ class TestShaping:
     def test_soft_constraints_cost_and_hard_ones_end_training_episodes(self, walk):
         graph = GRAPH + "constraints: {soft: {never: obs == 1, penalty: 3}, hard: {never: far, hard: true}}"
         percepts = walk([0, 1, 2], graph, plugins="shaping")
-        assert paid(percepts, "constraints") == [0, -3, 0]
+        # The last step gives back its 7 + 2 + 0.25, and loses twice the largest reward so far, 7 - 3.
+        assert paid(percepts, "constraints") == [0, -3, -9.25 - 2 * 4]
         assert [(percept.moment.terminal[0], percept.stopped[0]) for percept in percepts] == [
             (0, 0),
             (0, 0),

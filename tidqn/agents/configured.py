@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tidqn.agents.agent import DQNAgent, OptionHeadsAgent
+from tidqn.agents.hints import Hints
 from tidqn.agents.loop import learns_beside
 from tidqn.agents.parts import Parts
 from tidqn.agents.policies import Explorer
@@ -49,7 +50,10 @@ def assemble(pipeline: Pipeline, replay: Replay, initial: Step, teacher: Adviser
     if settings.final_learning_rate is not None:
         rates = settings.learning_rate, settings.final_learning_rate
         trainer.learning_rate = functools.partial(linear, *rates, steps=settings.decay_steps or 1)
-    agent.use(Parts(agent.policy, trainer, tutor, opening, beside))
+    hints = None
+    if settings.fade_hints is not None:
+        hints = Hints(pipeline.design.hints, replay, settings.fade_hints, settings.decay_steps or 1)
+    agent.use(Parts(agent.policy, trainer, tutor, hints, opening, beside))
     return agent
 
 

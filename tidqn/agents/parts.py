@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tidqn.agents.hints import Hints
 from tidqn.agents.memory import MemoryReplay
 from tidqn.agents.policies import Explorer, OwnPolicy
 from tidqn.agents.tutor import Tutor
@@ -19,6 +20,7 @@ class Parts:
     chooser: Explorer | OwnPolicy
     trainer: Trainer
     tutor: Tutor | None = None
+    hints: Hints | None = None
     opening: Percept | None = None
     """What a batch has just shown. With it, `fit` goes on from there and from the agent's `step`."""
     overlaps: bool = False
@@ -33,6 +35,8 @@ class Parts:
             self._inputs = replay.encode(frame["state"])
         row = {"action": action, "reward": percept.reward, "terminal": moment.terminal}
         row |= self.chooser.observe(percept) | (self.tutor.observe(percept) if self.tutor else {})
+        if self.hints:
+            row |= self.hints.observe(percept, self.trainer.schedule.step)
         replay.add(frame, mask=percept.allowed, first=~counted, head=moment.head, **row)
 
     def act(self, percept: Percept) -> np.ndarray:
@@ -49,9 +53,10 @@ class Parts:
         return self.trainer.update(self.tutor.update(batch, step) if self.tutor else batch, step)
 
     def get_state(self) -> dict[str, Any]:
-        return self.trainer.get_state() | (self.tutor.get_state() if self.tutor else {})
+        parts = (self.trainer, self.tutor, self.hints)
+        return {key: value for part in parts if part for key, value in part.get_state().items()}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self.trainer.set_state(state)
-        if self.tutor:
-            self.tutor.set_state(state)
+        for part in (self.trainer, self.tutor, self.hints):
+            if part:
+                part.set_state(state)

@@ -25,7 +25,7 @@ class EventTables:
             if not cells:
                 del self._cells[kind]
 
-    def draw(self, batch: int, envs: int, random: np.random.Generator) -> np.ndarray:
+    def draw(self, batch: float, envs: int, random: np.random.Generator) -> np.ndarray:
         """Cells for their share of a batch: each kind as often, and a geometric number of steps back."""
         tables = [cells for _, cells in sorted(self._cells.items())]
         size = round(self._share * batch) if tables else 0

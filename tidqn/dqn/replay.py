@@ -44,6 +44,8 @@ class Replay:
         """Rows that have ever been added."""
         self.gives_next = True
         """Whether a batch has its `next_inputs`, which take as long to gather as its `inputs`."""
+        self.hint_weight = self.event_weight = 1.0
+        """What a stored `hint` adds to its reward, and how much of their share the event tables get."""
         self._stack = frame_stack
         self._ahead = np.arange(1, n_step + 1)[:, None]
         self._discounts = gamma ** np.arange(n_step + 1)
@@ -75,7 +77,8 @@ class Replay:
         head: np.ndarray,
         **notes: np.ndarray,
     ) -> None:
-        """`notes` may say which actions `explored`, before which a return stops, and each `event`. Those
+        """`notes` may say which actions `explored`, before which a return stops, each `event`, and
+        each `hint` of reward. Those
         that start with `ADVICE` come back in a batch."""
         row = {f"input.{name}": value for name, value in frame.items()} | notes
         row |= {"first": first, "terminal": terminal, "mask": mask, "reward": reward.astype(np.float32)}
@@ -131,7 +134,7 @@ class Replay:
         """Those of the tables' cells at which a transition of this head starts."""
         oldest = max(self._first_row, self.rows - self.length + self._stack - 1) * self.envs
         events.forget_before(oldest + self.envs)
-        cells = events.draw(size, self.envs, random)
+        cells = events.draw(size * self.event_weight, self.envs, random)
         cells = cells[cells >= oldest]
         opens = self._read("first", self._places(cells + self.envs))
         return cells[~opens & (self._read("head", self._places(cells)) == head)]
@@ -149,7 +152,7 @@ class Replay:
 
     def transitions(self, cells: np.ndarray) -> Batch:
         start, after = self._places(cells), self._places(cells + self.envs)
-        reward, steps, landing = self._read("reward", after), 1, after
+        reward, steps, landing = self._rewards(after), 1, after
         if self.n_step > 1:
             reward, steps = self._returns(cells)
             landing = self._places(cells + self.envs * steps)
@@ -176,9 +179,11 @@ class Replay:
             taken[1:] &= ~self._read("explored", at[1:])
         for step in range(1, self.n_step):
             taken[step] &= taken[step - 1]
-        return (self._discounts[:-1] @ (self._read("reward", at) * taken)).astype(np.float32), taken.sum(
-            axis=0
-        )
+        return (self._discounts[:-1] @ (self._rewards(at) * taken)).astype(np.float32), taken.sum(axis=0)
+
+    def _rewards(self, places: np.ndarray) -> np.ndarray:
+        reward = self._read("reward", places)
+        return reward + self.hint_weight * self._read("hint", places) if "hint" in self._flat else reward
 
     def _places(self, cells: np.ndarray) -> np.ndarray:
         """Where cells are kept, counting along the rows of a table."""

@@ -62,9 +62,11 @@ class _Game:
         self._actions: list[int] = []
         self._history: list[tuple[Any, ...]] = []
         self._ram = bytearray()
+        self._broken: list[np.ndarray] = []
 
-    def note(self, env: Any, result: tuple[Any, ...], action: int) -> None:
-        """`action` is the one chosen after `result`."""
+    def note(self, env: Any, result: tuple[Any, ...], action: int, broken: np.ndarray) -> None:
+        """`action` is the one chosen after `result`, and `broken` says which hard constraints that broke."""
+        self._broken.append(broken)
         self._latest = result[0]
         self._actions.append(action)
         self._history.append(((), *result[1:4], readable_info(result[4])))
@@ -80,6 +82,8 @@ class _Game:
             "score": math.fsum(trace.rewards),
             "clipped_reward": math.fsum(np.clip(trace.rewards, -1, 1)),
         }
+        if self._broken[0].size:
+            measures["broken_constraints"] = float(np.sum(self._broken[1:]))
         for plugin, found in (one for chain in chains for one in chain.results("measure_game", trace=trace)):
             for name, value in found.items():
                 measures[name] = _checked(plugin, name, value, [*measures, *RESERVED_COLUMNS])
@@ -148,14 +152,15 @@ def play(
     config, noted = policy.pipeline.config, {}
     make = functools.partial(policy.make_env, under(protocol, config.settings), **options or {})
     chains = policy.pipeline.chain, _referees(config)
+    hard = [column for column, one in enumerate(config.graph.constraints.values()) if one.hard]
     generators = Generators(games[0][0])  # An environment may draw as it is made.
     with generators.in_use(), contextlib.closing(SeededEpisodes(policy, make, protocol, games)) as envs:
         for decision in envs.play():
-            actions = decision.action.tolist()
+            actions, broken = decision.action.tolist(), decision.percept.moment.graph.broken[:, hard]
             for row, episode in envs.playing.items():
                 result = envs.rows[row]
                 if row not in noted:
                     noted[row] = _Game(config.env, episode.key, result[0])
-                noted[row].note(envs.members[row], result, actions[row])
+                noted[row].note(envs.members[row], result, actions[row], broken[row])
                 if result[2] or result[3]:
                     yield noted.pop(row).outcome(chains)

@@ -75,6 +75,8 @@ def render_page(
         "trained_steps": actor.trained_steps,
         "epsilon": TEST_EPSILON,
         "audit": audit,
+        "hints": sorted(actor.pipeline.design.hints)
+        * (actor.pipeline.config.settings.fade_hints is not None),
         "steps": steps,
         "groups": groups,
         "most_listed": max(MOST_LISTED // max(len(groups), 1), 1),

@@ -10,7 +10,11 @@ from tidqn.evaluation.results import RESERVED_COLUMNS, Conditions, Evaluation, P
 from tidqn.reports.statistics import Spread, spread
 from tidqn.teaching.report_parts import Metric
 
-_CORE_METRICS = {"score": Metric("Score", better="higher"), "clipped_reward": Metric("Clipped return")}
+_CORE_METRICS = {
+    "score": Metric("Score", better="higher"),
+    "broken_constraints": Metric("Hard constraints broken", better="lower"),
+    "clipped_reward": Metric("Clipped return"),
+}
 _LENGTH = {"steps": Metric("Episode length")}
 
 

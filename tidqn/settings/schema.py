@@ -130,6 +130,8 @@ class Settings(BaseModel):
     """The last chance of a random action."""
     epsilon_steps: Count | None = None
     """Steps from the one to the other; by default the whole run."""
+    fade_hints: Share | None = None
+    """Hints fade out over this share of the steps that are left when the environment first pays a reward."""
 
     teacher: str | None = None
     """The run that this one learns from, as `tidqn distil` sets it."""

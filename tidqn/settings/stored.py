@@ -27,6 +27,7 @@ ADDED_SETTINGS: Mapping[str, Any] = {
     "teacher_checkpoint": "last",
     "extra_targets": 0.0,
     "imitation_steps": None,
+    "fade_hints": None,
 }
 """The settings that runs of some release lack, each with the value that says how those runs behaved."""
 

@@ -96,6 +96,9 @@ class AgentDesign:
     losses: list[AuxiliaryLoss] = field(default_factory=list)
     mirror: Mirror | None = None
     """From the plugin that extracts the objects. It is not used if another plugin adds objects too."""
+    hints: set[str] = field(default_factory=set)
+    """The sources of `shape_reward` that are only hints. Under the setting `fade_hints`, they are scaled to
+    the environment's rewards, and fade out together with the `event_share`."""
     event_share: float = 0.0
     """The share of each batch that is drawn from the steps before those of `mark_events`."""
     event_reach: float = 1.0

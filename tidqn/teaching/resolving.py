@@ -164,7 +164,12 @@ def resolve_layers(chosen: Sequence[Layer]) -> Config:
         origins | dict.fromkeys(schedules, "steps"),
     )
     _check(result)
-    return _with_those_that_suit(result, optional, sections)
+    obstacles = _obstacles(result, optional)
+    if suited := [name for name, obstacle in obstacles.items() if obstacle is None]:
+        return resolve_layers([*chosen, Layer("optional_plugins", {"plugins": suited})])
+    for name, obstacle in obstacles.items():
+        warnings.warn(f"Plugin '{name}' is left out. {obstacle}", stacklevel=1)
+    return result
 
 
 def _settle(layers: Sequence[Layer]) -> tuple[Settings, dict[str, dict[str, Any]], dict[str, str]]:
@@ -198,21 +203,12 @@ def _brought_by(graph: TaskGraph, for_game: list[str], optional: list[str]) -> l
     return [*called, *for_game, *(name for name in optional if read & set(registry.find(name).supplies))]
 
 
-def _with_those_that_suit(config: Config, optional: list[str], sections: Mapping[str, Any]) -> Config:
-    """Adds each optional plugin that can say whether it has an obstacle, and has none."""
-    for name in optional:
-        plugin = registry.find(name)
-        if name in config.settings.plugins or not hasattr(plugin, "obstacle"):
-            continue
-        if (obstacle := plugin.obstacle(config.context)) is not None:
-            warnings.warn(f"Plugin '{name}' is left out. {obstacle}", stacklevel=1)
-            continue
-        names = tuple(sorted([*config.settings.plugins, _canonical(name)]))
-        own = settings_of_plugins(registry.in_order(names), sections, unused=optional)
-        config = replace(
-            config, settings=config.settings.model_copy(update={"plugins": names}), plugin_settings=own
-        )
-    return config
+def _obstacles(config: Config, optional: list[str]) -> dict[str, str | None]:
+    """Those of the optional plugins that the run lacks, and that can say whether they have one."""
+    lacking = {
+        name: registry.find(name) for name in optional if _canonical(name) not in config.settings.plugins
+    }
+    return {name: one.obstacle(config.context) for name, one in lacking.items() if hasattr(one, "obstacle")}
 
 
 def _canonical(name: str) -> str:

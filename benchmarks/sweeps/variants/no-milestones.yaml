@@ -1,5 +1,5 @@
 # `guided` without the plugin `milestones`.
 plugins: [shaping, masking, completion, novelty]
-optional_plugins: [rehearsal, practice]
+optional_plugins: [rehearsal]
 shaping: {prefer: false}
 completion: {stage: true, join: layers}

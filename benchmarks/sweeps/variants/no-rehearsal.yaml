@@ -1,5 +1,5 @@
 # `guided` without the plugin `rehearsal`.
 plugins: [shaping, masking, completion, novelty]
-optional_plugins: [milestones, practice]
+optional_plugins: [milestones]
 shaping: {prefer: false}
 completion: {stage: true, join: layers}

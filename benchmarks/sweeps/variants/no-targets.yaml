@@ -1,6 +1,6 @@
 # `guided` without the default targets for rare rewards.
 plugins: [shaping, masking, completion, novelty]
-optional_plugins: [milestones, rehearsal, practice]
+optional_plugins: [milestones, rehearsal]
 shaping: {prefer: false}
 completion: {stage: true, join: layers}
 munchausen: 0

@@ -75,7 +75,7 @@ def test_values_by_hand():
     env = tidqn.wrap(gymnasium.make("Corridor-v0"), WALK, gamma=0.5)
     env.reset()
     assert env.action_masks().tolist() == [False, True]
-    assert [env.step(1)[1:3] for _ in range(3)] == [(0.5, False), (3 + 1 - 1, False), (-2, True)]
+    assert [env.step(1)[1:3] for _ in range(3)] == [(0.5, False), (3 + 1 - 1, False), (-2 - 2 * 3, True)]
 
 
 @pytest.mark.filterwarnings("ignore:.*different from the unwrapped")

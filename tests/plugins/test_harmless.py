@@ -1,0 +1,108 @@
+"""A wrong hint never costs the final policy, and breaking a hard constraint never pays."""
+
+import importlib
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import gymnasium
+import numpy as np
+import pytest
+from hypothesis import given, settings, strategies as st
+
+import tidqn
+from tidqn.agents.hints import Hints
+from tidqn.dqn.events import EventTables
+from tidqn.dqn.replay import Replay
+
+
+@pytest.fixture
+def referee(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    return importlib.import_module("referee")
+
+
+@pytest.mark.parametrize("seed", [2000, 2001, 2002])
+def test_the_referees_exact_scores_are_those_of_play(referee, seed):
+    task = referee.Task(seed, hard=True)
+    player = SimpleNamespace(reset=lambda seed: None, act=lambda seen: seen.sum() % 3)
+    env, random = referee.TaskEnv(task), np.random.default_rng(0)
+    for act, exact in ((player.act, task.judge(player)[0]), (lambda _: random.integers(3), task.chance())):
+        scores = np.zeros(400)
+        for episode in range(len(scores)):
+            seen, over = env.reset(seed=episode)[0], False
+            while not over:
+                seen, reward, *ends, _ = env.step(act(seen))
+                scores[episode], over = scores[episode] + reward / task.kind["scale"], any(ends)
+        assert scores.mean() == pytest.approx(exact, abs=4 * scores.std() / 20 + 1e-9)
+        assert exact < task.optimum()
+
+
+def test_guided_ends_at_the_optimum_with_a_reversed_order(referee):
+    task = referee.Task(1007)
+    assert task.kind["graph"] == "reversed"
+    assert referee.outcome(task, "guided", steps=6000)[0] > 0.95
+
+
+def test_hints_follow_the_rewards_scale_and_fade_out_of_old_steps_too():
+    replay = Replay(100, 1, gamma=1.0, events=EventTables(0.5, 1))
+    hints, seen = Hints({"hint"}, replay, fade=0.5, steps=1000), []
+
+    def show(step, reward, shaping):
+        percept = SimpleNamespace(env_reward=np.array([reward]), shaping=shaping, mask=np.ones((1, 2), bool))
+        row = {"first": np.array([step == 0]), "terminal": np.array([False]), "mask": percept.mask}
+        row |= dict.fromkeys(("action", "head", "event"), np.zeros(1, int)) | hints.observe(percept, step)
+        replay.add({"observation": np.zeros((1, 1))}, **row)
+
+    show(0, 0.0, {})
+    show(1, 0.0, {"hint": np.ones(1), "stated": np.full(1, 3.0)})
+    for step, reward in ((199, 0.0), (200, -10.0), (400, 0.0), (600, 20.0)):
+        show(step, reward, {})
+        seen.append((replay.transitions(np.array([0])).reward[0], replay.event_weight))
+    assert seen == [(3 + 1, 1), (3 + 10, 1), (3 + 5, 0.5), (3, 0)]
+
+
+class Lane(gymnasium.Env):
+    """Action 0 earns each of the rewards in turn, for ever. Action 1 breaks the rule, for a prize."""
+
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+
+    def __init__(self, rewards=(-1.0,), prize=-0.5):
+        self.rewards, self.prize = rewards, prize
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return 0, {}
+
+    def step(self, action):
+        self.steps += 1
+        reward = self.prize if action else self.rewards[(self.steps - 1) % len(self.rewards)]
+        return int(action), reward, False, self.steps == 10, {}
+
+
+KEEP_OFF = {"tasks": {"walk": {}}, "constraints": {"keep_off": {"never": "obs == 1", "hard": True}}}
+REWARDS = st.integers(-10_000, 10_000).map(lambda hundredths: hundredths / 100)
+
+
+@settings(max_examples=25)
+@given(st.lists(REWARDS, min_size=1, max_size=4), REWARDS, st.sampled_from([0.5, 0.99]))
+def test_breaking_returns_less_than_going_on_whatever_the_rewards(rewards, prize, gamma):
+    env = tidqn.wrap(Lane(rewards, prize), KEEP_OFF, gamma=gamma)
+    env.reset(seed=0)
+    assert [env.step(0)[1] for _ in rewards] == rewards
+    _, paid, terminated, *_ = env.step(1)
+    assert terminated and paid < min(rewards) / (1 - gamma)
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_an_agent_keeps_a_constraint_where_steps_cost_and_reports_count_breaches(tmp_path):
+    small = {"steps": 1200, "hidden": [16], "warmup": 100, "gamma": 0.8, "learning_rate": 0.01}
+    runs = [
+        tidqn.train(tidqn.configure(env=Lane, graph=KEEP_OFF, variant=name, **small), tmp_path / name)
+        for name in ("baseline", "taught")
+    ]
+    games = {"test_seeds": 1, "episodes": 1, "epsilon": 0, "env": Lane}
+    summary = json.loads((tidqn.evaluate(runs, tmp_path / "report", **games) / "summary.json").read_text())
+    found = {name: one["metrics"]["broken_constraints"]["mean"] for name, one in summary["variants"].items()}
+    assert found == {"baseline": 10, "taught": 0}

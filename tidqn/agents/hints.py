@@ -1,0 +1,53 @@
+"""The part of an agent that weighs its hints, so that a wrong one costs steps and never the final policy.
+
+Replay keeps what hints paid apart from the reward, and weighs it as it samples. So once hints have faded, the
+oldest steps teach nothing but the reward either.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tidqn.dqn.exploration import linear
+from tidqn.dqn.replay import Replay
+from tidqn.teaching.pipeline import Percept
+
+
+@dataclass
+class Hints:
+    sources: Collection[str]
+    """The sources of reward that are hints."""
+    replay: Replay
+    fade: float
+    """The share of the steps that are left at the first reward, over which hints fade."""
+    steps: int
+    found: int | None = None
+    """The step of the environment's first reward. Until then, hints are all that there is to learn from."""
+    scale: float = 0.0
+    """The size of its largest reward so far, which is what a hint of 1 is worth."""
+
+    def observe(self, percept: Percept, step: int) -> dict[str, np.ndarray]:
+        """The step's reward and its hints, for replay to keep."""
+        self.scale = max(self.scale, float(np.abs(percept.env_reward).max()))
+        if self.found is None and self.scale:
+            self.found = step
+        if self.found is not None:
+            # A resumed run may be past the end of its schedules.
+            span = self.fade * max(self.steps - self.found, self.steps / 10)
+            left = linear(1.0, 0.0, step - self.found, round(span))
+            self.replay.hint_weight, self.replay.event_weight = left * self.scale, left
+        reward, hint = percept.env_reward, np.zeros(len(percept.mask), np.float32)
+        for source, paid in percept.shaping.items():
+            if source in self.sources:
+                hint += paid
+            else:
+                reward = reward + paid
+        return {"reward": reward, "hint": hint}
+
+    def get_state(self) -> dict[str, Any]:
+        return {"hints": {"found": self.found, "scale": self.scale}}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self.found, self.scale = state["hints"]["found"], state["hints"]["scale"]
