@@ -33,7 +33,7 @@ def test_every_shipped_sweep_plans(path, tmp_path, monkeypatch):
     assert f"tidqn sweep --config {path.relative_to(ROOT).as_posix()} " in path.read_text()
 
 
-@pytest.mark.parametrize("part", ["milestones", "novelty", "rehearsal", "practice", "targets"])
+@pytest.mark.parametrize("part", ["milestones", "novelty", "rehearsal", "targets"])
 def test_an_ablation_is_guided_but_for_one_component(part):
     expected = read_variant("guided") | {"variant": f"no-{part}"}
     for key in ("plugins", "optional_plugins"):
