@@ -53,7 +53,10 @@ class Shaping(Plugin):
 
     @hookimpl
     def end_episodes(self, moment: Moment) -> np.ndarray | None:
-        return self._ending and (moment.graph.broken & self._hard).any(axis=1)
+        return self._breaks(moment) if self._ending else None
+
+    def _breaks(self, moment: Moment) -> np.ndarray:
+        return (moment.graph.broken & self._hard).any(axis=1)
 
     @hookimpl
     def shape_reward(self, moment: Moment) -> Mapping[str, np.ndarray]:
@@ -73,12 +76,12 @@ class Shaping(Plugin):
         if self._ending:
             # A potential moves the values of all actions alike.
             paid = sum((one for source, one in rewards.items() if source != "progress"), moment.reward)
-            rewards["constraints"] -= self._ending.charge(moment, paid, self.end_episodes(moment))
+            rewards["constraints"] -= self._ending.charge(moment, paid, self._breaks(moment))
         return rewards
 
     @hookimpl
     def get_state(self) -> Mapping[str, Any] | None:
-        return self._ending and {"largest": self._ending.largest, "dearest": self._ending.dearest}
+        return {"largest": self._ending.largest, "dearest": self._ending.dearest} if self._ending else None
 
     @hookimpl
     def set_state(self, state: Mapping[str, Any]) -> None:
