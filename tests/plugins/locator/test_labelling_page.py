@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -44,6 +45,18 @@ class Tab:
 
     def wait(self, seconds):
         self.page.clock.run_for(seconds * 1000)
+
+    def until(self, condition):
+        deadline = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < deadline
+            self.page.wait_for_timeout(20)
+
+    def intercept(self, handler):
+        """A page that is already open can get a request past a new route, so it is loaded again."""
+        self.page.route("**/frame*", handler)
+        self.page.reload()
+        self.says("place", "Frame")
 
     def jump(self, text):
         self.press("g")
@@ -169,8 +182,7 @@ def test_an_abandoned_save_that_completes_is_never_called_dropped(tab, server, c
         tab.press("Escape")
         expect(tab.page.locator("#drop")).to_be_hidden()
         tab.says("status", "1 change waits")
-    while not checked():
-        tab.page.wait_for_timeout(20)
+    tab.until(checked)
     tab.wait(3)
     tab.is_saved("N")
     expect(tab.page.locator("#notice, #error")).to_have_text(["", ""])
@@ -181,10 +193,16 @@ def test_an_abandoned_save_that_completes_is_never_called_dropped(tab, server, c
 
 def test_an_abandoned_save_that_arrives_after_its_undo_changes_nothing(tab, server, few):
     before, held = (few / "labels.csv").read_bytes(), []
-    tab.page.route("**/frame*", lambda route: held.append(route.request.post_data), times=1)
+
+    def hold_the_first_change(route):
+        if held or route.request.method != "POST":
+            route.continue_()
+        else:
+            held.append(route.request.post_data)
+
+    tab.intercept(hold_the_first_change)
     tab.press("n")
-    while not held:
-        tab.page.wait_for_timeout(20)
+    tab.until(lambda: held)
     tab.wait(16)
     tab.click("Try again")
     tab.is_saved("N")
@@ -198,6 +216,8 @@ def test_requests_that_are_lost_or_come_twice_leave_the_file_as_the_page_shows(t
     before, rng, sent = (few / "labels.csv").read_bytes(), random.Random(0), []
 
     def unreliable(route):
+        if route.request.method != "POST":
+            return route.continue_()
         sent.append(route.request.post_data_json)
         tab.page.request.post(f"{server.url}frame", data=rng.choice(sent))
         route.abort() if rng.random() < 0.4 else route.continue_()
@@ -206,7 +226,7 @@ def test_requests_that_are_lost_or_come_twice_leave_the_file_as_the_page_shows(t
         while "wait" in (status := tab.page.inner_text("#status")) or "Saving" in status:
             tab.wait(1)
 
-    tab.page.route("**/frame*", unreliable)
+    tab.intercept(unreliable)
     tab.press(*rng.choices("qwasnz", k=10), "n", "w", "a")
     settle()
     tab.is_saved("W", "A")
