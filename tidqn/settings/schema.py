@@ -133,6 +133,10 @@ class Settings(BaseModel):
     fade_hints: Share | None = None
     """Hints fade out over this share of the steps that are left when the environment first pays a reward."""
 
+    advice: str | None = None
+    """A rule of thumb to start from: `graph` for the graph's own, or a function as module:name."""
+    demos: str | None = None
+    """Episodes to start from: a local Minari data set, by id or by folder."""
     teacher: str | None = None
     """The run that this one learns from, as `tidqn distil` sets it."""
     teacher_checkpoint: Literal["last", "best"] = "last"

@@ -28,6 +28,8 @@ ADDED_SETTINGS: Mapping[str, Any] = {
     "extra_targets": 0.0,
     "imitation_steps": None,
     "fade_hints": None,
+    "advice": None,
+    "demos": None,
 }
 """The settings that runs of some release lack, each with the value that says how those runs behaved."""
 
