@@ -55,10 +55,13 @@ class Completion(Plugin):
     def design_agent(self, design: AgentDesign) -> None:
         join = self.settings.join
         layers = self.settings.layers if join in ("subnetwork", "adjacency") else ()
-        design.side_inputs.append(SideInput(NAME, _PLACES.get(join, "hidden"), layers))
+        if self._bits or self._shares:  # A graph of advice alone has nothing to complete.
+            design.side_inputs.append(SideInput(NAME, _PLACES.get(join, "hidden"), layers))
 
     @hookimpl
     def side_inputs(self, moment: Moment) -> Mapping[str, np.ndarray]:
+        if not (self._bits or self._shares):
+            return {}
         state = moment.graph
         nodes = np.concatenate([state.conditions, state.achieved, state.eligible], axis=1)
         bits = nodes[:, self._bits]

@@ -1,3 +1,4 @@
-# Our mix: shaped rewards, and forbidden actions masked.
+# Our mix: shaped rewards, forbidden actions masked, and the graph's advice if it has any.
 plugins: [shaping, masking]
+advice: graph
 shaping: {prefer: false}

@@ -31,8 +31,15 @@ def link(graph: TaskGraph, supplied: Collection[str], off: Mapping[str, str] | N
         raise UserError(f"{definitions[name].where}: a plugin already supplies '{name}'. Rename this one.")
     available = {*BUILT_IN_FACTS, *supplied, *definitions}
     missing = {fact: plugin for fact, plugin in (off or {}).items() if fact not in available}
+    formulas = {formula for rule in graph.rules for formula in rule.formulas}
     for expression in graph.expressions():
         unread = expression.names - available
+        if expression in formulas and unread - missing.keys():
+            if not graph.action_names:  # It may yet be the name of an action.
+                continue
+            if expression.text in unread:
+                near = suggest(expression.text, [*graph.action_names, *definitions])
+                raise UserError(f"{expression.where}: unknown action '{expression.text}'. {near}")
         for name in sorted(unread - missing.keys() - graph.tasks.keys()):
             near = suggest(name, [*available, *missing, *graph.tasks])
             raise UserError(f"{expression.where}: unknown fact or condition '{name}'. {near}")
@@ -61,7 +68,9 @@ def _without(graph: TaskGraph, missing: Mapping[str, str]) -> TaskGraph:
     tasks = {}
     for name, task in graph.tasks.items():
         needs = tuple(need for need in task.needs if need.name not in dropped)
-        prefer = tuple(rule for rule in task.prefer if not rule.when or rule.when.names.isdisjoint(missing))
+        prefer = tuple(
+            rule for rule in task.prefer if all(one.names.isdisjoint(missing) for one in rule.expressions())
+        )
         tasks[name] = replace(task, needs=needs, prefer=prefer)
     kept = replace(
         graph,

@@ -29,11 +29,17 @@ class Need:
 
 @dataclass(frozen=True)
 class Rule:
-    """Actions to prefer or to forbid while a task is eligible and `when` holds."""
+    """Actions to advise while `when` holds, or to prefer or to forbid while a task is eligible too."""
 
     actions: tuple[int, ...]
     when: Expression | None = None
     reward: float = 0.0
+    formulas: tuple[Expression, ...] = ()
+    """Expressions that each give the number of one more action."""
+    where: str = field(default="", compare=False)
+
+    def expressions(self) -> Iterator[Expression]:
+        return filter(None, (self.when, *self.formulas))
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,8 @@ class TaskGraph:
     """Auxiliary nodes that are left out because their extractor is off."""
     entries: Mapping[str, Entry] = field(default_factory=dict)
     """The top-level keys that plugins read, among their `graph_keys`."""
+    advice: tuple[Rule, ...] = ()
+    """A rule of thumb: the first of these that holds. Each has one action or one formula."""
 
     @cached_property
     def dag(self) -> nx.DiGraph:
@@ -135,6 +143,16 @@ class TaskGraph:
         return tuple((task, rule) for task in self.tasks.values() for rule in task.forbid)
 
     @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        return (*(rule for _, rule in self.forbid_rules + self.prefer_rules), *self.advice)
+
+    @cached_property
+    def formulas(self) -> tuple[tuple[int, Expression], ...]:
+        """Those of the forbid and then the prefer rules, each after its rule's place among `rules`."""
+        rules = enumerate(self.forbid_rules + self.prefer_rules)
+        return tuple((place, formula) for place, (_, rule) in rules for formula in rule.formulas)
+
+    @cached_property
     def heads(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(task.head for task in self.tasks.values()))
 
@@ -171,7 +189,8 @@ class TaskGraph:
     def expressions(self) -> Iterator[Expression]:
         yield from self.definitions.values()
         for task in self.tasks.values():
-            rules = (rule.when for rule in task.forbid + task.prefer)
-            yield from filter(None, (task.done, task.reward, task.progress, *rules))
+            yield from filter(None, (task.done, task.reward, task.progress))
+        for rule in self.rules:
+            yield from rule.expressions()
         for constraint in self.constraints.values():
             yield from filter(None, (constraint.never, constraint.penalty))

@@ -1,6 +1,7 @@
 """From a graph file's text to its nodes. `linking` then checks the names that they use."""
 
 import fnmatch
+import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -23,9 +24,11 @@ MAX_TIMES = 1_000_000
 MAX_EXPRESSION_TEXT = 200_000
 """Characters in all expressions together, with aliases expanded."""
 
-_SECTIONS = ("facts", "conditions", "tasks", "constraints")
+_SECTIONS = ("facts", "conditions", "tasks", "constraints", "advice")
 _TASK_KEYS = ("needs", "done", "once", "times", "reward", "progress", "forbid", "prefer", "effects")
 _HEAD_KEYS = ("priority", "head")
+_NO_FORMULA = re.compile(r"[-\d_.*?]+|[\w ]*[*?]|[*?].*|(?!not )\w+ \w+|.*\[!.*", re.IGNORECASE)
+"""Numbers, patterns and names of two words. Python would read the action `2_0` as twenty."""
 _NEGATION = re.compile(r"not\s+(.+)", re.IGNORECASE)
 
 Node = yaml.Node | None
@@ -61,8 +64,16 @@ class _Parser:
         if "actions" in top:
             self.name_actions(top["actions"])
         self.sections(top, parent=None)
-        if not self.tasks:
-            raise self.fault(root, "a graph needs at least one task, under 'tasks:'.")
+        advice = tuple(map(self.advice, self.items(top.get("advice"))))
+        if not (self.tasks or advice):
+            raise self.fault(root, "a graph needs at least one task, under 'tasks:', or some 'advice:'.")
+        for rule, later in itertools.pairwise(advice):
+            if rule.when is None:
+                raise UserError(
+                    f"{later.where}: this advice is never reached, as the rule above has no 'when'."
+                )
+        if len(self.lines) + len(advice) > MAX_NODES:
+            raise self.fault(top["advice"], f"more than the limit of {MAX_NODES} facts, nodes and advice.")
         for name, node in self.needs.items():
             needs = (need for pair in enumerate(self.items(node)) for need in self.joined_needs(*pair))
             self.tasks[name] = replace(self.tasks[name], needs=tuple(needs))
@@ -70,7 +81,7 @@ class _Parser:
         completion = tuple(bits or self.conditions)
         names = tuple(self.action_names or ())
         graph = TaskGraph(self.facts, self.conditions, self.tasks, self.constraints, completion, names)
-        graph = replace(graph, entries=self.entries(top, self.keys.graph))
+        graph = replace(graph, entries=self.entries(top, self.keys.graph), advice=advice)
         for name, task in graph.tasks.items():
             if (task.once or task.times > 1) and name not in graph.completable:
                 key = "once" if task.once else "times"
@@ -166,14 +177,29 @@ class _Parser:
     def rules(self, node: Node, keys: tuple[str, ...]) -> tuple[Rule, ...]:
         items = self.items(node)
         plain = [item for item in items if not isinstance(item, yaml.MappingNode)]
-        rules = [Rule(self.actions(plain))] if plain else []
+        rules = [self.rule(plain, {}, plain[0])] if plain else []
         for item in items:
             if isinstance(item, yaml.MappingNode):
                 parts = self.shorthand(item, "a rule", keys)
-                reward = self.number(parts["reward"]) if "reward" in parts else 0.0
-                actions = self.actions(self.items(parts["actions"]))
-                rules.append(Rule(actions, self.optional(parts.get("when")), reward))
+                rules.append(self.rule(self.items(parts["actions"]), parts, item))
         return tuple(rules)
+
+    def advice(self, node: yaml.Node) -> Rule:
+        parts = self.shorthand(node, "a rule of advice", ("action", "when"))
+        rule = self.rule([parts["action"]], parts, node)
+        if len(rule.actions) > 1:
+            raise self.fault(node, f"advice is one action, and '{parts['action'].value}' fits several.")
+        return rule
+
+    def rule(self, actions: list[yaml.Node], parts: dict[str, yaml.Node], node: yaml.Node) -> Rule:
+        found = [(self.actions(action), action) for action in actions]
+        return Rule(
+            tuple(sorted({index for indices, _ in found for index in indices})),
+            self.optional(parts.get("when")),
+            self.number(parts["reward"]) if "reward" in parts else 0.0,
+            tuple(formula for indices, action in found if not indices and (formula := self.formula(action))),
+            self.where(node),
+        )
 
     def name_actions(self, node: yaml.Node) -> None:
         names, own = [self.text(item) for item in self.items(node)], self.action_names
@@ -181,21 +207,26 @@ class _Parser:
             raise self.fault(node, f"'actions' names {len(names)}, but the environment has {len(own)}.")
         self.action_names = names
 
-    def actions(self, nodes: list[yaml.Node]) -> tuple[int, ...]:
-        chosen: set[int] = set()
-        for node in nodes:
-            text, names = self.text(node), self.action_names
-            if re.fullmatch(r"[0-9]{1,6}", text):
-                if names is not None and int(text) >= len(names):
-                    raise self.fault(node, f"unknown action {text}: they run from 0 to {len(names) - 1}.")
-                chosen.add(int(text))
-            elif names is not None:
-                pattern = text.casefold()
-                found = {i for i, name in enumerate(names) if fnmatch.fnmatchcase(name.casefold(), pattern)}
-                if not found:
-                    raise self.fault(node, f"unknown action '{text}'. {suggest(text, names)}")
-                chosen |= found
-        return tuple(sorted(chosen))
+    def actions(self, node: yaml.Node) -> list[int]:
+        """Those that a number, a name or a pattern stands for."""
+        text, names = self.text(node), self.action_names
+        if not re.fullmatch(r"[0-9]{1,6}", text):
+            pattern = text.casefold()
+            return [i for i, name in enumerate(names or ()) if fnmatch.fnmatchcase(name.casefold(), pattern)]
+        if names is not None and int(text) >= len(names):
+            raise self.fault(node, f"unknown action {text}: they run from 0 to {len(names) - 1}.")
+        return [int(text)]
+
+    def formula(self, node: yaml.Node) -> Expression | None:
+        """For text that names no action. While the actions are unknown, any text may be the name of one."""
+        text, names = self.text(node), self.action_names
+        if names is None:
+            with suppress(UserError):
+                return None if _NO_FORMULA.fullmatch(text) else self.expression(node)
+            return None
+        if not names or _NO_FORMULA.fullmatch(text):
+            raise self.fault(node, f"unknown action '{text}'. {suggest(text, names)}")
+        return self.expression(node)
 
     def named(self, node: Node, section: str) -> Iterator[tuple[str, yaml.Node, yaml.Node]]:
         for key, value in self.pairs(node, f"'{section}'"):

@@ -42,6 +42,12 @@ class GraphState:
     forbidding: np.ndarray
     stage: np.ndarray
     """How much of each task is done, from 0 to 1 by its `times`. It never falls within an episode."""
+    advice: np.ndarray
+    """[N]: the action that `TaskGraph.advice` gives, or -1."""
+    advising: np.ndarray
+    """Which rule of it gives that."""
+    computed: np.ndarray
+    """The action that each of `TaskGraph.formulas` gives while its rule applies, or else -1."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,7 @@ class Bookmark:
 
 _OWN = ("_score", "_steps", "_done", "_eligible", "_achieved", "_finished", "_counts", "_stage")
 _SHOWN = ("conditions", "eligible", "achieved", "potential", "preferring", "forbidding", "stage")
+_SHOWN_ACTIONS = ("advice", "advising", "computed")
 
 
 class GraphTracker:
@@ -87,6 +94,7 @@ class GraphTracker:
         links = ((need.name, name) for name, task in graph.tasks.items() for need in task.needs)
         self._met = {link: np.zeros(size, bool) for link in links if link[0] in graph.tasks}
         """For each link between tasks, whether the first is complete since the second last was."""
+        self._no_advice = np.full(size, -1)
         self._resuming: dict[int, Bookmark] = {}
 
     def update(self, step: Any, action: np.ndarray, facts: Mapping[str, np.ndarray]) -> GraphState:
@@ -103,7 +111,7 @@ class GraphTracker:
             _row_of(self._met, row, self._met),
             _row_of(self._memory, row, self._memory),
             _row_of(state.values, row, ["score", "steps", *self.graph.definitions]),
-            _row_of(vars(state), row, _SHOWN),
+            _row_of(vars(state), row, _SHOWN + _SHOWN_ACTIONS),
         )
 
     def resume(self, row: int, bookmark: Bookmark) -> None:
@@ -120,11 +128,11 @@ class GraphTracker:
     def _advance(self, step: Any, action: np.ndarray, facts: Mapping[str, np.ndarray]) -> GraphState:
         graph = self.graph
         scope = self._scope(step, action, facts)
-        if not (graph.tasks or graph.definitions):
+        if not (graph.tasks or graph.definitions or graph.advice):
             nothing = self._done
             none, potential = np.zeros(nothing.shape), np.zeros(self._size)
-            flags = (nothing,) * 4
-            return GraphState(scope.values, *flags, none, potential, nothing, none, nothing, nothing, none)
+            flags, rules = (nothing,) * 4, (nothing, nothing, none, self._no_advice, nothing, self._counts)
+            return GraphState(scope.values, *flags, none, potential, nothing, none, *rules)
         with np.errstate(all="ignore"):
             for name in self._order:
                 expression = graph.definitions[name]
@@ -136,6 +144,9 @@ class GraphTracker:
             self._eligible = eligible = self._find_eligible(scope)
             constraints, tasks = graph.constraints.values(), graph.tasks.values()
             broken = self._columns([node.never.truth(scope) & ~step.first for node in constraints])
+            forbidding = self._applying(graph.forbid_rules, scope)
+            preferring = self._applying(graph.prefer_rules, scope)
+            advice, advising = self._advise(scope)
             return GraphState(
                 values=scope.values,
                 conditions=self._columns([scope.values[name] for name in graph.conditions]),
@@ -146,9 +157,12 @@ class GraphTracker:
                 potential=_amounts([task.progress for task in tasks], eligible, scope).sum(axis=1),
                 broken=broken,
                 penalties=_amounts([node.penalty for node in constraints], broken, scope),
-                preferring=self._applying(graph.prefer_rules, scope),
-                forbidding=self._applying(graph.forbid_rules, scope),
+                preferring=preferring,
+                forbidding=forbidding,
                 stage=self._stage,
+                advice=advice,
+                advising=advising,
+                computed=self._compute(forbidding, preferring, scope),
             )
 
     def _warn_of_nan(self, scope: Scope) -> None:
@@ -240,6 +254,32 @@ class GraphTracker:
             if rule.when is not None:
                 applying[:, column] &= rule.when.truth(scope)
         return applying
+
+    def _advise(self, scope: Scope) -> tuple[np.ndarray, np.ndarray]:
+        advice, left, advising = self._no_advice, np.ones(self._size, bool), []
+        for rule in self.graph.advice:
+            holds = left if rule.when is None else left & rule.when.truth(scope)
+            action = self._action(rule.formulas[0], holds, scope) if rule.formulas else rule.actions[0]
+            advice, left = np.where(holds, action, advice), left & ~holds
+            advising.append(holds)
+        return advice, self._columns(advising)
+
+    def _compute(self, forbidding: np.ndarray, preferring: np.ndarray, scope: Scope) -> np.ndarray:
+        computed = np.zeros((self._size, len(self.graph.formulas)), int)
+        for column, (rule, formula) in enumerate(self.graph.formulas):
+            computed[:, column] = self._action(formula, np.hstack([forbidding, preferring])[:, rule], scope)
+        return computed
+
+    def _action(self, formula: Expression, due: np.ndarray, scope: Scope) -> np.ndarray:
+        value, count = formula.numbers(scope).astype(float), len(self.graph.action_names)
+        valid = (value == np.floor(value)) & (value >= 0) & (value < (count or np.inf))
+        # No action follows a terminal state, which a rule need not allow for.
+        for wrong in value[due & ~valid & ~scope.values["terminated"]].tolist():
+            raise UserError(
+                f"{formula.where}: '{formula.text}' gave {wrong!r}, and an action is a whole number from "
+                f"0 to {count - 1}. Use round or clip, or a 'when' that leaves such states out."
+            )
+        return np.where(due & valid, value, -1).astype(int)
 
     def _columns(self, columns: list[np.ndarray]) -> np.ndarray:
         return np.array(columns).T if columns else np.zeros((self._size, 0), bool)

@@ -80,7 +80,7 @@ def replay_step_bytes(config: Config, opening: Step) -> int:
         facts = dict.fromkeys(registry.suppliers(config.plugins, config.graph), np.zeros(1))
         facts |= chain.extract_facts(opening)
         with warnings.catch_warnings(action="ignore"):  # Those zeros are not the real facts.
-            tracker = GraphTracker(replace(config.graph, tasks={}, constraints={}), 1)
+            tracker = GraphTracker(replace(config.graph, tasks={}, constraints={}, advice=()), 1)
             values = tracker.update(opening, np.zeros(1, int), facts).values
         size = objects_of(chain, opening, values)["observation"].nbytes
     else:

@@ -59,6 +59,16 @@ class RandomPolicy(Policy):
         return Decision(percept, np.zeros(allowed.shape), action)
 
 
+class AdvicePolicy(Policy):
+    """The advice alone. Where there is none, it plays at random under the mask."""
+
+    def choose(self, percept: Percept, epsilon: float, draws: np.ndarray) -> Decision:
+        assert percept.advice is not None, "Its pipeline must take advice."
+        random = explore(percept.advice, percept.mask, 1.0, draws)
+        action = np.where((percept.advice < 0) | (draws[:, 0] < epsilon), random, percept.advice)
+        return Decision(percept, np.zeros(percept.mask.shape), action)
+
+
 def rollout(
     pipeline: Pipeline, envs: Environments, seeds: Sequence[Any], choose: Callable[[Percept], Decision]
 ) -> Generator[Decision, None, None]:

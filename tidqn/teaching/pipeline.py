@@ -51,6 +51,8 @@ class Percept:
     """Each plugin's own mask."""
     rewards: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Each plugin's own rewards, by source."""
+    advice: np.ndarray | None = None
+    """The advised action, or -1 where there is none that the mask allows. None if the run takes no advice."""
 
     @property
     def reward(self) -> np.ndarray:
@@ -132,7 +134,12 @@ class Pipeline:
         masks, rewards = (chain.call(hook, moment=moment) for hook in ("mask_actions", "shape_reward"))
         mask, shaping = self._mask(legal, masks), self._shape(moment, rewards)
         allowed = legal if self.design.mask_by_product else mask
-        return Percept(moment, frame, inputs, mask, reward, shaping, stopped, legal, allowed, masks, rewards)
+        advice = state.advice if self.config.settings.advice else None
+        if advice is not None:
+            advice = np.where(mask[np.arange(self.size), advice], advice, -1)
+        return Percept(
+            moment, frame, inputs, mask, reward, shaping, stopped, legal, allowed, masks, rewards, advice
+        )
 
     def focus(self, percept: Percept) -> np.ndarray:
         """The allowed actions that plugins would have training choose among."""

@@ -155,7 +155,10 @@ def resolve_layers(chosen: Sequence[Layer]) -> Config:
     schedules = {
         key: settings.steps for key in ("epsilon_steps", "decay_steps") if not getattr(settings, key)
     }
-    fixed = {"env": env.id, "plugins": tuple(sorted({*names, *brought})), "graph": graph}
+    fixed: dict[str, Any] = {"env": env.id, "plugins": tuple(sorted({*names, *brought})), "graph": graph}
+    if settings.advice == "graph" and not parsed.advice and origins["advice"].startswith("variant "):
+        fixed["advice"] = None
+        del origins["advice"]
     result = Config(
         settings.model_copy(update=fixed | schedules),
         settings_of_plugins(plugins, sections, unused=optional),
@@ -167,7 +170,7 @@ def resolve_layers(chosen: Sequence[Layer]) -> Config:
     obstacles = _obstacles(result, optional)
     if suited := [name for name, obstacle in obstacles.items() if obstacle is None]:
         return resolve_layers([*chosen, Layer("optional_plugins", {"plugins": suited})])
-    for name, obstacle in obstacles.items():
+    for name, obstacle in obstacles.items() if parsed.tasks or not parsed.advice else ():
         warnings.warn(f"Plugin '{name}' is left out. {obstacle}", stacklevel=1)
     return result
 
@@ -233,10 +236,14 @@ def _check(config: Config) -> None:
     settings = config.settings
     if not config.graph.tasks:
         for name, plugin in config.plugins.items():
-            if "graph" in plugin.needs:
+            if "graph" in plugin.needs and not config.graph.advice:
                 raise UserError(
                     f"Plugin '{name}' needs a task graph, and {settings.env} has none. Give --graph."
                 )
+            if "graph" in plugin.needs and hasattr(plugin, "choose_head"):
+                raise UserError(f"Plugin '{name}' needs tasks, and {settings.graph} has only advice.")
+    if settings.advice == "graph" and not config.graph.advice:
+        raise UserError("advice=graph needs a graph file that has 'advice:'. Give --graph.")
     if settings.observe == "objects" and not object_extractors(config.plugins):
         raise UserError(f"observe=objects needs a plugin that extracts objects from {settings.env}.")
     if settings.observe == "facts" and not config.graph.definitions:
