@@ -33,11 +33,25 @@ def play(env, policy, seed, info_keys=()):
 
 
 def save(dataset_id, episodes, env, observation_space=None):
+    spaces = {
+        "observation_space": observation_space or env.observation_space,
+        "action_space": env.action_space,
+    }
+    try:
+        named = env.spec and env.spec.to_json()
+    except (TypeError, ValueError):  # It was registered by its class, or a wrapper was given a function.
+        named = None
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "`.*` is set to None")  # An author, an address and so on.
+        warnings.filterwarnings("ignore", r"\S+ is (set to )?None")  # An author, an address and so on.
         dataset = minari.create_dataset_from_buffers(
-            dataset_id, episodes, env, observation_space=observation_space, jpeg_encoding=False
+            dataset_id, episodes, named and env, **spaces, jpeg_encoding=False
         )
+    if not named:
+        dataset.storage.update_metadata({"wrappers": wrappers_of(env)})
     score = np.mean([sum(episode.rewards) for episode in episodes])
     print(f"Saved {len(episodes)} episodes with a mean score of {score:.4g} as {dataset_id}.")
     return dataset
+
+
+def wrappers_of(env):
+    return [] if env is env.unwrapped else [*wrappers_of(env.env), env.class_name()]

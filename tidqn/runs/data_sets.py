@@ -48,8 +48,9 @@ def read_episodes(name: str, config: Config) -> list[Episode]:
             )
         _check_size(max(metadata["total_steps"], metadata["total_episodes"]), config)
         data = minari.MinariDataset(folder)
+        stated = [one for one in metadata.get("wrappers", ()) if one not in _BYSTANDERS]
     with about(name):
-        _check_wrappers(name, data.env_spec, metadata.get("wrappers"), config)
+        _check_wrappers(name, data.env_spec, stated, config)
         _check_space(data.observation_space, config.env.observation_space, "obs")
         _check_space(data.action_space, config.env.action_space, "actions")
         _check_jpeg(name, data.storage, config)
@@ -106,7 +107,7 @@ def _check_size(steps: int, config: Config) -> None:
         raise UserError(f"It has more than the limit of {most:,} steps. Keep its best episodes.")
 
 
-def _check_wrappers(name: str, spec: Any, stated: Any, config: Config) -> None:
+def _check_wrappers(name: str, spec: Any, stated: list[str], config: Config) -> None:
     """The steps must have been recorded through the run's own wrappers, which are not applied to them."""
     with contextlib.closing(make_gymnasium(config.env, config.settings)) as env:
         layers = [one for one in reversed(layers_of(env)) if one.class_name() not in _BYSTANDERS]
@@ -122,14 +123,17 @@ def _check_wrappers(name: str, spec: Any, stated: Any, config: Config) -> None:
     ours = [_call(one.class_name(), getattr(one, "_saved_kwargs", None)) for one in layers]
     recorded = spec.additional_wrappers if spec else ()
     theirs = [_call(one.name, one.kwargs) for one in recorded if one.name not in _BYSTANDERS]
-    if theirs != ours and stated != (names := [one.class_name() for one in layers]):
+    names = [one.class_name() for one in layers]
+    mend = f" If it was, say so with dataset.storage.update_metadata({{'wrappers': {names}}})."
+    if (stated != names) if stated else (theirs != ours):
         raise UserError(
-            f"The wrappers that it names are [{', '.join(theirs)}], and the run's are [{', '.join(ours)}]. "
-            "Record it through the run's. If it was, say so with "
-            f"dataset.storage.update_metadata({{'wrappers': {names}}})."
+            f"The wrappers that it names are [{', '.join(stated or theirs)}], and the run's are "
+            f"[{', '.join(ours)}]. Record it through the run's.{mend * bool(names)}"
         )
-    if spec and own_spec and len(made := [*{_call(s.id, s.kwargs): 0 for s in (spec, own_spec)}]) > 1:
-        warnings.warn(f"{name} was recorded on {made[0]}, and the run is on {made[1]}.", stacklevel=1)
+    if spec and own_spec:
+        there, here = (_call(one.id, one.kwargs) for one in (spec, own_spec))
+        if there != here:
+            warnings.warn(f"{name} was recorded on {there}, and the run is on {here}.", stacklevel=1)
 
 
 def _call(name: str, arguments: Mapping[str, Any] | None) -> str:
@@ -162,7 +166,7 @@ def _check_jpeg(name: str, storage: Any, config: Config) -> None:
     if storage.jpeg_encoding and any(is_image_space(part) for _, part in parts_of(storage.observation_space)):
         fault = "are stored as JPEG, which alters their values"
         mend = "Record it with jpeg_encoding=False."
-        if config.settings.observe != "pixels" or config.graph.definitions or config.graph.tasks:
+        if config.settings.observe != "pixels" or config.graph_text:
             raise UserError(f"Its pictures {fault}, and this run reads exact ones. {mend}")
         warnings.warn(f"The pictures of {name} {fault} a little. {mend}", stacklevel=1)
 
@@ -171,11 +175,10 @@ def _episode(episode: Any, config: Config, where: str) -> Episode:
     steps, env, number = len(episode.rewards), config.env, spaces.Box(-np.inf, np.inf, (), np.float64)
     if not steps:
         raise UserError(f"{where} there is no step.")
-    flags = (
+    terminated, truncated = (
         _checked(spaces.Discrete(2), getattr(episode, key), steps, f"{where} {key}")
         for key in ("terminations", "truncations")
     )
-    terminated, truncated = flags
     if (terminated | truncated)[:-1].any():
         raise UserError(f"{where} steps follow the end, at step {(terminated | truncated).argmax() + 1}.")
     taken = _checked(env.action_space, episode.actions, steps, f"{where} actions")
