@@ -12,6 +12,13 @@ Checkpoint = Annotated[str, Option(metavar="last|best", help="best did best in t
 Env = Annotated[str | None, Option(metavar="ID", help="A Gymnasium id, or module:Id. Seaquest by default.")]
 Plugins = Annotated[list[str] | None, Option(metavar="a,b", help="Plugins to train with, by name or file.")]
 Graph = Annotated[str | None, Option(metavar="FILE", help="The task graph. A game brings its own.")]
+Advice = Annotated[
+    str | None,
+    Option(metavar="MODULE:FUNCTION", help="A rule of thumb to start from. graph: the graph's own."),
+]
+Demos = Annotated[
+    str | None, Option(metavar="ID|DIR", help="Episodes to start from: a local Minari data set.")
+]
 Preset = Annotated[str | None, Option(metavar="fast|thesis", help="Defaults; fast if not given.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="See `tidqn settings`.")]
 Steps = Annotated[int | None, Option(metavar="N", help="Agent steps for a run, over all environments.")]

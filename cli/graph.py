@@ -1,5 +1,6 @@
 """`tidqn graph`"""
 
+from collections.abc import Sized
 from pathlib import Path
 from typing import Annotated
 
@@ -31,7 +32,7 @@ def check(
 ) -> None:
     """Find the mistakes in a graph. An error ends with status 2; warnings from play do not."""
     from tidqn.cli.flags import parse_assignments
-    from tidqn.explain.checking import play_briefly, read_graph
+    from tidqn.explain.checking import follow_advice, play_briefly, read_graph
     from tidqn.explain.repeats import Repeats
     from tidqn.teaching.resolving import resolve
 
@@ -53,10 +54,16 @@ def check(
         graph = config.graph
         warnings = play_briefly(config, steps)
         notes = [f"Left out, as their plugin is off: {', '.join(graph.dropped)}."] if graph.dropped else []
+        notes += follow_advice(config.advised("graph"), steps) if graph.advice else []
         notes += [f"Warning: {warning}" for warning in warnings]
         caveat = " Random play may not get far: `tidqn explain` audits a trained agent." if warnings else ""
         notes.append(f"Warnings from {steps:,} random steps of {env}: {len(warnings) or 'none'}.{caveat}")
-    sizes = {"tasks": graph.tasks, "conditions": graph.conditions, "constraints": graph.constraints}
+    sizes: dict[str, Sized] = {
+        "tasks": graph.tasks,
+        "conditions": graph.conditions,
+        "constraints": graph.constraints,
+    }
+    sizes |= {"rules of advice": graph.advice} if graph.advice else {}
     print(f"{file} is valid ({', '.join(f'{name}: {len(nodes)}' for name, nodes in sizes.items())}).")
     print("\n".join(notes))
 

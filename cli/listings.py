@@ -69,7 +69,9 @@ def settings(config: Any, steps: int | None) -> None:
 
 
 def trust(
-    names: Annotated[list[str], Argument(help="Plugin files, or modules of environments and wrappers.")],
+    names: Annotated[
+        list[str], Argument(help="Plugin files, or modules of environments, wrappers and advice.")
+    ],
 ) -> None:
     """Let stored runs load this Python code. Code that you train with is trusted already."""
     from tidqn.settings import local_code

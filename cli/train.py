@@ -15,6 +15,8 @@ def train(
     env: flags.Env = None,
     plugins: flags.Plugins = None,
     graph: flags.Graph = None,
+    advice: flags.Advice = None,
+    demos: flags.Demos = None,
     preset: flags.Preset = None,
     variant: Annotated[str | None, Option(metavar="NAME", help="A mix of plugins, by name or file.")] = None,
     config: Annotated[Path | None, Option(metavar="FILE", help="Settings in a YAML file.")] = None,

@@ -1,8 +1,7 @@
 """Action masks from the task graph."""
 
 import operator
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -52,8 +51,11 @@ class Masking(Plugin):
                 "masking has nothing to mask: the graph has no prefer rule, or the plugin whose facts they "
                 "read is not in --plugins."
             )
-        self._forbid = _Rules(graph.forbid_rules, context)
-        self._prefer = _Rules(graph.prefer_rules, context)
+        self._forbids, self._prefers = graph.forbids, graph.prefers
+        self._heads = [
+            np.array([graph.heads.index(task.head) for task, _ in rules], int)
+            for rules in (graph.forbid_rules, graph.prefer_rules)
+        ]
 
     @hookimpl
     def design_agent(self, design: AgentDesign) -> None:
@@ -62,22 +64,14 @@ class Masking(Plugin):
 
     @hookimpl
     def mask_actions(self, moment: Moment) -> np.ndarray:
-        head = moment.head if self.settings.own_head else None
-        allowed = ~self._forbid.actions(moment.graph.forbidding & self.settings.forbid, head)
+        state = moment.graph
+        forbidding, preferring = state.forbidding & self.settings.forbid, state.preferring
+        if self.settings.own_head:
+            forbidding = forbidding & (moment.head[:, None] == self._heads[0])
+            preferring = preferring & (moment.head[:, None] == self._heads[1])
+        allowed = ~self._forbids.actions(forbidding, state.computed)
         if not self.settings.prefer:
             return allowed
         # Forbidding outranks preferring.
-        preferred = allowed & self._prefer.actions(moment.graph.preferring, head)
+        preferred = allowed & self._prefers.actions(preferring, state.computed)
         return np.where(preferred.any(axis=1, keepdims=True), preferred, allowed)
-
-
-class _Rules:
-    def __init__(self, rules: Sequence[tuple[Any, Any]], context: Context) -> None:
-        self._heads = np.array([context.graph.heads.index(task.head) for task, _ in rules], int)
-        self._table = np.zeros((len(rules), len(context.env.action_names)), bool)
-        for row, (_, rule) in enumerate(rules):
-            self._table[row, list(rule.actions)] = True
-
-    def actions(self, applying: np.ndarray, head: np.ndarray | None) -> np.ndarray:
-        """[N, A]: the actions that any applying rule names."""
-        return (applying if head is None else applying & (head[:, None] == self._heads)) @ self._table

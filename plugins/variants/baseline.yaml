@@ -1,2 +1,4 @@
 # No teaching.
 plugins: []
+advice: null
+demos: null

@@ -15,7 +15,7 @@ from tidqn.evaluation.entrants import Entrant
 from tidqn.evaluation.games import Outcome
 from tidqn.evaluation.results import Conditions
 from tidqn.runs.folder import Run
-from tidqn.settings.local_code import code_named
+from tidqn.settings.local_code import code_of
 from tidqn.version import __version__
 
 FORMAT = 1
@@ -56,9 +56,9 @@ def as_line(game: Outcome) -> bytes:
 
 
 def _sources(player: Entrant) -> list[Path]:
-    """The files of its plugins, environment and wrappers, which a user may mend before trying again."""
+    """The files of its plugins and of the modules that it names, which a user may mend before trying again."""
     settings = player.config.settings
-    modules = [sys.modules.get(name) for name in code_named(settings.env, (), settings.wrappers)]
+    modules = [sys.modules.get(name) for name in code_of(settings)]
     modules += map(inspect.getmodule, player.config.plugins.values())
     files = (getattr(module, "__file__", None) for module in modules)
     return [Path(file) for file in files if file and Path(file).is_file()]

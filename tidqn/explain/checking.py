@@ -19,7 +19,7 @@ from tidqn.graph.nodes import Rule, Task, TaskGraph
 from tidqn.graph.syntax import parse_graph
 from tidqn.graph.tracker import BUILT_IN_FACTS, GraphState, GraphTracker
 from tidqn.runs import preflight
-from tidqn.runs.rollout import RandomPolicy, play_batch
+from tidqn.runs.rollout import AdvicePolicy, RandomPolicy, play_batch
 from tidqn.settings import documents
 from tidqn.settings.schema import default_env
 from tidqn.teaching import registry
@@ -70,7 +70,7 @@ def read_graph(name: str, plugins: Sequence[str] = ()) -> Reading:
 def without_needs(graph: TaskGraph) -> TaskGraph:
     """A graph whose tasks complete whenever their `done` turns true."""
     tasks = {name: Task(name, task.where, task.head, done=task.done) for name, task in graph.tasks.items()}
-    return replace(graph, tasks=tasks, constraints={})
+    return replace(graph, tasks=tasks, constraints={}, advice=())
 
 
 def out_of_turn(
@@ -99,10 +99,11 @@ def play_briefly(config: Config, steps: int) -> list[str]:
     graph = config.graph
     preflight.check_expressions(config)
     unconditional = GraphTracker(without_needs(graph), GAMES)
-    counts, repeats = _Counts(graph, len(config.env.action_names)), Repeats(graph, GAMES)
+    counts, repeats = _Counts(graph), Repeats(graph, GAMES)
 
     def allowed(percept: Percept) -> np.ndarray:
-        obedient = percept.legal & ~(percept.moment.graph.forbidding @ counts.forbids)
+        state = percept.moment.graph
+        obedient = percept.legal & ~graph.forbids.actions(state.forbidding, state.computed)
         return np.where((OBEYS & obedient.any(axis=1))[:, None], obedient, percept.legal)
 
     pipeline = Pipeline(config, GAMES, training=False, observes=False)
@@ -116,10 +117,27 @@ def play_briefly(config: Config, steps: int) -> list[str]:
     return [*counts.about_conditions(), *counts.about_tasks(), *counts.about_masks(), *repeats.warnings()]
 
 
+def follow_advice(config: Config, steps: int) -> list[str]:
+    """How often each rule of the graph's advice applies while the advice itself plays."""
+    pipeline, rules = Pipeline(config, GAMES, training=False, observes=False), config.graph.advice
+    counts, acting = np.zeros(len(rules) + 2, int), 0
+    with contextlib.closing(play_batch(AdvicePolicy(pipeline), config.settings.seed)) as decisions:
+        for percept in (one.percept for one in itertools.islice(decisions, -(-steps // GAMES))):
+            state = percept.moment.graph
+            flags = np.column_stack([state.advising, state.advice < 0, state.advice != percept.advice])
+            counts, acting = counts + flags[~percept.ended].sum(axis=0), acting + (~percept.ended).sum()
+    names = [f"{rule.where}: advised {rule.text}" for rule in rules]
+    names += ["No rule held", "The advised action was not allowed"]
+    return [
+        f"{name} on {count:,} of {acting:,} steps of following the advice."
+        for place, (name, count) in enumerate(zip(names, counts, strict=True))
+        if count or place < len(rules)
+    ]
+
+
 class _Counts:
-    def __init__(self, graph: TaskGraph, actions: int) -> None:
+    def __init__(self, graph: TaskGraph) -> None:
         self.graph = graph
-        self.forbids = action_table(graph.forbid_rules, actions)
         self.steps = 0
         self.held = np.zeros(len(graph.conditions), int)
         self.broken = np.zeros(len(graph.constraints), int)
@@ -134,7 +152,8 @@ class _Counts:
         self.eligible += state.eligible.sum(axis=0)
         self.completed += state.completed.sum(axis=0)
         self.out_of_turn += out_of_turn(self.graph, fired, before.eligible, before.achieved).sum(axis=0)
-        for row in np.flatnonzero(acting & (state.forbidding @ self.forbids).all(axis=1)):
+        forbidden = self.graph.forbids.actions(state.forbidding, state.computed)
+        for row in np.flatnonzero(acting & forbidden.all(axis=1)):
             applying = itertools.compress(self.graph.forbid_rules, state.forbidding[row])
             self.emptied[tuple(dict.fromkeys(task.name for task, _ in applying))] += 1
 

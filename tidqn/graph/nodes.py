@@ -1,10 +1,11 @@
 """The task graph: the thesis's Representation of Tasks."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import networkx as nx
+import numpy as np
 
 from tidqn.graph.entries import Entry
 from tidqn.graph.expressions import Expression
@@ -37,9 +38,49 @@ class Rule:
     formulas: tuple[Expression, ...] = ()
     """Expressions that each give the number of one more action."""
     where: str = field(default="", compare=False)
+    text: str = field(default="", compare=False)
+    """Its actions, as they were written."""
 
     def expressions(self) -> Iterator[Expression]:
         return filter(None, (self.when, *self.formulas))
+
+
+class NamedActions:
+    """The actions that a graph's forbid rules, or its prefer rules, name at a step.
+
+    `computed` is that of a `GraphState`, and `applying` is its `forbidding` or `preferring`.
+    """
+
+    def __init__(self, rules: Sequence[Rule], actions: int, first_column: int) -> None:
+        self._rules, self._actions = rules, np.arange(actions)
+        self._table = np.zeros((len(rules), actions), bool)
+        for place, rule in enumerate(rules if actions else ()):
+            self._table[place, list(rule.actions)] = True
+        found = [(place, formula) for place, rule in enumerate(rules) for formula in rule.formulas]
+        self.formulas = dict(enumerate(found, first_column))
+        """By column of `computed`, a rule's place and one of its formulas."""
+
+    def actions(self, applying: np.ndarray, computed: np.ndarray) -> np.ndarray:
+        """[N, A]: those that any applying rule names."""
+        named = applying @ self._table
+        for column, (place, _) in self.formulas.items():
+            named |= applying[:, place, None] & (computed[:, column, None] == self._actions)
+        return named
+
+    def naming(self, action: np.ndarray, applying: np.ndarray, computed: np.ndarray) -> np.ndarray:
+        """[N, rules]: the applying rules that name each row's action."""
+        if not self._rules:  # A continuous action indexes nothing.
+            return applying
+        named = self._table.T[action]
+        for column, (place, _) in self.formulas.items():
+            named[:, place] |= computed[:, column] == action
+        return named & applying
+
+    def rule_at(self, place: int, computed: np.ndarray) -> Rule:
+        """A rule whose `actions` hold what its formulas gave in this one row."""
+        rule = self._rules[place]
+        given = {int(computed[column]) for column, (own, _) in self.formulas.items() if own == place}
+        return replace(rule, actions=tuple(sorted({*rule.actions, *given} - {-1}))) if given else rule
 
 
 @dataclass(frozen=True)
@@ -103,7 +144,8 @@ class TaskGraph:
     @cached_property
     def dag(self) -> nx.DiGraph:
         """Nodes have a `kind` (task, condition, auxiliary, constraint or effect) and a `label`.
-        Edges have a `kind` (needs, either, holds or causes) and `negated`."""
+        Edges have a `kind` (needs, either, holds or causes) and `negated`.
+        Each rule of advice is an effect, under its number."""
         dag = nx.DiGraph()
         for name, condition in self.conditions.items():
             dag.add_node(name, kind="auxiliary" if condition.auxiliary else "condition", label=name)
@@ -119,6 +161,11 @@ class TaskGraph:
                 dag.add_node((name, number), kind="effect", label=effect)
                 cause = (name, number - 1) if number else name
                 dag.add_edge(cause, (name, number), kind="causes", negated=False)
+        for number, rule in enumerate(self.advice):
+            when = f" if {rule.when.text}" if rule.when else ""
+            dag.add_node(number, kind="effect", label=f"{'else ' * bool(number)}advise {rule.text}{when}")
+            if number:
+                dag.add_edge(number - 1, number, kind="causes", negated=False)
         return dag
 
     @cached_property
@@ -147,10 +194,13 @@ class TaskGraph:
         return (*(rule for _, rule in self.forbid_rules + self.prefer_rules), *self.advice)
 
     @cached_property
-    def formulas(self) -> tuple[tuple[int, Expression], ...]:
-        """Those of the forbid and then the prefer rules, each after its rule's place among `rules`."""
-        rules = enumerate(self.forbid_rules + self.prefer_rules)
-        return tuple((place, formula) for place, (_, rule) in rules for formula in rule.formulas)
+    def forbids(self) -> NamedActions:
+        return NamedActions([rule for _, rule in self.forbid_rules], len(self.action_names), 0)
+
+    @cached_property
+    def prefers(self) -> NamedActions:
+        rules = [rule for _, rule in self.prefer_rules]
+        return NamedActions(rules, len(self.action_names), len(self.forbids.formulas))
 
     @cached_property
     def heads(self) -> tuple[str, ...]:

@@ -188,7 +188,7 @@ class _Parser:
         parts = self.shorthand(node, "a rule of advice", ("action", "when"))
         rule = self.rule([parts["action"]], parts, node)
         if len(rule.actions) > 1:
-            raise self.fault(node, f"advice is one action, and '{parts['action'].value}' fits several.")
+            raise self.fault(node, f"advice is one action, and '{rule.text}' fits several.")
         return rule
 
     def rule(self, actions: list[yaml.Node], parts: dict[str, yaml.Node], node: yaml.Node) -> Rule:
@@ -199,6 +199,7 @@ class _Parser:
             self.number(parts["reward"]) if "reward" in parts else 0.0,
             tuple(formula for indices, action in found if not indices and (formula := self.formula(action))),
             self.where(node),
+            ", ".join(map(self.text, actions)),
         )
 
     def name_actions(self, node: yaml.Node) -> None:

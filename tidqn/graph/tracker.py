@@ -47,7 +47,7 @@ class GraphState:
     advising: np.ndarray
     """Which rule of it gives that."""
     computed: np.ndarray
-    """The action that each of `TaskGraph.formulas` gives while its rule applies, or else -1."""
+    """The action that each formula of the forbid and prefer rules gives while its rule applies, or -1."""
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class GraphTracker:
         if not (graph.tasks or graph.definitions or graph.advice):
             nothing = self._done
             none, potential = np.zeros(nothing.shape), np.zeros(self._size)
-            flags, rules = (nothing,) * 4, (nothing, nothing, none, self._no_advice, nothing, self._counts)
+            flags, rules = (nothing,) * 4, (nothing, nothing, none, self._no_advice, nothing, nothing)
             return GraphState(scope.values, *flags, none, potential, nothing, none, *rules)
         with np.errstate(all="ignore"):
             for name in self._order:
@@ -265,10 +265,12 @@ class GraphTracker:
         return advice, self._columns(advising)
 
     def _compute(self, forbidding: np.ndarray, preferring: np.ndarray, scope: Scope) -> np.ndarray:
-        computed = np.zeros((self._size, len(self.graph.formulas)), int)
-        for column, (rule, formula) in enumerate(self.graph.formulas):
-            computed[:, column] = self._action(formula, np.hstack([forbidding, preferring])[:, rule], scope)
-        return computed
+        computed = [
+            self._action(formula, applying[:, place], scope)
+            for named, applying in ((self.graph.forbids, forbidding), (self.graph.prefers, preferring))
+            for place, formula in named.formulas.values()
+        ]
+        return self._columns(computed)
 
     def _action(self, formula: Expression, due: np.ndarray, scope: Scope) -> np.ndarray:
         value, count = formula.numbers(scope).astype(float), len(self.graph.action_names)

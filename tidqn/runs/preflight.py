@@ -34,6 +34,11 @@ def check(config: Config) -> None:
     refuse_lost_parts(config)
     check_workers(config.env, config.settings, in_play=True)
     check_expressions(config, (opening, following))
+    if config.graph.advice and config.origins and not config.origins.keys() & {"advice", "teacher"}:
+        warnings.warn(
+            f"This run leaves out the advice in {config.settings.graph}. To take it, add --advice graph.",
+            stacklevel=1,
+        )
     needed, memory = replay_step_bytes(config, opening) * config.settings.replay_size, total_memory()
     if needed > memory:
         fitting = int(config.settings.replay_size * 0.7 * memory / needed)
@@ -54,8 +59,17 @@ def first_steps(config: Config) -> tuple[Step, Step]:
 
 
 def check_expressions(config: Config, steps: tuple[Step, Step] | None = None) -> None:
-    """Indices must fit the observation, and keys must be in `info`."""
-    steps = steps or first_steps(config)
+    """Indices must fit the observation, and keys must be in `info`. Advice must be an action."""
+    steps, start = steps or first_steps(config), config.env.first_action
+    if config.advice_function:
+        config.advice_function(steps[0])
+    numbered = [one for one in config.graph.advice if one.text.isdigit()]
+    for rule in (numbered + [one for one in config.graph.rules if one.formulas])[:1] if start else ():
+        warnings.warn(
+            f"{rule.where}: a graph counts actions from 0, so its 0 is the action {start} of "
+            f"{config.env.action_space}.",
+            stacklevel=1,
+        )
     keys = {key for step in steps for key in step.info}
     for expression in config.graph.expressions():
         for key in sorted(expression.info_keys - keys):

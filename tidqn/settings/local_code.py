@@ -1,4 +1,4 @@
-"""The user's own Python code: plugin files, and the modules of environments and wrappers.
+"""The user's own Python code: plugin files, and the modules of environments, wrappers and advice.
 
 All of it is loaded here, and only if it is trusted. Code becomes trusted when the user names it, or passes it
 to `tidqn trust`, and never because a stored file names it. The list is kept outside any run.
@@ -8,7 +8,9 @@ import hashlib
 import importlib
 import importlib.machinery
 import importlib.util
+import operator
 import os
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -18,7 +20,7 @@ from typing import Any
 import cloudpickle
 import platformdirs
 
-from tidqn.errors import UserError
+from tidqn.errors import UserError, suggest
 
 _WAY_OUT = "Set XDG_STATE_HOME to a folder that you can write, and try again."
 _unrecorded: set[Path] = set()
@@ -73,9 +75,44 @@ def split_wrapper(wrapper: Any) -> tuple[str, str, dict[str, Any]]:
     return module, name, dict(arguments or {})
 
 
-def code_named(env_id: str, plugins: Iterable[str], wrappers: Iterable[Any] = ()) -> list[str]:
+def split_advice(advice: Any) -> tuple[str, str]:
+    """Module and name. Both are empty for no advice, for a graph's, and for a function from Python."""
+    if advice in (None, "graph") or str(advice).startswith("<"):
+        return "", ""
+    if not (match := re.fullmatch(r"(\w[\w.]*)(?<!\.py):([\w.]+)", str(advice))):
+        raise UserError(
+            f"The advice cannot be {advice!r:.80}. Write my_module:my_policy for a function in my_module.py, "
+            "or graph for the advice in the file that --graph names."
+        )
+    return match[1], match[2]
+
+
+def import_advice(advice: str) -> Any:
+    module, name = split_advice(advice)
+    loaded = import_module(module, "advice")
+    try:
+        function = operator.attrgetter(name)(loaded)
+    except AttributeError:
+        function = None
+    if not callable(function):
+        own = [key for key, value in vars(loaded).items() if callable(value)]
+        raise UserError(f"The advice's module '{module}' has no function '{name}'. {suggest(name, own)}")
+    return function
+
+
+def code_of(settings: Any) -> list[str]:
+    return code_named(settings.env, settings.plugins, settings.wrappers, settings.advice)
+
+
+def code_named(
+    env_id: str, plugins: Iterable[str], wrappers: Iterable[Any] = (), advice: Any = None
+) -> list[str]:
     """The plugin files and the modules, in the form that `trust` takes."""
-    modules = [env_id.rpartition(":")[0], *(split_wrapper(wrapper)[0] for wrapper in wrappers)]
+    modules = [
+        env_id.rpartition(":")[0],
+        *(split_wrapper(wrapper)[0] for wrapper in wrappers),
+        split_advice(advice)[0],
+    ]
     return [name for name in plugins if is_plugin_file(name)] + [*dict.fromkeys(filter(None, modules))]
 
 

@@ -1,5 +1,6 @@
 """Config files, and the named variants that packages ship as such files."""
 
+import itertools
 import re
 import sys
 import unicodedata
@@ -52,7 +53,7 @@ def read_config_file(path: Path) -> dict[str, Any]:
     def beside(name: Any) -> Any:
         return str(path.parent / name) if isinstance(name, str) and (path.parent / name).exists() else name
 
-    for key in values.keys() & {"graph", "init_from", "teacher"}:
+    for key in values.keys() & {"graph", "init_from", "teacher", "demos"}:
         values[key] = beside(values[key])
     if str(values.get("variant")).lower().endswith((".yaml", ".yml")):
         values["variant"] = beside(values["variant"])
@@ -86,7 +87,8 @@ def code_in(values: Mapping[str, Any]) -> list[str]:
 
     plugins = [name for one in given("plugins") + given("optional_plugins") for name in split_names(one)]
     wrappers = [wrapper for one in given("wrappers") for wrapper in as_list(one)]
-    named = (local_code.code_named(str(env or ""), plugins, wrappers) for env in given("env"))
+    pairs = itertools.zip_longest(given("env"), given("advice"))
+    named = (local_code.code_named(str(env or ""), plugins, wrappers, advice) for env, advice in pairs)
     return [*dict.fromkeys(name for names in named for name in names)]
 
 

@@ -1,7 +1,7 @@
 """Everything that defines a run, as it is stored and read back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,9 +23,13 @@ from tidqn.settings.variants import (
     flatten,
 )
 from tidqn.teaching import registry
+from tidqn.teaching.advice import AdviceFunction, name_of
 from tidqn.teaching.hooks import Context, PluginSettings
 from tidqn.teaching.validation import settings_of_plugins, split_sections, validate
 from tidqn.version import __version__
+
+SOURCES = ("advice", "demos")
+"""The settings that give an agent a policy to start from."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Config:
     """The factory of an environment that has no id, or the description of one that exists already."""
     origins: Mapping[str, str] = field(default_factory=dict, compare=False)
     """Where the settings come from, by dotted name. Those that are missing have their defaults."""
+    advice: Any = field(default=None, compare=False)
+    """The function of advice, if Python handed it over."""
 
     @cached_property
     def env(self) -> EnvSpec:
@@ -59,6 +65,22 @@ class Config:
         graph = parse_graph(self.graph_text, source, self.env.action_names, keys, stored=True)
         return link(graph, registry.suppliers(self.plugins, graph), registry.suppliers(registry.installed()))
 
+    @cached_property
+    def advice_function(self) -> AdviceFunction | None:
+        name = self.settings.advice
+        if name is None or name == "graph":
+            return None
+        if name.startswith("<") and (self.advice is None or name_of(self.advice) != name):
+            raise UserError(
+                f"This run's advice was given in Python, as the function {name}. Open the run from there "
+                "with that function, as in tidqn.evaluate(RUN, advice=FUNCTION)."
+            )
+        function = self.advice if name.startswith("<") else local_code.import_advice(name)
+        return AdviceFunction(name, function, self.env)
+
+    def advised(self, advice: str | None) -> "Config":
+        return replace(self, settings=self.settings.model_copy(update={"advice": advice}))
+
     @property
     def context(self) -> Context:
         settings, own = self.settings, (self.graph, tuple(self.plugins), False, self.can_copy)
@@ -69,17 +91,21 @@ class Config:
 
     @property
     def label(self) -> str:
-        """The variant's name, or else one made of the plugins that the user chose."""
+        """The variant's name, or else one made of what the user chose. A baseline has no advice or demos."""
         automatic = registry.for_environment(self.settings.env)
         chosen = sorted(
             name for name, one in self.plugins.items() if name not in automatic and not one.graph_keys
         )
-        return self.settings.variant or "+".join(chosen) or "baseline"
+        variant, sources = self.settings.variant, [key for key in SOURCES if getattr(self.settings, key)]
+        if variant and variant.casefold() == "baseline":
+            return "+".join([variant, *sources])
+        return variant or "+".join(chosen + sources) or "baseline"
 
     @property
     def is_from_python(self) -> bool:
-        """Whether it has a factory or a plugin's class, which no other process can find by name."""
-        return self.source is not None or any(name.startswith("<") for name in self.settings.plugins)
+        """Whether it has a factory, a class or a function, which no other process can find by name."""
+        names = (*self.settings.plugins, self.settings.advice or "")
+        return self.source is not None or any(name.startswith("<") for name in names)
 
     def to_yaml(self) -> str:
         document = {"format": FORMAT, "tidqn": __version__, **self.settings.model_dump(mode="json")}
@@ -106,7 +132,7 @@ def read_stored(path: Path, factory: Any = None) -> Config:
         settings = validate(Settings, core, "")
         if not isinstance(text, str | None):
             raise UserError("Its graph_text must be text.")
-        code = local_code.code_named(settings.env, settings.plugins, settings.wrappers)
+        code = local_code.code_of(settings)
     except UserError as error:
         raise UserError(f"{path} is damaged. {error}") from None
     local_code.require_trust(code, path.parent)

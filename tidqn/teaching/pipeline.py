@@ -86,7 +86,7 @@ class Pipeline:
         )
         self.supervisor: Callable[[Inputs], np.ndarray] | None = None
         """If set, it chooses the head in place of the plugins."""
-        self._training = training
+        self._training, self._advice_function = training, config.advice_function
         self.tracker = GraphTracker(config.graph, size, strict=training and not restored)
         self._stack = FrameStack(config.settings.frame_stack)
         self._before: GraphState | None = None
@@ -101,12 +101,13 @@ class Pipeline:
     def process(self, step: Step, action: np.ndarray) -> Percept:
         """`action` is the one that led to `step`."""
         chain = self.chain
-        # The network and the graph see the observation as it came, whatever a plugin does to it.
+        # The network, the advice and the graph see the observation as it came, whatever a plugin does to it.
         legal, early = self.legal(step), self.config.settings.observe not in ("objects", "facts")
         own = self._observe(step, {}) if early else None
         untouched = (
             replace(step, observation=copy.deepcopy(step.observation)) if self._guards_observation else step
         )
+        advice = self._advice_function(step) if self._advice_function else None
         facts = chain.extract_facts(step)
         state = self.tracker.update(untouched, action, facts)
         terminal = step.terminated | (self.config.settings.death_ends_return and self._deaths(step, state))
@@ -134,7 +135,7 @@ class Pipeline:
         masks, rewards = (chain.call(hook, moment=moment) for hook in ("mask_actions", "shape_reward"))
         mask, shaping = self._mask(legal, masks), self._shape(moment, rewards)
         allowed = legal if self.design.mask_by_product else mask
-        advice = state.advice if self.config.settings.advice else None
+        advice = state.advice if self.config.settings.advice == "graph" else advice
         if advice is not None:
             advice = np.where(mask[np.arange(self.size), advice], advice, -1)
         return Percept(

@@ -28,10 +28,11 @@ from tidqn.settings.variants import (
     variant_named,
 )
 from tidqn.teaching import inference, registry
+from tidqn.teaching.advice import name_of
 from tidqn.teaching.config import Config, check_network, object_extractors, shipped_graphs
 from tidqn.teaching.validation import settings_of_plugins, split_sections, validate
 
-_NO_SETTINGS = ("optional_plugins", "graph_text")
+_NO_SETTINGS = ("optional_plugins", "graph_text", "advice_function")
 
 
 def configure(
@@ -41,6 +42,7 @@ def configure(
 
     `settings` are those of `tidqn settings`; a plugin's go in a dict under its name. Plugins add up.
     `env` may also be a factory or a Gymnasium EnvSpec, `graph` a dict, and each of `plugins` a class.
+    `advice` may be a function from an observation to an action, or to None where it has no advice.
 
         configure(env="MountainCar-v0", graph="car.yaml", plugins=["shaping"], shaping={"prefer": False})
     """
@@ -63,6 +65,8 @@ def from_python(settings: Mapping[str, Any]) -> dict[str, Any]:
         values["plugins"] = [name for one in as_list(values["plugins"]) if (name := registry.offer(one))]
     if "wrappers" in values:
         values["wrappers"] = [_wrapper_name(one) for one in as_list(values["wrappers"])]
+    if callable(values.get("advice")):
+        values |= {"advice": name_of(values["advice"]), "advice_function": values["advice"]}
     if "env" in values and not isinstance(values["env"], EnvSpec):
         values["env"] = factories.as_id_or_factory(values["env"])
     return flatten(values, "settings")
@@ -123,7 +127,8 @@ def resolve_layers(chosen: Sequence[Layer]) -> Config:
     given = merge(layers)[0].keys()
     asked, _, _ = _settle([*preset_layers("fast", None), *layers])
     # What comes from a stored file was vetted as it was read, so the user has named all the rest.
-    local_code.trust_if_possible(local_code.code_named(asked.env, names + optional, asked.wrappers))
+    code = local_code.code_named(asked.env, names + optional, asked.wrappers, asked.advice)
+    local_code.trust_if_possible(code)
 
     registry.discover()
     if source is None and not inference.is_pinned(asked.env, chosen):
@@ -142,6 +147,11 @@ def resolve_layers(chosen: Sequence[Layer]) -> Config:
     if text is None:
         graph, text = _find_graph(graph, list(known.values()))
     parsed = TaskGraph() if text is None else parse_graph(text, str(graph), None, registry.keys_of(known))
+    has_source = bool(parsed.advice or asked.demos or asked.advice not in (None, "graph"))
+    if text is None and has_source and any(layer.values.get("advice") == "graph" for layer in chosen):
+        # A variant that would take a graph's advice teaches without a graph too.
+        idle = [name for name in names if "graph" in known[name].needs]
+        names, optional = [name for name in names if name not in idle], optional + idle
     brought = [name for name in _brought_by(parsed, for_game, optional) if name not in names]
     plugins = registry.in_order(names + brought)
 
@@ -165,13 +175,16 @@ def resolve_layers(chosen: Sequence[Layer]) -> Config:
         text,
         source,
         origins | dict.fromkeys(schedules, "steps"),
+        values.get("advice_function"),
     )
     _check(result)
     obstacles = _obstacles(result, optional)
     if suited := [name for name, obstacle in obstacles.items() if obstacle is None]:
         return resolve_layers([*chosen, Layer("optional_plugins", {"plugins": suited})])
-    for name, obstacle in obstacles.items() if parsed.tasks or not parsed.advice else ():
+    for name, obstacle in obstacles.items() if parsed.tasks or not has_source else ():
         warnings.warn(f"Plugin '{name}' is left out. {obstacle}", stacklevel=1)
+    if result.advice_function and parsed.advice:
+        warnings.warn(f"The advice {settings.advice} takes the place of the advice in {graph}.", stacklevel=1)
     return result
 
 

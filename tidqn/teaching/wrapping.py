@@ -221,6 +221,10 @@ def _configure(spec: EnvSpec, graph: Any, settings: Mapping[str, Any], training:
     # The other learner sees plain rewards, and only Gymnasium's own terminal states.
     fixed = {"env": spec, "clip_rewards": False, "death_ends_return": False, "frame_stack": 1}
     config = resolve(given | fixed | {"observe": "vector"})
+    if config.graph.advice:
+        warnings.warn(
+            "wrap leaves out the graph's advice, which only tidqn's own learner takes.", stacklevel=1
+        )
     if gamma is None and training:
         return replace(config, settings=config.settings.model_copy(update={"gamma": _UnknownGamma("nan")}))
     return config

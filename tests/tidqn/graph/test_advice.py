@@ -1,9 +1,13 @@
+import re
 import warnings
 
+import gymnasium
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
-from tidqn import UserError, configure
+from tidqn import UserError, configure, wrap
+from tidqn.cli.main import app
 from tidqn.envs.interface import Step
 from tidqn.graph.linking import load_graph
 from tidqn.graph.tracker import GraphTracker
@@ -94,3 +98,42 @@ def test_a_mask_outranks_advice_and_the_advice_alone_plays_what_is_allowed():
     assert [one.percept.advice[0] for one in decisions] == [2] * 10 + [-1] * 30
     assert {one.action[0] for one in decisions[:10]} == {2}
     assert {one.action[0] for one in decisions[10:]} == {0, 1}
+
+
+def test_forbid_and_prefer_name_actions_by_expression_beside_plain_ones():
+    text = "tasks: {a: {forbid: [{when: obs > 0, actions: [WAIT, obs]}], prefer: [3 - obs]}}"
+    graph, state = load_graph(text, "g", action_names=ACTIONS), state_of(text, [0, 2, 3])
+    forbidden = graph.forbids.actions(state.forbidding, state.computed)
+    assert [np.flatnonzero(row).tolist() for row in forbidden] == [[], [0, 2], [0, 3]]
+    taken = graph.prefers.naming(np.array([3, 2, 0]), state.preferring, state.computed)
+    assert taken[:, 0].tolist() == [True, False, True]
+    assert graph.forbids.rule_at(0, state.computed[1]).actions == (0, 2)
+
+
+def test_an_actions_name_outranks_a_fact_and_a_pattern_stays_a_pattern():
+    text = "facts: {up: 3}\nadvice: [up]\ntasks: {a: {forbid: ['UP*']}}"
+    assert state_of(text, [0]).advice.tolist() == [1]
+    assert load_graph(text, "g", action_names=ACTIONS).tasks["a"].forbid[0].actions == (1, 2)
+
+
+def test_wrap_masks_the_action_that_an_expression_gives():
+    graph = {"tasks": {"go": {"forbid": [{"when": "steps > 0", "actions": ["action"]}]}}}
+    env = wrap(gymnasium.make("MountainCar-v0"), graph)
+    env.reset(seed=0)
+    assert env.action_masks().all()
+    for action in (2, 0, 1):
+        env.step(action)
+        assert np.flatnonzero(~env.action_masks()).tolist() == [action]
+
+
+def test_check_counts_each_rule_and_draw_shows_it(tmp_path):
+    path = tmp_path / "car.yaml"
+    path.write_text(
+        "advice:\n  - {when: steps < 5, action: 2}\n  - {when: steps < 3, action: 1}\n"
+        "  - {when: steps < 8, action: steps % 2}\n"
+    )
+    said = CliRunner().invoke(app, ["graph", "check", str(path), "--env", "MountainCar-v0", "--steps", "40"])
+    counts = re.findall(r"(line \d|No rule held).* on (\d+) of 40 steps", said.output)
+    assert counts == [("line 2", "20"), ("line 3", "0"), ("line 4", "12"), ("No rule held", "8")]
+    drawn = CliRunner().invoke(app, ["graph", "draw", str(path), "--out", "-"]).output
+    assert "else advise steps % 2 if steps &lt; 8" in drawn
