@@ -56,7 +56,7 @@ def as_line(game: Outcome) -> bytes:
 
 
 def _sources(player: Entrant) -> list[Path]:
-    """The files of its plugins and of the modules that it names, which a user may mend before trying again."""
+    """The files of its plugins and other named code, which a user may mend before trying again."""
     settings = player.config.settings
     modules = [sys.modules.get(name) for name in code_of(settings)]
     modules += map(inspect.getmodule, player.config.plugins.values())
