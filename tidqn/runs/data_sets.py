@@ -50,9 +50,9 @@ def read_episodes(name: str, config: Config) -> list[Episode]:
         data = minari.MinariDataset(folder)
         stated = [one for one in metadata.get("wrappers", ()) if one not in _BYSTANDERS]
     with about(name):
-        _check_wrappers(name, data.env_spec, stated, config)
         _check_space(data.observation_space, config.env.observation_space, "obs")
         _check_space(data.action_space, config.env.action_space, "actions")
+        _check_wrappers(name, data.env_spec, stated, config)
         _check_jpeg(name, data.storage, config)
     episodes, steps = [], 0
     Image.init()
