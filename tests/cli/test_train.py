@@ -1,20 +1,22 @@
 """`tidqn train` as a process: its errors, and what survives its death."""
 
+import contextlib
 import json
 import os
 import pty
 import resource
+import select
 import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from tidqn.runs.folder import Run
 
-TIDQN = [sys.executable, "-m", "tidqn.cli"]
 ENDLESS = [
     "--env",
     "CartPole-v1",
@@ -87,13 +89,6 @@ def saved_step(run):
     return max(Run(run).checkpoints.states(), default=0)
 
 
-def wait_past(step, run, process):
-    deadline = time.monotonic() + 300
-    while saved_step(run) <= step:
-        assert process.poll() is None and time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def assert_whole(run):
     summary = json.loads((run / "summary.json").read_text())
     log = np.genfromtxt(run / "episodes.csv", delimiter=",", names=True)
@@ -104,63 +99,120 @@ def assert_whole(run):
     return summary
 
 
-@pytest.fixture
-def start(tmp_path):
-    processes = []
+# Loads TensorFlow once, and forks for each command. It answers with the child's id, and then its status.
+FORKER = """
+import json, os, runpy, signal, sys
+import tidqn.backend
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for line in sys.stdin:
+    sys.argv, outputs = json.loads(line)
+    if not (child := os.fork()):
+        for stream, path in zip((sys.stdout, sys.stderr), outputs):
+            os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOCTTY), stream.fileno())
+        runpy.run_module("tidqn.cli", run_name="__main__")
+        sys.exit()
+    print(child, flush=True)
+    print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+"""
 
-    def launch(*arguments, **options):
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
-        processes.append(subprocess.Popen([*TIDQN, "train", *map(str, arguments)], cwd=tmp_path, **options))
-        return processes[-1]
+
+class Training:
+    """`tidqn train` in a process of its own."""
+
+    def __init__(self, forker, arguments, out, err):
+        self._answers, self.out, self.err, self.status = forker.stdout, out, err, None
+        order = [["tidqn", "train", *map(str, arguments)], [str(out), str(err)]]
+        forker.stdin.write(json.dumps(order).encode() + b"\n")
+        self.pid = self._answer(300)
+        assert self.pid is not None
+
+    def _answer(self, seconds):
+        return int(self._answers.readline()) if select.select([self._answers], [], [], seconds)[0] else None
+
+    def wait(self, seconds=120):
+        """Its exit status, or None if it still runs."""
+        if self.status is None:
+            self.status = self._answer(seconds)
+        return self.status
+
+    def wait_past(self, step, run):
+        deadline = time.monotonic() + 300
+        while saved_step(run) <= step:
+            assert self.wait(0.05) is None and time.monotonic() < deadline, self.err.read_text()
+
+    def end_by(self, number):
+        os.kill(self.pid, number)
+        return self.wait()
+
+
+@pytest.fixture(scope="module")
+def forker():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    variables = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen([sys.executable, "-c", FORKER], bufsize=0, env=variables, **pipes) as process:
+        yield process
+        process.kill()
+        assert process.communicate(timeout=60)[1] == b"", "TensorFlow must load quietly."
+
+
+@pytest.fixture
+def start(forker, tmp_path):
+    started = []
+
+    def launch(*arguments, out=tmp_path / "out"):
+        started.append(Training(forker, arguments, out, tmp_path / "err"))
+        return started[-1]
 
     yield launch
-    for process in processes:
-        process.kill()
-        process.communicate()
+    for training in started:
+        if training.wait(0) is None:
+            training.end_by(signal.SIGKILL)
+
+
+def shown_on(screen):
+    """All that a terminal shows until it is closed. Left unread, it fills up and stops the program."""
+    shown = b""
+    with contextlib.suppress(OSError), os.fdopen(screen, "rb", buffering=0) as file:
+        while select.select([file], [], [], 120)[0] and (more := file.read(4096)):
+            shown += more
+    return shown
 
 
 def test_a_run_survives_kill_sigterm_and_ctrl_c(start, tmp_path, command):
     run = tmp_path / "run"
-    process = start(*ENDLESS, "--out", run)
-    wait_past(1000, run, process)
+    training = start(*ENDLESS, "--out", run)
+    training.wait_past(1000, run)
     second = command("train", "--resume", run)
     assert (second.returncode, "another command" in second.stderr) == (2, True)
-    process.kill()
-    process.wait()
+    assert training.end_by(signal.SIGKILL) == -signal.SIGKILL
 
-    process = start("--resume", run)
-    wait_past(saved_step(run), run, process)
-    process.terminate()
-    out, err = process.communicate()
-    assert (process.returncode, err) == (128 + signal.SIGTERM, "")
+    training = start("--resume", run)
+    training.wait_past(saved_step(run), run)
+    assert (training.end_by(signal.SIGTERM), training.err.read_text()) == (128 + signal.SIGTERM, "")
+    out = training.out.read_text()
     assert f"Saved at step {assert_whole(run)['steps']:,}" in out
     assert "\x1b" not in out and "/s " in out
 
     screen, terminal = pty.openpty()
-    process = start(
-        "--resume", run, stdout=terminal, env={**os.environ, "TERM": "xterm"}, preexec_fn=hear_ctrl_c
-    )
-    wait_past(saved_step(run), run, process)
-    process.send_signal(signal.SIGINT)
-    assert process.wait() == 128 + signal.SIGINT
-    assert b"\x1b[" in os.read(screen, 100_000)
+    shown = ThreadPoolExecutor(1).submit(shown_on, screen)
+    with os.fdopen(terminal, "wb"):
+        training = start("--resume", run, out=os.ttyname(terminal))
+        training.wait_past(saved_step(run), run)
+        assert training.end_by(signal.SIGINT) == 128 + signal.SIGINT
+    assert b"\x1b[" in shown.result(60)
     settings = Run(run).config.settings  # The last step's updates are still due.
     assert (
         assert_whole(run)["updates"] >= (saved_step(run) - 200 - settings.envs) // settings.update_every - 1
     )
 
 
-def hear_ctrl_c():
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
 def test_a_run_survives_a_disk_that_refuses_writes(start, tmp_path, command):
     run = tmp_path / "run"
-    process = start(*ENDLESS, "--out", run)
-    wait_past(500, run, process)
-    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (50_000, 50_000))
-    _, err = process.communicate()
-    assert process.returncode == 2
+    training = start(*ENDLESS, "--out", run)
+    training.wait_past(500, run)
+    resource.prlimit(training.pid, resource.RLIMIT_FSIZE, (50_000, 50_000))
+    assert training.wait() == 2
+    err = training.err.read_text()
     assert f"goes on from step {saved_step(run):,}" in err and "Traceback" not in err
 
     total = saved_step(run) + 200

@@ -1,8 +1,8 @@
 import json
 import shutil
-import subprocess
-import sys
+import zipfile
 from pathlib import Path
+from unittest import mock
 
 import gymnasium
 import numpy as np
@@ -297,13 +297,12 @@ def test_keras_callbacks_work_and_the_history_is_plain_data(tmp_path, batch):
 def test_a_dueling_model_loads_without_tidqn(tmp_path):
     agent = agent_for(small_model(1, 4), enable_dueling_network=True)
     agent.model.save(tmp_path / "q.keras")
-    program = "import keras; print(*keras.models.load_model('q.keras')(keras.ops.ones((1, 1, 4)))[0].numpy())"
-    done = subprocess.run(
-        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True
-    )
-    assert list(map(float, done.stdout.split())) == pytest.approx(
-        agent.compute_q_values([np.ones(4)]), abs=1e-5
-    )
+    # Keras finds a layer by its module, or among the registered objects.
+    assert "tidqn" not in zipfile.Path(tmp_path / "q.keras", "config.json").read_text()
+    with mock.patch.dict(keras.saving.get_custom_objects(), clear=True):
+        loaded = keras.models.load_model(tmp_path / "q.keras")
+    found = loaded(np.ones((1, 1, 4)))[0].numpy()
+    assert found == pytest.approx(agent.compute_q_values([np.ones(4)]), abs=1e-5)
 
 
 @pytest.mark.parametrize("settings", [{"plugins": "completion,options"}, {"preset": "thesis", "hidden": 8}])
