@@ -8,10 +8,13 @@ import tempfile
 import gymnasium
 import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 from matplotlib.figure import Figure
 
-settings.register_profile("quick", derandomize=True, deadline=None, database=None)
+# No test may fail for the machine's load.
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
 settings.load_profile("quick")
 
 # Keeps the list of trusted code out of the developer's home folder.
@@ -20,8 +23,10 @@ os.environ["XDG_STATE_HOME"] = _STATE.name
 
 
 def pytest_collection_modifyitems(items):
-    """The folders with the longest files go first, so that no core is left idle at the end."""
-    items.sort(key=lambda item: item.path.parent.name not in ("sweeps", "runs", "evaluation", "cli"))
+    """The folders with the longest files go first and the shortest last, so that no core idles at the end."""
+    ranks = dict.fromkeys(("sweeps", "runs", "evaluation", "cli"), -1)
+    ranks |= dict.fromkeys(("files", "graph", "presets", "reports", "teaching"), 1)
+    items.sort(key=lambda item: ranks.get(item.path.parent.name, 0))
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -13,6 +13,8 @@ from playwright.sync_api import expect
 from tidqn.plugins.locator import dataset
 from tidqn.plugins.locator.labels import LABELS
 
+expect.set_options(timeout=30_000)
+
 
 class Tab:
     def __init__(self, context, url):
@@ -29,19 +31,17 @@ class Tab:
         self.page.get_by_role("button", name=text).click()
 
     def says(self, part, text):
-        expect(self.page.locator(f"#{part}")).to_contain_text(text, timeout=30_000)
+        expect(self.page.locator(f"#{part}")).to_contain_text(text)
 
     def is_at(self, number):
         self.says("place", f"Frame {number} of")
 
     def is_saved(self, *marked):
-        expect(self.page.locator("#labels [aria-pressed=true] kbd")).to_have_text(
-            list(marked), timeout=30_000
-        )
+        expect(self.page.locator("#labels [aria-pressed=true] kbd")).to_have_text(list(marked))
         self.says("status", "Checked and saved.")
 
     def is_settled(self):
-        expect(self.page.locator("#status")).not_to_contain_text(re.compile("Saving|wait"), timeout=30_000)
+        expect(self.page.locator("#status")).not_to_contain_text(re.compile("Saving|wait"))
 
     def wait(self, seconds):
         self.page.clock.run_for(seconds * 1000)
@@ -223,7 +223,9 @@ def test_requests_that_are_lost_or_come_twice_leave_the_file_as_the_page_shows(t
         route.abort() if rng.random() < 0.4 else route.continue_()
 
     def settle():
+        deadline = time.monotonic() + 120
         while "wait" in (status := tab.page.inner_text("#status")) or "Saving" in status:
+            assert time.monotonic() < deadline, status
             tab.wait(1)
 
     tab.intercept(unreliable)

@@ -10,8 +10,9 @@ import gymnasium
 gymnasium.register("Pole-v0", "gymnasium.envs.classic_control:CartPoleEnv", max_episode_steps=30)
 """
 # Stands for a user's own plugin. Files in the folder of signals make a job fail, die or stand still.
+# A job that stands still makes a file, which gets a byte for each signal that its process receives.
 PLUGIN = """
-import json, os, pathlib, time
+import json, os, pathlib, signal, time
 import tidqn
 
 SIGNALS = pathlib.Path({signals!r})
@@ -40,7 +41,8 @@ class Puppet(tidqn.Plugin):
             self.due = False
             time.sleep(0.6)  # A checkpoint follows.
         elif training.steps > 100 and hold.exists():
-            (SIGNALS / f"held-{{self.job}}").touch()
+            held = os.open(SIGNALS / f"held-{{self.job}}", os.O_CREAT | os.O_WRONLY | os.O_NONBLOCK)
+            signal.set_wakeup_fd(held)
             while hold.exists():
                 time.sleep(0.05)
 """
@@ -76,13 +78,13 @@ class Lab:
 
     def sweep(self, *arguments, **options):
         process = self.start(*arguments, **options)
-        said = process.communicate(timeout=600)[0]
+        said = process.communicate(timeout=300)[0]
         return process.returncode, said
 
-    def wait_for(self, condition):
-        deadline = time.monotonic() + 600
+    def wait_for(self, condition, *, while_sweeping=True):
+        deadline = time.monotonic() + 300
         while not condition():
-            assert self.started[-1].poll() is None, self.started[-1].stdout.read()
+            assert not while_sweeping or self.started[-1].poll() is None, self.started[-1].stdout.read()
             assert time.monotonic() < deadline
             time.sleep(0.1)
 
@@ -100,5 +102,5 @@ def lab(tmp_path):
     for hold in lab.signals.glob("hold-*"):
         hold.unlink()
     for process in lab.started:
-        process.kill()
-        process.communicate()
+        with process:
+            process.kill()

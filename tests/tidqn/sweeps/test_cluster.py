@@ -26,6 +26,7 @@ class Cluster:
     def __init__(self, folder):
         self.folder, self.nodes, self.address = folder, {}, None
         own = {"RAY_TMPDIR": str(folder), "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
+        own["RAY_worker_niceness"] = "0"  # Its jobs would otherwise starve beside the other tests.
         self.variables = {name: value for name, value in os.environ.items() if name[:4] != "RAY_"} | own
 
     def add(self, name):
@@ -51,7 +52,9 @@ class Cluster:
             for process in processes:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     act(process)
-        self.nodes.pop(name).communicate()
+        # A process that has only just begun may hold the pipe, so it is not read to its end.
+        with self.nodes.pop(name) as node:
+            node.wait(60)
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +98,7 @@ def test_a_node_killed_mid_job_loses_nothing_and_counts_nothing_twice(cluster, l
     cluster.kill("second")
     for hold in holds:
         hold.unlink()
-    said = sweep.communicate(timeout=600)[0]
+    said = sweep.communicate(timeout=300)[0]
     assert (sweep.returncode, said.count("Trying again from step")) == (0, 1), said
 
     *first_tries, retry = lab.starts()

@@ -70,12 +70,13 @@ def test_a_killed_sweep_leaves_no_worker_and_goes_on_where_it_was(lab, sweep):
     arguments = ["--variants", "baseline", "--seeds", "7"]
     (hold := lab.signals / "hold-baseline-7").touch()
     first = lab.start(*arguments)
-    lab.wait_for((lab.signals / "held-baseline-7").exists)
+    lab.wait_for((held := lab.signals / "held-baseline-7").exists)
     status, said = sweep(*arguments)
     assert (status, "in use by another command" in said) == (2, True)
     workers = psutil.Process(first.pid).children(recursive=True)
     first.kill()
-    first.wait()
+    # Let go before its worker has noticed, the job could reach its end.
+    lab.wait_for(held.read_bytes, while_sweeping=False)
     hold.unlink()
     assert workers and not psutil.wait_procs(workers, 120)[1]
 
