@@ -10,7 +10,7 @@ import networkx as nx
 import numpy as np
 from tabulate import tabulate
 
-from tidqn.explain.checking import action_table, out_of_turn
+from tidqn.explain.checking import out_of_turn
 from tidqn.explain.farming import farmable, find_farms
 from tidqn.explain.recording import Trace
 from tidqn.graph.layout import label_of, printable
@@ -217,10 +217,10 @@ class _Auditor:
 
     def forbidden_actions(self) -> None:
         graph, action = self.graph, self.trace.action
-        table = action_table(graph.forbid_rules, len(graph.action_names))
+        rules = self.state.forbidding, self.state.computed
         # Rules that leave no action at all cannot be kept.
-        fair = self.acting & ~(self.state.forbidding @ table).all(axis=1)
-        against = table.T[action] & self.state.forbidding & fair[:, None]
+        fair = self.acting & ~graph.forbids.actions(*rules).all(axis=1)
+        against = graph.forbids.naming(action, *rules) & fair[:, None]
         owners = np.array([task.name for task, _ in graph.forbid_rules], object)
         for name in dict.fromkeys(owners):
             for start, stop in runs_of(against[:, owners == name].any(axis=1), self.trace.first):

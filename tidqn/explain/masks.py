@@ -35,8 +35,8 @@ class _Heard:
     legal: np.ndarray
     by_plugin: dict[str, np.ndarray]
     head: int
-    applying: list[int]
-    """Indices into the forbid rules and then the prefer rules."""
+    applying: dict[int, tuple[Task, Rule]]
+    """By index into the forbid rules and then the prefer rules, with the actions that each named."""
     causes: Causes
 
 
@@ -45,19 +45,25 @@ class MaskLog:
         """`from_graph` names the plugins that work from the graph."""
         self._rules = graph.forbid_rules + graph.prefer_rules
         self._forbids = len(graph.forbid_rules)
-        self._from_graph = from_graph
+        self._graph, self._from_graph = graph, from_graph
         self._heard: list[_Heard] = []
         self._examples: dict[tuple[int, int], Moment] = {}
         """For a head and a rule, a moment at which they met."""
 
     def add(self, percept: Percept, causes: Causes) -> None:
         moment = percept.moment
-        applying = np.flatnonzero(np.append(moment.graph.forbidding[0], moment.graph.preferring[0])).tolist()
+        places = np.flatnonzero(np.append(moment.graph.forbidding[0], moment.graph.preferring[0])).tolist()
+        applying = {index: self._rule_at(index, moment.graph.computed[0]) for index in places}
         by_plugin = {plugin: np.array(mask, bool)[0] for plugin, mask in percept.masks.items()}
         allowed, legal, head = percept.mask[0].copy(), percept.legal[0].copy(), int(moment.head[0])
         self._heard.append(_Heard(allowed, legal, by_plugin, head, applying, causes))
         for rule in applying:
             self._examples.setdefault((head, rule), moment)
+
+    def _rule_at(self, index: int, computed: np.ndarray) -> tuple[Task, Rule]:
+        if index < self._forbids:
+            return self._rules[index][0], self._graph.forbids.rule_at(index, computed)
+        return self._rules[index][0], self._graph.prefers.rule_at(index - self._forbids, computed)
 
     def finish(self, chain: PluginChain) -> list[tuple[Ban, ...]]:
         """Each moment's bans. It asks the plugins again, so the games must be over."""
@@ -86,24 +92,24 @@ class MaskLog:
             obeyed = not (heard.allowed & ~heard.legal).any()
             yield Ban("masked" if obeyed else "ignored", _actions(~heard.legal), "the environment", True)
         for plugin, mask in heard.by_plugin.items():
-            rules = [rule for rule in heard.applying if (plugin, heard.head, rule) in heeded]
+            rules = {n: rule for n, rule in heard.applying.items() if (plugin, heard.head, n) in heeded}
             obeyed = not (heard.allowed & ~mask).any()
             for ban in self._reasons(plugin, _actions(~mask), rules, heard.causes):
                 yield ban if obeyed else replace(ban, effect="ignored")
 
     def _reasons(
-        self, plugin: str, taken: tuple[int, ...], rules: list[int], causes: Causes
+        self, plugin: str, taken: tuple[int, ...], rules: Mapping[int, tuple[Task, Rule]], causes: Causes
     ) -> Iterator[Ban]:
         rest = set(taken)
         for cause, named in causes.get(plugin, {}).items():
             if actions := tuple(int(action) for action in named if action in rest):
                 rest -= set(actions)
                 yield Ban("masked", actions, str(cause))
-        for task, rule in (self._rules[index] for index in rules if index < self._forbids):
+        for task, rule in (rules[index] for index in rules if index < self._forbids):
             if actions := tuple(action for action in rule.actions if action in taken):
                 rest -= set(actions)
                 yield replace(forbidden_by(task, rule), effect="masked", actions=actions)
-        preferring = [self._rules[index] for index in rules if index >= self._forbids]
+        preferring = [rules[index] for index in rules if index >= self._forbids]
         preferred = {action for _, rule in preferring for action in rule.actions}
         if preferring and (others := rest - preferred):
             rest -= others

@@ -155,10 +155,11 @@ def _facts(recording: Recording) -> dict[str, np.ndarray]:
 
 def _bans(recording: Recording) -> Iterator[tuple[Ban, ...]]:
     """At each moment, the run's masks, and then what the audited graph's rules forbid beyond them."""
-    rules = [forbidden_by(*pair) for pair in recording.trace.graph.forbid_rules]
-    for bans, applying in zip(recording.bans, recording.trace.state.forbidding, strict=True):
+    graph, state = recording.trace.graph, recording.trace.state
+    for bans, applying, computed in zip(recording.bans, state.forbidding, state.computed, strict=True):
         told = {(ban.rule, action) for ban in bans for action in ban.actions}
-        for ban in compress(rules, applying):
+        for place, (task, _) in compress(enumerate(graph.forbid_rules), applying):
+            ban = forbidden_by(task, graph.forbids.rule_at(place, computed))
             if actions := tuple(action for action in ban.actions if (ban.rule, action) not in told):
                 bans += (replace(ban, actions=actions),)
         yield bans

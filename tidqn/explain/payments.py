@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tidqn.explain.checking import action_table
 from tidqn.explain.recording import Recording, Trace
 
 
@@ -24,7 +23,7 @@ def offers(trace: Trace) -> dict[str, list[Payer]]:
     """What the graph's nodes would pay under reward shaping, by kind."""
     graph, state, going_on = trace.graph, trace.state, ~trace.first[:, None]
     after = trace.gamma * np.where(trace.terminal[:, None], 0.0, trace.progress)
-    taken = action_table(graph.prefer_rules, len(graph.action_names)).T[trace.action] & state.preferring
+    taken = graph.prefers.naming(trace.action, state.preferring, state.computed)
     bonuses = np.zeros((len(graph.prefer_rules), len(graph.tasks)))
     for row, (task, rule) in enumerate(graph.prefer_rules):
         bonuses[row, list(graph.tasks).index(task.name)] = rule.reward
