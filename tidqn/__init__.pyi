@@ -10,8 +10,8 @@ from .reports.evaluating import evaluate as evaluate
 from .reports.merging import report as report
 from .reports.pages import write_page as write_page
 from .reports.results import Results as Results, Variant as Variant
+from .rules.exporting import export as export
 from .runs.distilling import distil as distil
-from .runs.exporting import export as export
 from .runs.launch import resume as resume, train as train
 from .runs.player import load_player as load_player
 from .sweeps.sweeper import sweep as sweep

@@ -1,4 +1,4 @@
-"""`tidqn.export`: a run's network as a file for other programs, and a description of how to play it."""
+"""A run's network as a file for other programs, and a description of how to play it."""
 
 import contextlib
 import importlib.util
@@ -29,27 +29,12 @@ FORMAT = 2
 """The version of the description. In format 1, the reader had to apply every wrapper and its statistics."""
 
 
-def export(
-    run: str | Path,
-    out: str | Path,
-    *,
-    checkpoint: str = "last",
-    env: Any = None,
-    plugins: Iterable[Any] = (),
-) -> Path:
-    """Write the network to `out`, which ends in `.keras` or `.onnx`. Returns the path of its description.
-
-    It warns if the run needs plugins or wrappers to play. `env` and `plugins` are the factory and classes
-    that it had.
-    """
-    path = Path(out)
+def export_network(stored: Run, path: Path, checkpoint: str) -> Path:
+    """`path` ends in `.keras` or `.onnx`. Returns the path of the description."""
     form, beside = path.suffix.lower(), path.with_name(f"{path.name}.json")
-    if form not in (".keras", ".onnx"):
-        raise UserError(f"--out must end in .keras or .onnx, not '{path.name}'.")
     if form == ".onnx" and not all(map(importlib.util.find_spec, ("tf2onnx", "onnxruntime"))):
         raise UserError("ONNX needs an extra. In your clone of tidqn, run: pip install '.[onnx]'")
     with new_output(path, beside.name) as draft:
-        stored = Run.open(run, env, plugins)
         description = _write(stored, stored.checkpoints.read(checkpoint, PLAYING_STATE), draft, form)
         text = json.dumps(description, indent=1, default=lambda value: value.tolist()) + "\n"
         write_file(draft.with_name(beside.name), text.encode())
@@ -58,13 +43,13 @@ def export(
         warnings.warn(
             f"{path} holds the network alone. To play as it was trained, the run also needs plugins: "
             f"{reasons}. `tidqn distil` makes a student that needs none.",
-            stacklevel=2,
+            stacklevel=3,
         )
     if needs := description["needs_wrappers"]:
         frozen = f", with the statistics in {beside} frozen" * ("NormalizeObservation" in needs)
         warnings.warn(
             f"A network cannot stand in for the wrappers {', '.join(needs)}. Play {path} under them{frozen}.",
-            stacklevel=2,
+            stacklevel=3,
         )
     return beside
 
