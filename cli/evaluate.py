@@ -11,7 +11,17 @@ from tidqn.errors import UserError
 
 def evaluate(
     context: Context,
-    runs: Annotated[list[str], Argument(metavar="RUN...", help="Runs' folders, or shipped agents' names.")],
+    runs: Annotated[
+        list[str],
+        Argument(
+            metavar="RUN...",
+            help="Runs' folders, shipped agents' names, or advice: FILE.yaml or MODULE:FUNCTION.",
+        ),
+    ],
+    env: Annotated[str | None, Option(metavar="ID", help="Where advice plays, if no run is named.")] = None,
+    plugins: Annotated[
+        list[str] | None, Option(metavar="a,b", help="Plugins whose facts the advice reads.")
+    ] = None,
     test_seeds: flags.TestSeeds = None,
     episodes: flags.Episodes = None,
     out: Annotated[
@@ -35,7 +45,7 @@ def evaluate(
         ),
     ] = None,
     without: Annotated[
-        list[str] | None, Option(metavar="PLUGIN", help="Play without it: masking shows the network alone.")
+        list[str] | None, Option(metavar="PLUGIN|advice", help="Play without it, as without masking.")
     ] = None,
     no_controls: flags.NoControls = False,
 ) -> None:

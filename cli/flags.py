@@ -51,7 +51,7 @@ Goal = Annotated[
     float | None, Option(metavar="SCORE", help="Report the steps until a test during training scores this.")
 ]
 NoControls = Annotated[
-    bool, Option("--no-controls", help="Skip the games of a masked run's rules alone and network alone.")
+    bool, Option("--no-controls", help="Skip the games of a run's rules, advice and network alone.")
 ]
 
 

@@ -34,6 +34,8 @@ def sweep(
     steps: flags.Steps = None,
     env: flags.Env = None,
     graph: flags.Graph = None,
+    advice: flags.Advice = None,
+    demos: flags.Demos = None,
     preset: flags.Preset = None,
     config: Annotated[
         Path | None, Option(metavar="FILE", help="Settings for every run, and these flags under `sweep:`.")
@@ -77,7 +79,9 @@ def sweep(
 
     given = flags.given(context, "assignments", "grid", "no_controls")
     settings = flags.parse_assignments(assignments)
-    settings |= {key: given.pop(key) for key in ("env", "graph", "preset", "steps") if key in given}
+    settings |= {
+        key: given.pop(key) for key in ("env", "graph", "advice", "demos", "preset", "steps") if key in given
+    }
     axes, controls = _parse_grid(grid) if grid else None, False if no_controls else None
     try:
         sweeper.sweep(settings=settings, grid=axes, controls=controls, **given)

@@ -3,9 +3,9 @@
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -24,11 +24,14 @@ from tidqn.runs.testing import COLUMNS as TEST_COLUMNS
 from tidqn.runs.transfer import steps_behind
 from tidqn.settings.stored import ADDED_SETTINGS
 from tidqn.teaching.config import Config
-from tidqn.teaching.leaving_out import is_masked, without
+from tidqn.teaching.leaving_out import is_masked, parts_to_leave_out, without
 from tidqn.teaching.observations import parts_of
 from tidqn.teaching.pipeline import Pipeline
 
 CURVE_POINTS = 50
+
+Plays = Literal["network", "chance", "advice"]
+"""What chooses a player's actions."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,7 @@ class Entrant:
     """A copy of what it takes to play, so that every game meets the same weights while training goes on."""
     game_steps: float
     """A guess at the length of a game."""
-    at_random: bool = False
-    """Whether chance takes the place of its network."""
+    plays: Plays = "network"
 
 
 def enter(
@@ -50,10 +52,12 @@ def enter(
     env: Any = None,
     plugins: Iterable[Any] = (),
     left_out: Collection[str] = (),
+    advice: Any = None,
 ) -> Entrant:
-    """It plays without those plugins of `left_out` that it has."""
+    """It plays without those parts in `left_out` that it has."""
     run = Run.open(name, env, plugins)
-    dropped = [plugin for plugin in run.config.plugins if plugin.casefold() in left_out]
+    run.config = replace(run.config, advice=advice)
+    dropped = [part for part in parts_to_leave_out(run.config) if part.casefold() in left_out]
     config = without(run.config, dropped) if dropped else run.config
     state, is_best = run.checkpoints.read(checkpoint, PLAYING_STATE), checkpoint.lower() == "best"
     # Runs that are picked or stopped by their tests had one budget, though their weights have other ages.
@@ -61,7 +65,7 @@ def enter(
     if config.settings.stop_at_score is not None and run.finished:
         budget = config.settings.steps
     Pipeline(config, 1, training=False, restored=True).chain.set_state(state["plugins"])
-    Run(snapshot).write_for_play(config, state)
+    write_snapshot(snapshot, config, state)
 
     rows = run.checkpoints.read_newest(["tests"])["tests"] if config.settings.eval_every else []
     log, tests = _training_log(run, budget), np.reshape(rows, (-1, len(TEST_COLUMNS)))
@@ -69,19 +73,16 @@ def enter(
     settings = settings_of(run.config) | ({"checkpoint": "best"} if is_best else {})
     if dropped:
         label, settings = f"{label} without {'+'.join(dropped)}", settings | {"without": dropped}
-    own_limit = None if config.env.time_limit == DEFAULT_TIME_LIMIT else config.env.time_limit
-    record = RunRecord(
-        variant=label,
-        label=label,
-        train_seed=config.settings.seed,
-        source=str(name),
-        steps=budget,
-        settings=settings,
-        curves=_curves(log, budget)
-        | _curves({"total_steps": tests[:, 0], "test.score": tests[:, 1]}, budget),
-        tests=tests[:, :2].tolist(),
-        masked=is_masked(config),
-        horizon=config.settings.max_episode_steps or own_limit,
+    scores, curves = log.get("score", np.zeros(0)), {"total_steps": tests[:, 0], "test.score": tests[:, 1]}
+    record = record_of(config, label, str(name), budget).model_copy(
+        update={
+            "settings": settings,
+            "curves": _curves(log, budget) | _curves(curves, budget),
+            "tests": [(int(step), score) for step, score in tests[:, :2].tolist()],
+            "training": (len(scores), float(scores.sum()))
+            if config.settings.advice and len(scores)
+            else None,
+        }
     )
     behind = steps_behind(config, run)
     identity = [record.label, record.train_seed, config.settings.env, record.identity]
@@ -91,6 +92,24 @@ def enter(
     record = record.model_copy(update={"digest": digest.hexdigest()[:16], "base_steps": behind})
     lengths = log.get("steps", np.zeros(0))[-20:]
     return Entrant(record, config, snapshot, float(lengths.mean()) if len(lengths) else 500.0)
+
+
+def write_snapshot(folder: Path, config: Config, state: Mapping[str, Any]) -> None:
+    Run(folder).write_for_play(config, state if config.settings.advice else {**state, "follows": False})
+
+
+def record_of(config: Config, label: str, source: str, steps: int) -> RunRecord:
+    own_limit = None if config.env.time_limit == DEFAULT_TIME_LIMIT else config.env.time_limit
+    return RunRecord(
+        variant=label,
+        label=label,
+        train_seed=config.settings.seed,
+        source=source,
+        steps=steps,
+        settings=settings_of(config),
+        masked=is_masked(config),
+        horizon=config.settings.max_episode_steps or own_limit,
+    )
 
 
 def settings_of(config: Config) -> dict[str, Any]:

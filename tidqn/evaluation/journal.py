@@ -26,7 +26,7 @@ class Journal:
 
     def __init__(self, parent: Path, player: Entrant, conditions: Conditions) -> None:
         run = Run(player.snapshot)
-        digest = hashlib.sha256(repr((FORMAT, __version__, player.at_random, conditions)).encode())
+        digest = hashlib.sha256(repr((FORMAT, __version__, player.plays, conditions)).encode())
         for path in (run.config_file, *_sources(player)):
             digest.update(path.read_bytes())
         with zipfile.ZipFile(run.checkpoints.states()[0]) as state:

@@ -34,30 +34,29 @@ def play_and_record(
 ) -> list[Played]:
     """Play the games that `unfinished` lacks into it, and then store each run's actions in `folder`."""
     games = list(itertools.product(sorted(test_seeds), range(episodes)))
-    few = control_games(games)
-    players: dict[Share, Entrant] = {}
+    players: dict[Path, tuple[Share, Entrant]] = {}
 
-    def enlist(one: Entrant, is_control: bool) -> Share:
-        journal, keys = Journal(unfinished, one, conditions), few if is_control else games
-        share = Share(one.snapshot, one.at_random, one.config.source, conditions, keys, journal, is_control)
-        players[share] = one
-        return share
+    def enlist(one: Entrant, keys: Sequence[tuple[int, int]], is_control: bool) -> Share:
+        """Players with one journal play once. The first has the most games, as runs precede controls."""
+        journal, given = Journal(unfinished, one, conditions), (one.config.source, one.config.advice)
+        share = Share(one.snapshot, one.plays, *given, conditions, keys, journal, is_control)
+        return replace(players.setdefault(journal.folder, (share, one))[0], games=keys)
 
-    shares = [enlist(entrant, False) for entrant in entrants]
+    shares = [enlist(entrant, games, False) for entrant in entrants]
     parts: list[dict[str, Share | Control]] = [{} for _ in entrants]
     for own, entrant in zip(parts, entrants if controls else (), strict=False):
         for name, make in controls_of(entrant).items():
             try:
-                own[name] = enlist(make(), True)
+                own[name] = enlist(make(), control_games(name, games), True)
             except UserError as error:
                 own[name] = Control(fault=describe_fault(error))
     display.say(
         f"Playing {len(entrants)} x {len(test_seeds)} x {episodes} games (runs x test seeds x episodes) "
         f"of {conditions}."
     )
-    if masked := sum(map(bool, parts)):
-        display.say(f"Playing {masked} x 2 x {len(few)} games of controls (runs x controls x episodes).")
-    faults = _play_the_rest(players, workers, display)
+    if more := sum(len(share.games) for share, _ in players.values() if share.may_fail):
+        display.say(f"Playing {more:,} games of controls.")
+    faults = _play_the_rest(dict(players.values()), workers, display)
 
     def control(part: Share | Control) -> Control:
         if isinstance(part, Control):

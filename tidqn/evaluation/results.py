@@ -16,7 +16,7 @@ from tidqn.errors import UserError, suggest
 from tidqn.evaluation.protocol import Protocol
 
 BASELINE = "baseline"
-RULES_ALONE, NETWORK_ALONE = "rules alone", "network alone"
+RULES_ALONE, ADVICE_ALONE, NETWORK_ALONE = CONTROLS = "rules alone", "advice alone", "network alone"
 KEY_COLUMNS = ("variant", "train_seed", "test_seed", "episode")
 RESERVED_COLUMNS = (*KEY_COLUMNS, "truncated", "fingerprint")
 
@@ -82,7 +82,9 @@ class RunRecord(Stored):
     tests: list[tuple[int, float]] = Field(default_factory=list, exclude_if=operator.not_)
     """The steps and the mean score of each test during training."""
     controls: dict[str, Control] = Field(default_factory=dict, exclude_if=operator.not_)
-    """By `RULES_ALONE` and `NETWORK_ALONE`, for a run that masks by its graph."""
+    """By their names in `CONTROLS`, for a run that masks by its graph or has advice."""
+    training: tuple[int, float] | None = Field(default=None, exclude_if=operator.not_)
+    """For a run with advice, the number of whole training episodes and their total score."""
 
     masked: bool | None = None
     """Whether it played under a plugin's action masks. None if that was not recorded."""
@@ -204,8 +206,8 @@ def without_machine_paths(runs: Sequence[RunRecord]) -> list[RunRecord]:
     shortened = []
     for run in runs:
         short = {key: PurePath(path).relative_to(root).as_posix() for key, path in places(run).items()}
-        if PurePath(run.settings.get("graph") or "").is_absolute():
-            short["graph"] = PurePath(run.settings["graph"]).name
+        files = {key: PurePath(run.settings.get(key) or "") for key in ("graph", "demos")}
+        short |= {key: path.name for key, path in files.items() if path.is_absolute()}
         source = short.pop("source", run.source)
         shortened.append(run.model_copy(update={"source": source, "settings": run.settings | short}))
     return shortened

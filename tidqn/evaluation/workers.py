@@ -139,10 +139,10 @@ class _Counter:
 
 
 def _classes(entrant: Entrant) -> list[Any]:
-    """The plugins that Python handed over. They and the factory are made ready to reach a worker."""
+    """The plugins that Python handed over. They and its functions are made ready to reach a worker."""
     config = entrant.config
     classes = [config.plugins[registry.plugin_name(n)] for n in config.settings.plugins if n.startswith("<")]
-    for given in (config.source, *classes):
+    for given in (config.source, config.advice, *classes):
         module = sys.modules.get(getattr(given, "__module__", None) or "")
         if module is not None and not _is_on_the_path(module):
             cloudpickle.register_pickle_by_value(module)

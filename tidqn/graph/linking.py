@@ -1,5 +1,6 @@
 """Ties a graph to the facts that a run has: refuses cycles and unknown names, and drops what is off."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -35,8 +36,8 @@ def link(graph: TaskGraph, supplied: Collection[str], off: Mapping[str, str] | N
     for expression in graph.expressions():
         unread = expression.names - available
         if expression in formulas and unread - missing.keys():
-            if not graph.action_names:  # It may yet be the name of an action.
-                continue
+            if not graph.action_names and re.fullmatch(r"[\w .\[\]-]+", expression.text):
+                continue  # It may yet be the name of an action.
             if expression.text in unread:
                 near = suggest(expression.text, [*graph.action_names, *definitions])
                 raise UserError(f"{expression.where}: unknown action '{expression.text}'. {near}")

@@ -27,8 +27,6 @@ MAX_EXPRESSION_TEXT = 200_000
 _SECTIONS = ("facts", "conditions", "tasks", "constraints", "advice")
 _TASK_KEYS = ("needs", "done", "once", "times", "reward", "progress", "forbid", "prefer", "effects")
 _HEAD_KEYS = ("priority", "head")
-_NO_FORMULA = re.compile(r"[-\d_.*?]+|[\w ]*[*?]|[*?].*|(?!not )\w+ \w+|.*\[!.*", re.IGNORECASE)
-"""Numbers, patterns and names of two words. Python would read the action `2_0` as twenty."""
 _NEGATION = re.compile(r"not\s+(.+)", re.IGNORECASE)
 
 Node = yaml.Node | None
@@ -221,13 +219,16 @@ class _Parser:
     def formula(self, node: yaml.Node) -> Expression | None:
         """For text that names no action. While the actions are unknown, any text may be the name of one."""
         text, names = self.text(node), self.action_names
+        try:
+            # Python would read the action `2_0` as twenty.
+            if names != () and not re.fullmatch(r"[-\d_.]+", text):
+                return self.expression(node)
+        except UserError:
+            if names is not None and not re.fullmatch(r"[\w *?]+", text):
+                raise
         if names is None:
-            with suppress(UserError):
-                return None if _NO_FORMULA.fullmatch(text) else self.expression(node)
             return None
-        if not names or _NO_FORMULA.fullmatch(text):
-            raise self.fault(node, f"unknown action '{text}'. {suggest(text, names)}")
-        return self.expression(node)
+        raise self.fault(node, f"unknown action '{text}'. {suggest(text, names)}")
 
     def named(self, node: Node, section: str) -> Iterator[tuple[str, yaml.Node, yaml.Node]]:
         for key, value in self.pairs(node, f"'{section}'"):

@@ -1,4 +1,4 @@
-"""What the controls say: how much of a variant's score its rules earn, and how much its network."""
+"""What the controls say: how much of a variant's score its rules or advice earn, and how much its network."""
 
 import math
 from collections import defaultdict
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tidqn.evaluation.results import NETWORK_ALONE, RULES_ALONE, Games, columns_of
+from tidqn.evaluation.results import ADVICE_ALONE, CONTROLS, NETWORK_ALONE, RULES_ALONE, Games, columns_of
 from tidqn.reports.comparisons import HELPED, Comparison
 from tidqn.reports.formats import counted, decimals_for, number
 from tidqn.reports.results import Results, Variant
@@ -17,12 +17,18 @@ from tidqn.teaching.report_parts import Cell, Table
 FEWEST_EPISODES = 20
 """For an interval. Fewer can easily miss a failure that comes once in seven."""
 
-_MEANING = (
-    "Rules alone is random play among the allowed actions: what the graph's author earned with no learning. "
-    "Network alone is the trained network without the graph's masks. The environment's own mask, if it has "
-    "one, stays on in both. Low and high bound a 95% interval over the episodes and, if there are several, "
-    "the runs."
+_MEANINGS = {
+    RULES_ALONE: "Rules alone is random play among the allowed actions: what the graph's author earned "
+    "with no learning.",
+    ADVICE_ALONE: "Advice alone follows the advice under the masks, and plays at random where there is none.",
+    NETWORK_ALONE: "Network alone is the trained network without the graph's masks, and with no advice.",
+}
+_METHOD = (
+    "The environment's own mask, if it has one, stays on. Low and high bound a 95% interval over the "
+    "episodes and, if there are several, the runs."
 )
+_NO_NETWORK = (RULES_ALONE, ADVICE_ALONE)
+"""Every run gives the same episodes under these."""
 
 
 class Mean(NamedTuple):
@@ -35,7 +41,7 @@ class Mean(NamedTuple):
 
     def row(self, variant: str, part: str) -> list[Cell]:
         ends = self.value - self.margin, self.value + self.margin
-        return [variant, part, self.value, *ends, "" if part == RULES_ALONE else self.runs, self.episodes]
+        return [variant, part, self.value, *ends, "" if part in _NO_NETWORK else self.runs, self.episodes]
 
     def words(self, decimals: int) -> str:
         ends = (self.value - self.margin, self.value + self.margin)
@@ -65,7 +71,8 @@ class Controls:
         baselines = {one.baseline for one in comparisons if one.variant in shown} - shown
         rows += [_whole(named[name]).row(name, "whole agent") for name in sorted(baselines)]
         header = ["Variant", "What plays", "Mean score", "Low", "High", "Runs", "Distinct episodes"]
-        title, note = "Controls: the rules or the network?", " ".join(filter(None, [*notes, _MEANING]))
+        notes += [text for name, text in _MEANINGS.items() if any(row[1] == name for row in rows)]
+        title, note = "Controls: the rules or the network?", " ".join(filter(None, [*notes, _METHOD]))
         self.table = Table("controls", title, header, rows, note) if rows else None
 
     @property
@@ -91,12 +98,11 @@ def _whole(variant: Variant) -> Mean:
 
 def _alone(variant: Variant) -> dict[str, Mean]:
     found = {}
-    for name in (RULES_ALONE, NETWORK_ALONE):
+    for name in CONTROLS:
         tables = [columns_of(run.controls[name].games) for run in variant.runs if name in run.controls]
         if tables := [games for games in tables if {"test_seed", "episode", "score"} <= games.keys()]:
             by_run = np.array([games["score"].mean() for games in tables])
-            # No network plays under the rules alone, so every run gives the same episodes.
-            found[name] = _mean(tables, None if name == RULES_ALONE else by_run)
+            found[name] = _mean(tables, None if name in _NO_NETWORK else by_run)
     return found
 
 

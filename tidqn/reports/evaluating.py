@@ -11,6 +11,7 @@ from typing import Any
 
 from tidqn.errors import UserError, suggest
 from tidqn.evaluation import storage
+from tidqn.evaluation.advice_alone import enter_advice, is_advice
 from tidqn.evaluation.entrants import Entrant, enter, shared_conditions
 from tidqn.evaluation.playing import play_and_record
 from tidqn.evaluation.protocol import (
@@ -24,11 +25,12 @@ from tidqn.evaluation.protocol import (
 )
 from tidqn.evaluation.results import Evaluation, check_baseline, name_variants, without_machine_paths
 from tidqn.runs.progress import Progress
-from tidqn.settings.variants import split_names
+from tidqn.settings.variants import as_list, split_names
+from tidqn.teaching.leaving_out import parts_to_leave_out
 
 
 def evaluate(
-    runs: str | Path | Iterable[str | Path],
+    runs: Any,
     out: str | Path | None = None,
     *,
     test_seeds: Seeds = "thesis",
@@ -44,21 +46,23 @@ def evaluate(
     checkpoint: str = "last",
     env_options: Mapping[str, Any] | None = None,
     env: Any = None,
-    plugins: Sequence[Any] = (),
+    plugins: Any = (),
+    advice: Any = None,
     without: str | Sequence[str] = (),
     controls: bool = True,
     goal: float | None = None,
 ) -> Path:
     """Play `episodes` games for each run and test seed, and return the folder of results and reports.
 
+    In place of a run, a graph file or a function plays its advice alone, in `env` or as the first run does.
     `protocol` is `default` or `thesis`, and the four arguments after it each change one of its rules.
     `checkpoint` is `last` or `best`. `env_options` change those of training, to test what generalises.
-    `env` and `plugins` are the factory and the classes that the runs were given. Runs play `without`
-    the plugins that it names. With `controls`, those that mask by their graphs also play games of their rules
-    alone and of their networks alone. With a `goal` score, the report gives the steps to reach it.
+    `env`, `plugins` and `advice` are what Python gave the runs. Runs play `without` the plugins that it
+    names, or their advice. With `controls`, those with masks or advice also play games of each part alone.
+    With a `goal` score, the report gives the steps to reach it.
     Called again after a stop, it plays only the games that are left.
     """
-    names = [runs] if isinstance(runs, str | Path) else list(runs)
+    names = [runs] if isinstance(runs, str | Path) or callable(runs) else list(runs)
     if not names:
         raise UserError("Name at least one run to evaluate.")
     if workers is not None and workers < 1:
@@ -70,10 +74,19 @@ def evaluate(
     display, left_out = Progress(progress), [name.casefold() for name in split_names(without)]
     with contextlib.ExitStack() as stack:
         with tempfile.TemporaryDirectory(prefix="tidqn-") as scratch:
+            places = {Path(scratch, str(number)): name for number, name in enumerate(names)}
+            trained = {
+                place: enter(name, place, checkpoint, env, as_list(plugins), left_out, advice)
+                for place, name in places.items()
+                if not is_advice(name)
+            }
+            first, own = next(iter(trained.values()), None), {"env": env, "env_options": env_options or {}}
             entrants, notes = _each_once(
-                enter(name, Path(scratch, str(number)), checkpoint, env, plugins, left_out)
-                for number, name in enumerate(names)
+                trained.get(place) or enter_advice(name, place, first, plugins=plugins, **own)
+                for place, name in places.items()
             )
+            if len(trained) == len(names) and isinstance(plugins, str):
+                raise UserError("--plugins is for a file of advice. A run plays with its own plugins.")
             _check_left_out(left_out, entrants)
             configs = [(entrant.record.source, entrant.config) for entrant in entrants]
             conditions = shared_conditions(configs, rules, env_options)
@@ -111,7 +124,7 @@ def _moved(entrant: Entrant, folder: Path) -> Entrant:
 def _check_left_out(names: Sequence[str], entrants: Sequence[Entrant]) -> None:
     dropped = {name.casefold() for one in entrants for name in one.record.settings.get("without", ())}
     for name in (name for name in names if name not in dropped):
-        hint = suggest(name, sorted({plugin for one in entrants for plugin in one.config.plugins}))
+        hint = suggest(name, sorted({part for one in entrants for part in parts_to_leave_out(one.config)}))
         raise UserError(f"--without names '{name}', a plugin that none of the runs has. {hint}")
 
 

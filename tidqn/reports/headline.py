@@ -27,12 +27,15 @@ class Headline:
     chosen: str | None
     masked: Sequence[str]
     """The variants that were tested under a plugin's action masks."""
+    advice: Sequence[str]
+    """How each variant that has advice did against it."""
 
     @property
     def answer(self) -> str:
         if not self.comparisons:
             scores = [f"'{name}' scores {number(found.iqm)}" for name, found in self.estimates.items()]
-            return " ".join(["There is nothing to compare.", *(f"{score}." for score in scores[:1])])
+            nothing = "no other variant" if self.advice else "nothing"
+            return " ".join([f"There is {nothing} to compare.", *(f"{score}." for score in scores[:1])])
         parts = []
         for verdict, words in (
             (HELPED, "{} helped"),

@@ -39,9 +39,9 @@ def spread(values: np.ndarray) -> Spread:
     return Spread(float(values.mean()), std, float(values.min()), float(values.max()))
 
 
-def margin_of_mean(values: np.ndarray) -> float:
-    """Half of Student's 95% interval."""
-    return float(special.stdtrit(len(values) - 1, 1 - ALPHA / 2) * values.std(ddof=1) / len(values) ** 0.5)
+def margin_of_mean(values: np.ndarray, alpha: float = ALPHA) -> float:
+    """Half of Student's interval."""
+    return float(special.stdtrit(len(values) - 1, 1 - alpha / 2) * values.std(ddof=1) / len(values) ** 0.5)
 
 
 def without_noise(values: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import matplotlib
 from tidqn.evaluation import storage
 from tidqn.evaluation.results import Evaluation
 from tidqn.reports import charts, formats, sections
+from tidqn.reports.advice import against_advice
 from tidqn.reports.cautions import cautions, repeated_games
 from tidqn.reports.comparisons import compare, estimate, pair_up, seed_values
 from tidqn.reports.contributors import Contributors
@@ -40,8 +41,12 @@ def write_report(evaluation: Evaluation, folder: Path) -> str:
     if goal:
         warnings += goal.warnings
         found[METRIC] = {"runs": goal.runs, "comparisons": [*map(asdict, goal.comparisons)]}
+    if advised := against_advice(results.variants, evaluation.conditions):
+        found["against_advice"] = [*map(asdict, advised)]
     masked = [one.name for one in results.variants if any(map(plugins.masked, one.runs))]
-    headline = Headline(results, estimates.get("score", {}), on_score, evaluation.baseline, masked)
+    headline = Headline(
+        results, estimates.get("score", {}), on_score, evaluation.baseline, masked, [*map(str, advised)]
+    )
     storage.write_summary(evaluation, folder, found | {"warnings": warnings})
 
     overview = sections.overview(results)
@@ -71,7 +76,7 @@ def write_report(evaluation: Evaluation, folder: Path) -> str:
     lines = [f"{variant}: {verdict}. {sentence}" for variant, verdict, sentence in headline.sentences]
     answer = f"{headline.answer} {headline.seeds}" * bool(on_score)
     lines += filter(None, [answer, headline.masks, headline.reference])
-    lines += [*(goal.lines if goal else []), *controls.lines]
+    lines += [*headline.advice, *(goal.lines if goal else []), *controls.lines]
     lines += [f"Missing: {line}" for line in evaluation.missing] + [f"Warning: {line}" for line in warnings]
     table = [formats.as_plain(overview)] if results.variants else []
     return "\n".join([*table, *map(formats.one_line, lines), f"Report: {folder / 'report.html'}"])

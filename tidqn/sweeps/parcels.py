@@ -20,7 +20,7 @@ Files = dict[str, bytes]
 """By relative path, in the order in which they are to be written."""
 
 _SECONDS_BETWEEN_LOOKS = 1.0
-_RUN, _BASE = ".run", ".base"
+_RUN, _BASE, _DEMOS = ".run", ".base", ".demos"
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Parcel:
     order: Order
     run: Files
     code: Files
-    """The user's plugin files, and the environment's and wrappers' modules that lie in the working folder."""
+    """The user's plugin files, and modules in the working folder, and folder of demonstrations."""
 
 
 @dataclass(frozen=True)
@@ -43,19 +43,26 @@ class News:
 def pack(job: Job, threads: int) -> Parcel:
     settings, run = job.config.settings, Run(job.folder)
     plugins = [Path(name).name if local_code.is_plugin_file(name) else name for name in settings.plugins]
+    demos, code = Path(settings.demos).expanduser() if settings.demos else None, _code(job)
+    if demos and demos.is_dir():
+        files = _read(demos, filter(Path.is_file, demos.rglob("*")))
+        code |= {f"{_DEMOS}/{name}": content for name, content in files.items()}
+        settings = settings.model_copy(update={"demos": _DEMOS})
     config = replace(job.config, settings=settings.model_copy(update={"plugins": tuple(plugins)}))
-    trusted = tuple(local_code.code_named(settings.env, plugins, settings.wrappers))
+    trusted = tuple(local_code.code_of(config.settings))
     base = settings.init_from and _BASE
     order = Order(folder=Path(_RUN), init_from=base, threads=threads, test=job.test, trusted=trusted)
     kept = _read(run.folder, [*_newest(run), *run.folder.glob(LOG)])
-    return Parcel(__version__, order, {run.config_file.name: config.to_yaml().encode()} | kept, _code(job))
+    return Parcel(__version__, order, {run.config_file.name: config.to_yaml().encode()} | kept, code)
 
 
 def pack_base(name: str) -> Files:
     run = Run.find(name)
     # Only its sizes and weights are needed, not the code or the run that it came from.
     installed = tuple(name for name in run.config.settings.plugins if not local_code.is_plugin_file(name))
-    settings = run.config.settings.model_copy(update={"plugins": installed, "init_from": None})
+    settings = run.config.settings.model_copy(
+        update={"plugins": installed, "init_from": None, "advice": None}
+    )
     own = {name: run.config.plugin_settings[name] for name in installed}
     config = replace(run.config, settings=settings, plugin_settings=own)
     return {run.config_file.name: config.to_yaml().encode()} | _read(run.folder, _newest(run))
@@ -106,8 +113,8 @@ def _newest(run: Run) -> list[Path]:
 
 
 def _code(job: Job) -> Files:
-    files, settings = {}, job.config.settings
-    for name in local_code.code_named(settings.env, settings.plugins, settings.wrappers):
+    files = {}
+    for name in local_code.code_of(job.config.settings):
         if local_code.is_plugin_file(name):
             files[Path(name).name] = Path(name).read_bytes()
         elif spec := importlib.machinery.PathFinder.find_spec(name.partition(".")[0], [str(Path.cwd())]):

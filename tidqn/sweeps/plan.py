@@ -23,7 +23,7 @@ from tidqn.settings.variants import read_variant, section_of, shipped_variants, 
 from tidqn.sweeps.jobs import Job, Test, run_folder
 from tidqn.sweeps.options import Options
 from tidqn.teaching import registry
-from tidqn.teaching.config import Config, shipped_graphs
+from tidqn.teaching.config import SOURCES, Config, shipped_graphs
 from tidqn.teaching.pipeline import Pipeline
 from tidqn.teaching.resolving import config_layer, resolve, resolve_layers, variant_layer
 from tidqn.version import __version__
@@ -78,10 +78,14 @@ def plan(options: Options, shared: Mapping[str, Any], out: Path) -> list[Job]:
 
 
 def _variant_configs(options: Options, shared: Mapping[str, Any], out: Path) -> Iterator[Config]:
-    """A plugin's setting is for the variants that use the plugin. One that none uses gets refused."""
+    """A plugin's setting is for the variants that use the plugin. One that none uses gets refused.
+
+    Advice and demos are for the variants that do not say that they have none."""
     variants, grid = options.variants or ["baseline"], options.grid
     sections = {variant: _sections(variant, shared) for variant in variants}
     unused = {key.partition(".")[0] for key in (*shared, *grid)} - set().union(*sections.values())
+    for key in (key for key in SOURCES if key in unused and (shared.get(key) or key in grid)):
+        raise UserError(f"No variant here takes {key}: they are untaught. Give --variants baseline,taught.")
     for variant in variants:
         own = sections[variant] | unused
         axes = _fitting(grid, own)
@@ -119,6 +123,7 @@ def _resolve(given: Mapping[str, Any], variant: str, out: Path) -> Config:
 def _identity(config: Config) -> dict[str, Any]:
     """What must agree for two runs to be the same."""
     kept = {key: value for key, value in settings_of(config).items() if key not in _FREE_TO_CHANGE}
+    kept["demos"] = config.settings.demos and Path(config.settings.demos).name
     return kept | {"plugins": list(config.plugins), "transfer": config.settings.init_from is not None}
 
 
@@ -127,18 +132,20 @@ def _sections(variant: str, shared: Mapping[str, Any]) -> set[str]:
     names = registry.for_environment(str(shared.get("env") or values.get("env") or default_env()))
     for source in (values, shared):
         names += split_names(source.get("plugins")) + split_names(source.get("optional_plugins"))
-    return {"env_options", *(section_of(registry.plugin_name(name)) for name in names)}
+    sources = (key for key in SOURCES if values.get(key, "") is not None)
+    return {"env_options", *sources, *(section_of(registry.plugin_name(name)) for name in names)}
 
 
 def _fitting(values: Mapping[str, Any], sections: set[str]) -> dict[str, Any]:
-    return {key: values[key] for key in values if "." not in key or key.partition(".")[0] in sections}
+    common = {key for key in values if "." not in key and key not in SOURCES}
+    return {key: values[key] for key in values if key in common or key.partition(".")[0] in sections}
 
 
 def _check(config: Config, base: Config | None) -> None:
     if config.is_from_python:
         raise UserError(
             "A sweep's jobs run in other processes, which have no factory or class of this one. Give the "
-            "environment as module:Env-v0, and each plugin as its file."
+            "environment as module:Env-v0, each plugin as its file, and advice as module:function."
         )
     pipeline = Pipeline(config, config.settings.envs, training=True)
     preflight.check_expressions(config)

@@ -25,7 +25,7 @@ class AdviceFunction:
     def __call__(self, step: Step) -> np.ndarray:
         """Each row's action from 0, or -1. The function is not asked about a terminal state."""
         advice = np.full(len(step.first), -1)
-        for row in np.flatnonzero(~step.terminated):
+        for row in np.flatnonzero(~step.terminated).tolist():
             try:
                 action = self._function(_copy_of_row(step.observation, row))
             except Exception as error:

@@ -1,4 +1,4 @@
-"""A trained run's config with fewer plugins, for tests of what its network does alone."""
+"""A trained run's config with fewer plugins or no advice, for tests of what its network does alone."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -14,8 +14,13 @@ def _feeds_the_network(plugin: type[Plugin], config: Config) -> bool:
     return any(hasattr(plugin, hook) for hook in hooks)
 
 
+def parts_to_leave_out(config: Config) -> list[str]:
+    return [*config.plugins, *["advice"] * bool(config.settings.advice)]
+
+
 def without(config: Config, names: Collection[str]) -> Config:
-    for name in names:
+    config = config.advised(None) if "advice" in names else config
+    for name in filter(config.plugins.__contains__, names):
         if _feeds_the_network(config.plugins[name], config):
             raise UserError(
                 f"The network of '{config.label}' reads what the plugin '{name}' gives, so it cannot play "

@@ -53,6 +53,8 @@ def test_a_number_that_is_no_action_is_refused_with_its_line_unless_no_action_fo
     [
         ("[UP*]", "'UP\\*' fits several"),
         ("[DOWM]", "unknown action 'DOWM'. Did you mean 'DOWN'"),
+        ("[go up now]", "unknown action 'go up now'"),
+        ("['clap(obs)']", "unknown function 'clap'"),
         ("[0_1]", "unknown action '0_1'"),
         ("[1.5]", "unknown action '1.5'"),
         ("[4]", "from 0 to 3"),
@@ -114,6 +116,12 @@ def test_an_actions_name_outranks_a_fact_and_a_pattern_stays_a_pattern():
     text = "facts: {up: 3}\nadvice: [up]\ntasks: {a: {forbid: ['UP*']}}"
     assert state_of(text, [0]).advice.tolist() == [1]
     assert load_graph(text, "g", action_names=ACTIONS).tasks["a"].forbid[0].actions == (1, 2)
+
+
+def test_with_no_environment_a_name_passes_and_an_expression_is_checked():
+    assert load_graph("advice: [turn-left]", "g").advice
+    with pytest.raises(UserError, match="unknown fact or condition 'shrt'"):
+        load_graph("advice: [shrt + 1]", "g")
 
 
 def test_wrap_masks_the_action_that_an_expression_gives():
