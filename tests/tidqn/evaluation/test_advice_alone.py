@@ -8,6 +8,8 @@ import pytest
 
 import tidqn
 from tidqn.evaluation import storage
+from tidqn.evaluation.controls import controls_of
+from tidqn.evaluation.entrants import enter
 from tidqn.files import archive
 from tidqn.runs.folder import Run
 
@@ -102,3 +104,14 @@ def test_a_file_beside_a_run_plays_that_runs_environment(train, tmp_path):
 def test_without_advice_the_function_is_not_needed(runs, tmp_path):
     [played] = storage.load(tidqn.evaluate(runs[0], tmp_path, without="advice", **RULES)).played
     assert (played.run.variant, played.run.controls) == ("advice without advice", {})
+
+
+def test_the_network_alone_has_neither_masks_nor_advice(train, tmp_path):
+    run = train(
+        env="Corridor-v0", graph={"advice": [1], "tasks": {"walk": {"forbid": [0]}}}, variant="taught"
+    )
+    controls = controls_of(enter(run, tmp_path))
+    assert list(controls) == ["rules alone", "advice alone", "network alone"]
+    alone = Run(controls["network alone"]().snapshot)
+    assert (alone.config.settings.advice, list(alone.config.plugins)) == (None, ["shaping"])
+    assert alone.checkpoints.read_newest(["follows"]) == {"follows": False}
