@@ -53,6 +53,24 @@ class Deviation:
 
 
 @dataclass(frozen=True)
+class AdviceAudit:
+    """Steps on which the action was drawn at random are not counted."""
+
+    advised: int
+    departed: int
+    share: float | None
+    """Of the advised steps, if there were any."""
+    departures: list[list[int]]
+    """The steps of each game on which the agent played another action."""
+
+    def __str__(self) -> str:
+        if self.share is None:
+            return "The advice applied on no step."
+        steps = _many(self.advised, "advised step")
+        return f"The agent departed from the advice on {self.departed:,} of {steps} ({self.share:.1%})."
+
+
+@dataclass(frozen=True)
 class Audit:
     scores: list[float]
     steps: list[int]
@@ -65,6 +83,7 @@ class Audit:
     """The kinds of deviation that were looked for. The run and the graph gave no ground for the others."""
     hypothetical: bool = False
     """Whether farming is judged by what the graph would pay, which the run was not paid."""
+    advice: AdviceAudit | None = None
 
     @property
     def farming(self) -> list[Deviation]:
@@ -87,8 +106,10 @@ class Audit:
                 for task in self.tasks
             ]
             lines += tabulate(rows, _TASK_COLUMNS, disable_numparse=[0], missingval="-").splitlines()
-        else:
+        elif not self.advice:
             lines.append("The run has no graph to be audited against. Give one with --graph.")
+        if self.advice:
+            lines.append(str(self.advice))
         if farms := self.farming:
             what = "Possible reward farming" if self.hypothetical else "Reward farming"
             lines.append(f"{what}, {_many(len(farms), 'time')}. Game {farms[0].game}: {farms[0].text}")
@@ -160,7 +181,16 @@ class _Auditor:
             "forbidden": self.graph.forbid_rules,
         }
         checked = [kind for kind, ground in grounds.items() if ground]
-        return Audit(scores, steps, tasks, self.deviations, endings, checked, hypothetical)
+        return Audit(scores, steps, tasks, self.deviations, endings, checked, hypothetical, self.advice())
+
+    def advice(self) -> AdviceAudit | None:
+        if self.trace.advice is None:
+            return None
+        departs, advised = self.trace.departs, int(self.trace.advised.sum())
+        steps = [np.flatnonzero(game).tolist() for game in np.split(departs, self.starts[1:])]
+        return AdviceAudit(
+            advised, int(departs.sum()), float(departs.sum() / advised) if advised else None, steps
+        )
 
     def game_ending(self, moment: int) -> Ending:
         trace = self.trace

@@ -17,6 +17,7 @@ from tidqn.explain.audit import Audit, Deviation, deaths, leading_tasks, runs_of
 from tidqn.explain.masks import Ban, forbidden_by
 from tidqn.explain.payments import Payer, finest_payers
 from tidqn.explain.recording import Recording, Trace
+from tidqn.explain.sketch import sketch
 from tidqn.graph.drawing import to_svg
 from tidqn.runs.player import TEST_EPSILON, Actor
 from tidqn.teaching.hooks import StateMaps
@@ -82,7 +83,8 @@ def render_page(
         "most_listed": max(MOST_LISTED // max(len(groups), 1), 1),
         "maps": maps,
         "tables": actor.pipeline.chain.call("explain_tables"),
-        "drawing": Markup(to_svg(graph)) if graph.tasks else None,
+        "drawing": Markup(to_svg(graph)) if graph.tasks or graph.advice else None,
+        "sketch": sketch(recording),
         "dropped": graph.dropped,
         "data": _as_text(zlib.compress(json.dumps(data, separators=(",", ":"), allow_nan=False).encode())),
         "film": film,
@@ -127,7 +129,9 @@ def _data(recording: Recording, audit: Audit) -> dict[str, Any]:
         "actions": graph.action_names,
         "action": trace.action.tolist(),
         "q": _rounded(recording.q_values),
-        "explored": np.flatnonzero(recording.explored).tolist(),
+        "explored": np.flatnonzero(trace.explored).tolist(),
+        "advice": [] if trace.advice is None else trace.advice.tolist(),
+        "departures": np.flatnonzero(trace.departs).tolist(),
         "bans": [[vars(ban) for ban in some] for some in distinct],
         "bansAt": bans_at,
         "head": recording.head.tolist(),

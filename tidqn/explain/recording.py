@@ -18,6 +18,7 @@ from tidqn.explain.shares import ShareLog
 from tidqn.graph.expressions import Scope
 from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.tracker import GraphState, GraphTracker
+from tidqn.rules.terms import Terms
 from tidqn.runs.player import TEST_EPSILON
 from tidqn.runs.rollout import Policy
 from tidqn.settings.documents import compose
@@ -27,6 +28,7 @@ from tidqn.teaching.pipeline import Inputs
 
 MOST_OBSERVED = 32
 """A longer observation is not listed number by number."""
+MOST_STATES = 20_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,10 @@ class Trace:
     truncated: np.ndarray
     action: np.ndarray
     """The action chosen at each moment. That of a game's last moment was never played."""
+    explored: np.ndarray
+    """True where the action was drawn at random."""
+    advice: np.ndarray | None
+    """The advised action, or -1 where there is none that the mask allows. None if nothing advises."""
     reward: np.ndarray
     """The environment's own reward on arriving at each moment."""
     learnt_reward: np.ndarray
@@ -60,6 +66,15 @@ class Trace:
     @property
     def last(self) -> np.ndarray:
         return np.append(self.first[1:], True)
+
+    @property
+    def advised(self) -> np.ndarray:
+        """True where the agent chose its own action, and had advice."""
+        return ~self.last & ~self.explored & (self.advice is not None and self.advice >= 0)
+
+    @property
+    def departs(self) -> np.ndarray:
+        return self.advised & (self.action != self.advice)
 
     @property
     def games(self) -> list[range]:
@@ -79,8 +94,6 @@ class Recording:
     split: Callable[[str, np.ndarray], np.ndarray]
     """Each task's share [T, tasks] in what one of the `graph_sources` paid."""
     head: np.ndarray
-    explored: np.ndarray
-    """True where the action was drawn at random."""
     extracted: tuple[str, ...]
     """The facts that plugins supplied."""
     observed: Mapping[str, np.ndarray]
@@ -88,6 +101,9 @@ class Recording:
     camera: Camera
     inputs: list[Inputs]
     """Each moment's own input to the network, before frames are stacked."""
+    terms: Terms
+    states: np.ndarray
+    """[T, terms], for the first `MOST_STATES` moments."""
 
     @property
     def hypothetical(self) -> bool:
@@ -117,6 +133,7 @@ class Witness:
         self.facts: dict[str, np.ndarray] = {}
         self._memory: dict[object, np.ndarray] = {}
         self._nodes, self._values = _Log(), _Log()
+        self.terms, self.states = Terms(config), list[np.ndarray]()
 
     def see(self, step: Step, action: np.ndarray, facts: Mapping[str, np.ndarray]) -> None:
         self.facts = dict(facts)
@@ -127,12 +144,16 @@ class Witness:
         nodes = {name: value for name, value in vars(state).items() if name != "values"}
         self._nodes.add(nodes | {"fired": unconditional.completed, "progress": self._progress(step, state)})
         self._values.add(state.values)
+        if len(self.states) < MOST_STATES:
+            self.states.append(self.terms.read(state.values, step.observation)[0])
 
-    def trace(self, **played: Any) -> Trace:
-        """`played` holds the fields of a trace that do not depend on the graph."""
+    def trace(self, mask: np.ndarray, **played: Any) -> Trace:
+        """`played` holds the fields of a trace that do not depend on the graph, and the run's `advice`."""
         nodes = self._nodes.columns()
         fired, progress = nodes.pop("fired"), nodes.pop("progress")
         state = GraphState(self._values.columns(float), **nodes)
+        if self.config.graph.advice and self.config.settings.advice in (None, "graph"):
+            played["advice"] = np.where(mask[np.arange(len(mask)), state.advice], state.advice, -1)
         return Trace(self.config.graph, self.config.graph_text, state, fired, progress, **played)
 
     def _progress(self, step: Step, state: GraphState) -> np.ndarray:
@@ -163,9 +184,9 @@ def record(policy: Policy, witness: Witness, episodes: int, steps: int, seed: in
                 one.see(step, moment.action, moment.facts)
             row = {name: getattr(step, name) for name in ("first", "terminated", "truncated", "reward")}
             row |= {"action": decision.action, "learnt_reward": percept.env_reward}
-            played.add(row | {"terminal": moment.terminal})
-            row = {"q_values": decision.q_values, "mask": percept.mask, "head": moment.head}
-            chosen.add(row | {"explored": envs.draws[:, 0] < TEST_EPSILON})
+            row |= {} if percept.advice is None else {"advice": percept.advice}
+            played.add(row | {"terminal": moment.terminal, "explored": envs.draws[:, 0] < TEST_EPSILON})
+            chosen.add({"q_values": decision.q_values, "mask": percept.mask, "head": moment.head})
             shaping.add(percept.shaping)
             foreign.update(*(paid for plugin, paid in percept.rewards.items() if plugin not in from_graph))
             causes = pipeline.chain.call("explain_mask", moment=moment)
@@ -182,7 +203,8 @@ def record(policy: Policy, witness: Witness, episodes: int, steps: int, seed: in
     camera.film.flush()
 
     paid = shaping.columns(float)
-    series = {**played.columns(), "shaping": paid, "graph_sources": paid.keys() - foreign}
+    series: dict[str, Any] = {"advice": None, **played.columns(), "mask": chosen.columns()["mask"]}
+    series |= {"shaping": paid, "graph_sources": paid.keys() - foreign}
     trace = witness.trace(**series, gamma=config.settings.gamma)
     return Recording(
         trace,
@@ -193,6 +215,8 @@ def record(policy: Policy, witness: Witness, episodes: int, steps: int, seed: in
         observed=observed.columns(float),
         camera=camera,
         inputs=inputs,
+        terms=witness.terms,
+        states=np.array(witness.states),
         **chosen.columns(),
     )
 

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -81,8 +81,8 @@ def export(
     return rules
 
 
-def _write(stored: Run, checkpoint: str, leaves: int | None, path: Path) -> Rules:
-    config, state = stored.config, stored.checkpoints.read(checkpoint, PLAYING_STATE)
+def readable_terms(config: Config, state: Mapping[str, Any]) -> Terms:
+    """Refuses a run for which no file of rules could stand."""
     if not (terms := Terms(config)).names:
         raise UserError(
             f"No rule can read the observations of {config.env.id}: they are pictures, text or more than "
@@ -94,6 +94,12 @@ def _write(stored: Run, checkpoint: str, leaves: int | None, path: Path) -> Rule
             "This run's observations pass through NormalizeObservation, whose statistics a file of rules "
             "cannot hold. Train without that wrapper, or export the network."
         )
+    return terms
+
+
+def _write(stored: Run, checkpoint: str, leaves: int | None, path: Path) -> Rules:
+    config, state = stored.config, stored.checkpoints.read(checkpoint, PLAYING_STATE)
+    terms = readable_terms(config, state)
     actor = Actor(stored, FEW, state)
     search = Search(actor, terms)
     tree, episodes = search.run(leaves), range(search.episodes)

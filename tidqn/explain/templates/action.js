@@ -43,7 +43,9 @@ function makeAction() {
     const [action, q] = [data.action[moment], data.q[moment]];
     add(line, "strong", named([action]).replace(/^Action (?=\d)/, "action "));
     let why = q.some((value) => value > q[action]) ? "the best action that was allowed" : "the action with the highest Q-value";
-    if (bans.some(zeroes)) why = "the best action once masked Q-values are 0";
+    const passesOver = (value, other) => value > q[action] && !bans.some((ban) => ban.actions.includes(other));
+    if (action === data.advice[moment] && q.some(passesOver)) why = "as advised, though another action has a higher Q-value";
+    else if (bans.some(zeroes)) why = "the best action once masked Q-values are 0";
     if (q.includes(null)) why = "by Q-values that are not finite";
     line.append(`, ${has(data.explored, moment) ? "drawn at random" : why}.`);
   }
@@ -60,6 +62,7 @@ function makeAction() {
       bar.style.width = `${5 + (95 * (q[action] - low)) / (high - low || 1)}%`;
       value.textContent = q[action]?.toPrecision(5) ?? "not finite";
       note.textContent = chosen ? "played " : "";
+      if (acts(moment) && action === data.advice[moment]) add(note, "em", "advised ");
       note.title = against.map(sentence).join("\n");
       if (!against.length) return;
       const mark = add(note, "span", masked ? "masked" : "forbidden");

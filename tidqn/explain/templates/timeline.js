@@ -1,4 +1,4 @@
-// A lane for each task, with a bar while it is eligible and a tick when it is done; then deaths and deviations.
+// A lane for each task, with a bar while it is eligible and a tick when it is done; then other events.
 function makeLanes() {
   const events = (moments, text) => moments.map((moment) => ({ moment, text }));
   function completion(name, moment) {
@@ -11,10 +11,14 @@ function makeLanes() {
   ));
   const gains = data.reward.flatMap((reward, moment) => (reward > 0 ? [moment] : []));
   const deviations = data.deviations.map(([moment, , text]) => ({ moment, text }));
+  const departures = data.departures.map((moment) => (
+    { moment, text: `Played ${data.actions[data.action[moment]]} where the advice is ${data.actions[data.advice[moment]]}.` }
+  ));
   const others = [
     // Where most steps score, scoring is no event.
     { name: "score rises", colour: "#5b6573", events: gains.length < data.reward.length / 2 ? events(gains, "The score rises.") : [] },
     { name: "deaths", colour: "#1c232d", events: events(data.deaths, "A life is lost.") },
+    { name: "departs from advice", colour: "#d55e00", events: departures },
     { name: "deviations", colour: "#b3261e", events: deviations },
   ];
   return [...lanes, ...others.filter((lane) => lane.events.length)];
