@@ -37,31 +37,33 @@ class Tree:
         self, terms: Terms, states: np.ndarray, actions: np.ndarray, weights: np.ndarray | None, leaves: int
     ) -> None:
         """At most so many `leaves`, fitted to `states` [S, terms] and the `actions` [S] played in them."""
+        from scipy.stats import rankdata
         from sklearn.tree import DecisionTreeClassifier
 
         # NaN fails a test and also its opposite, so a fact that is ever NaN cannot split a node.
-        states = np.where((np.abs(states) < np.finfo(np.float32).max).all(axis=0), states, 0.0)
+        states = np.where(np.isfinite(states).all(axis=0), states, 0.0)
         self.terms, self._whole = terms, (states % 1 == 0).all(axis=0)
         self.root: Node = int(np.bincount(actions, weights).argmax())
         if leaves > 1:
             fitted = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=leaves, random_state=0)
-            self.root = self._tidy(fitted.fit(states, actions, weights), 0, states)
+            ranks = rankdata(states, "dense", axis=0)  # It takes numbers within 1e-7 for equal.
+            reaching = fitted.fit(ranks, actions, weights).decision_path(ranks).toarray().T > 0
+            self.root = self._tidy(fitted, 0, [states[rows] for rows in reaching])
         self.leaves = list(_leaves(self.root, {}))
 
-    def _tidy(self, fitted: Any, node: int, states: np.ndarray) -> Node:
-        """`states` are those that reach this node."""
+    def _tidy(self, fitted: Any, node: int, states: list[np.ndarray]) -> Node:
+        """`states` are those that reach each node."""
         tree = fitted.tree_
         if tree.children_left[node] < 0:
             return int(fitted.classes_[tree.value[node].argmax()])
-        left = states[:, tree.feature[node]].astype(np.float32) <= tree.threshold[node]
-        sides = [(tree.children_left[node], states[left]), (tree.children_right[node], states[~left])]
+        sides = [tree.children_left[node], tree.children_right[node]]
         # Of the columns that part these states alike, the first has the best name.
-        rising, falling = (a.max(axis=0) < b.min(axis=0) for (_, a), (_, b) in (sides, sides[::-1]))
+        rising, falling = (states[a].max(axis=0) < states[b].min(axis=0) for a, b in (sides, sides[::-1]))
         column = int((rising | falling).argmax())
-        sides = sides if rising[column] else sides[::-1]
-        below, above = (self._tidy(fitted, *side) for side in sides)
-        middle = (sides[0][1][:, column].max() + sides[1][1][:, column].min()) / 2
-        threshold = math.ceil(middle) if self._whole[column] else _rounded(middle, states[:, column])
+        low, high = sides if rising[column] else sides[::-1]
+        below, above = self._tidy(fitted, low, states), self._tidy(fitted, high, states)
+        middle = (states[low][:, column].max() + states[high][:, column].min()) / 2
+        threshold = math.ceil(middle) if self._whole[column] else _rounded(middle, states[node][:, column])
         return below if below == above else Split(column, threshold, below, above)
 
     def actions(self, states: np.ndarray) -> np.ndarray:

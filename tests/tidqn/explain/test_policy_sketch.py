@@ -76,7 +76,7 @@ def test_the_page_marks_departures_and_draws_the_tree_and_both_maps(scripted_pag
         agent, advice = (page.locator(f"#{who}-map td").all_inner_texts() for who in ("agent", "advice"))
         assert set(zip(agent, advice, strict=True)) == {
             ("", ""),
-            ("0", "–"),
+            ("0", "\N{EN DASH}"),
             ("0", "2"),
             ("1", "2"),
             ("2", "2"),

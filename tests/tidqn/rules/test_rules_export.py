@@ -142,7 +142,7 @@ def test_refusals_name_the_cause_and_leave_no_file(run, tmp_path, monkeypatch):
 
 
 def test_observations_that_a_file_cannot_read_are_refused_by_name(tmp_path, tiny):
-    with pytest.raises(tidqn.UserError, match="No rule can read the observations of .*Screen.*pictures"):
+    with pytest.raises(tidqn.UserError, match=r"No rule can read the observations of .*Screen.*pictures"):
         exporting.readable_terms(tidqn.configure(env=Screen), {})
     config = tiny("RulesDial-v0", wrappers=["gymnasium.wrappers.NormalizeObservation"], steps=8)
     with pytest.raises(tidqn.UserError, match="NormalizeObservation"):

@@ -3,8 +3,7 @@ import numpy as np
 import pytest
 import yaml
 from gymnasium import spaces
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tidqn import Step, configure
 from tidqn.graph.linking import load_graph
@@ -68,7 +67,7 @@ def test_the_written_rules_give_the_trees_own_action_in_any_state(seed, leaves):
     ("policy", "rules"),
     [
         (lambda x: 0 * x[0] + 2, [("", 2)]),
-        (lambda x: np.clip(x[0], 0, 3), [*((f"obs[0] <= {n}", n) for n in range(3)), ("", 3)]),
+        (lambda x: np.clip(x[0] // 2, 0, 3), [*((f"obs[0] <= {2 * n + 1}", n) for n in range(3)), ("", 3)]),
         (lambda x: x[1] > 0.3, [("obs[1] < 0.3", 0), ("", 1)]),
         (lambda x: x[2] > 0, [("obs[2] < 0", 0), ("", 1)]),
         (lambda x: x[0] % 2, [("not odd", 0), ("", 1)]),
