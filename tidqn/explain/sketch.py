@@ -72,7 +72,8 @@ def sketch(recording: Recording) -> Sketch | None:
         branch(tree.root, np.ones(len(states), bool), ""),
         len(tree.leaves),
         int(held.sum()),
-        *(float(agreeing[one][held].mean()) for one in (chosen, 0)),
+        agreement=float(agreeing[chosen][held].mean()),
+        commonest=float(agreeing[0][held].mean()),
         axes=[(terms.names[column], edges) for column, (_, edges) in zip(columns, bins, strict=True)],
         maps={name: _commonest(cells, played) for name, played in policies.items() if columns},
     )

@@ -40,7 +40,8 @@ def as_graph(tree: Tree, config: Config) -> str:
     )
 
 
-def _node(value: Any, flow: bool | None = None) -> yaml.Node:
+def _node(value: Any, flow: Any = None) -> yaml.Node:
+    """With a `flow` of None, only the innermost mappings stand on one line."""
     return yaml.representer.SafeRepresenter(default_flow_style=flow, sort_keys=False).represent_data(value)
 
 
