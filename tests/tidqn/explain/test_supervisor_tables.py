@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -14,14 +16,23 @@ tasks: {glum: {head: "<b>low", needs: [info.mood == 0]}, glad: {needs: [info.moo
 """
 
 
-@pytest.fixture
-def run(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr(supervision, "KEPT", 50)
-    config = tiny("Moods-v0", GRAPH, plugins="options", options={"supervisor": "bayesian", "facts": ["said"]})
-    return tidqn.train(config, tmp_path / "run", progress=False)
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bayesian")
+    (folder / "graph.yaml").write_text(GRAPH)
+    small = {"hidden": (32,), "warmup": 100, "batch_size": 32, "envs": 4, "update_every": 4}
+    small |= {"target_every": 50, "steps": 300}
+    options = {"supervisor": "bayesian", "facts": ["said"]}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(supervision, "KEPT", 50)
+        config = tidqn.configure(
+            env="Moods-v0", graph=folder / "graph.yaml", plugins="options", options=options, **small
+        )
+        yield tidqn.train(config, folder / "run", progress=False)
 
 
-def test_it_chooses_in_tests_by_its_own_facts_and_keeps_a_bounded_sample(run):
+def test_it_chooses_in_tests_by_its_own_facts_and_keeps_a_bounded_sample(run, tmp_path):
+    run = shutil.copytree(run, tmp_path / "run")
     tidqn.resume(run, 400, progress=False)
     state = Run(run).checkpoints.read_newest(["plugins"])["plugins"]["options"]
     kept = np.array([len(rows) for rows in state["rows"].values()])
