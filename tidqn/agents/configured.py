@@ -53,7 +53,7 @@ def assemble(pipeline: Pipeline, replay: Replay, initial: Step, teacher: Adviser
     hints = None
     if settings.fade_hints is not None:
         hints = Hints(pipeline.design.hints, replay, settings.fade_hints, settings.decay_steps or 1)
-    agent.use(Parts(agent.policy, trainer, tutor, hints, opening, beside))
+    agent.use(Parts(agent.policy, trainer, tutor, hints, opening, beside, settings.scale_rewards))
     return agent
 
 

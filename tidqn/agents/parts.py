@@ -25,6 +25,7 @@ class Parts:
     """What a batch has just shown. With it, `fit` goes on from there and from the agent's `step`."""
     overlaps: bool = False
     """Whether the last update of a step runs in a thread beside the processor."""
+    follows_rewards: bool = False
 
     def observe(self, percept: Percept, action: np.ndarray, counted: np.ndarray) -> None:
         """Store the step that `action` led to. Rows that are not `counted` end no transition."""
@@ -37,6 +38,9 @@ class Parts:
         row |= self.chooser.observe(percept) | (self.tutor.observe(percept) if self.tutor else {})
         if self.hints:
             row |= self.hints.observe(percept, self.trainer.schedule.step)
+        if self.follows_rewards:
+            # What breaking a hard constraint is charged is far from a typical reward.
+            self.trainer.follow(np.where(counted & ~percept.stopped, row["reward"], 0))
         replay.add(frame, mask=percept.allowed, first=~counted, head=moment.head, **row)
 
     def act(self, percept: Percept) -> np.ndarray:

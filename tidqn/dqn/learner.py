@@ -21,7 +21,7 @@ from tidqn.backend import (
 )
 from tidqn.dqn.imitation import Imitation
 from tidqn.dqn.losses import huber
-from tidqn.dqn.network import QNetwork, architecture
+from tidqn.dqn.network import QNetwork, architecture, with_values_times
 from tidqn.dqn.optimizers import Optimizers
 from tidqn.dqn.targets import TargetRule
 from tidqn.teaching.design import AuxiliaryLoss, Batch
@@ -170,6 +170,11 @@ class Learner:
 
     def set_learning_rate(self, rate: float) -> None:
         self.optimizer.learning_rate = rate
+
+    def scale_values(self, factor: float) -> None:
+        self.network.set_weights(with_values_times(factor, self.network.get_weights()))
+        state = self.get_state()
+        self.set_state(state | {"target": with_values_times(factor, state["target"])})
 
     def copy_to_target(self, share: float = 1.0) -> None:
         """Move the target network the given share of the way to the online one."""

@@ -131,6 +131,14 @@ class QNetwork:
         }
 
 
+def with_values_times(factor: float, weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The weights of a run's network whose Q-values are that many times as large."""
+    return {
+        name: weight * np.float32(factor) if re.match(r"head\d+\.(output|values)", name) else weight
+        for name, weight in weights.items()
+    }
+
+
 def _flat(values: Any) -> Any:
     return keras.ops.reshape(values, (-1, math.prod(values.shape[1:])))
 

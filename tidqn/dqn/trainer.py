@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from tidqn.dqn.learner import Learner
+from tidqn.dqn.network import with_values_times
 from tidqn.dqn.supervisor import Supervisor
+from tidqn.dqn.units import RewardUnit
 from tidqn.errors import UserError
 from tidqn.teaching.design import Batch
 
@@ -40,10 +42,17 @@ class Trainer:
     learnt_to: int = 0
     """The step up to which updates have been made."""
     updates: int = 0
+    unit: RewardUnit = field(default_factory=RewardUnit)
+    """The learner counts rewards and values in it. Stored weights give values in the rewards' own units."""
 
     @property
     def next_due(self) -> int:
         return self.learnt_to + self.schedule.train_interval
+
+    def follow(self, rewards: np.ndarray) -> None:
+        """Let the unit follow these rewards."""
+        if (factor := self.unit.observe(rewards)) != 1:
+            self.learner.scale_values(factor)
 
     def draw(self) -> Batch | None:
         return self.replay.draw(self.schedule.batch_size, self.random)
@@ -59,7 +68,11 @@ class Trainer:
     def update(self, batch: Batch, step: int) -> list[float]:
         """The update that falls due at this step. Returns the learner's measures."""
         schedule, self.learnt_to, self.updates = self.schedule, step, self.updates + 1
+        self.unit.learnt |= self.unit.sizes > 0
+        if self.unit.value != 1:
+            batch = replace(batch, reward=batch.reward / np.float32(self.unit.value))
         measures = self.learner.update(batch, int(batch.head[0])).tolist()
+        measures[-1] *= self.unit.value
         if not math.isfinite(measures[0]):
             raise UserError(
                 f"The loss is not a finite number at step {schedule.step:,}. Look for NaN or huge values in "
@@ -78,7 +91,8 @@ class Trainer:
 
     def get_state(self) -> dict[str, Any]:
         return {
-            "weights": self.learner.network.get_weights(),
+            "weights": with_values_times(self.unit.value, self.learner.network.get_weights()),
+            "unit": self.unit.get_state(),
             "supervisor": self.supervisor and self.supervisor.get_state(),
             "learner": self.learner.get_state(),
             "rollout": {
@@ -92,7 +106,8 @@ class Trainer:
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         """With an empty replay, it warms up again."""
-        self.learner.network.set_weights(state["weights"])
+        self.unit.set_state(state.get("unit", {}))
+        self.learner.network.set_weights(with_values_times(1 / self.unit.value, state["weights"]))
         self.learner.set_state(state["learner"])
         if self.supervisor:
             self.supervisor.set_state(state["supervisor"])

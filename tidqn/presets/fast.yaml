@@ -59,6 +59,7 @@ small inputs:
     hidden: [128, 128]
     learning_rate: 0.001
     final_learning_rate: 0.0001
+    scale_rewards: true
     huber_delta: 10
     batch_size: 64
     update_every: 4

@@ -71,6 +71,8 @@ class Settings(BaseModel):
     """A time limit in place of the environment's own, or of 27,000 where it has none."""
     clip_rewards: bool
     """Learn from the environment's reward clipped to [-1, 1]."""
+    scale_rewards: bool = False
+    """Learn in units of the typical reward, as temperature, huber_delta and masking.margin then are."""
     death_ends_return: bool = False
     """Bootstrap nothing past the fact `death`, or with no such fact past a fall in lives."""
 
