@@ -50,6 +50,7 @@ class Shaping(Plugin):
     @hookimpl
     def design_agent(self, design: AgentDesign) -> None:
         design.env_reward &= self.settings.env_reward
+        design.potentials.add("progress")
 
     @hookimpl
     def end_episodes(self, moment: Moment) -> np.ndarray | None:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tidqn.backend import compile_function, keras, memory_of, to_numpy, value_and_gradients
-from tidqn.dqn.learner import InPlaceLearner, arrays_of, from_reward
+from tidqn.dqn.learner import InPlaceLearner, arrays_of
 from tidqn.dqn.network import QNetwork
 from tidqn.models.differences import kernels
 from tidqn.models.differences.torso import LAYERS, DifferenceTorso, Weights
@@ -91,7 +91,7 @@ class DifferenceLearner(InPlaceLearner):
     def update(self, batch: Batch, head: int = 0) -> np.ndarray:
         self.updated.add(head)
         online, target = self._memory
-        next_heads, rewarded = np.unique(batch.next_head).tolist(), from_reward(batch)
+        next_heads, rewarded = np.unique(batch.next_head).tolist(), self.imitation is None
         if rewarded:
             finish = self._start(self._forward, batch.next_inputs, target, next_heads, "target")
         now, features = self._forward(batch.inputs, online, [head], "online")
@@ -103,7 +103,7 @@ class DifferenceLearner(InPlaceLearner):
                 tops["online_q_t"], _ = self._forward(batch.next_inputs, online, next_heads, "spare")
             tops["q_t"], _ = finish()
         rest = arrays_of(replace(batch, inputs={}, next_inputs={}))
-        results = self._top_updates(head, rewarded)(now, tops, rest)
+        results = self._top_updates(head)(now, tops, rest)
         measures, slopes, rates, dense_rates = map(to_numpy, results)
 
         def state(name: str) -> list[np.ndarray]:
@@ -119,14 +119,14 @@ class DifferenceLearner(InPlaceLearner):
         learn()
         return measures
 
-    def _update_top(self, index: int, rewarded: bool, now: Any, tops: Any, arrays: Any) -> tuple[Any, ...]:
+    def _update_top(self, index: int, now: Any, tops: Any, arrays: Any) -> tuple[Any, ...]:
         """The measures, the gradient of the dense layer's results, and the rates of the convolutions and of
         that layer. `tops` has the top's inputs for each of the values that the targets read."""
         batch, layers = Batch(*arrays), self._trained[index].layers
         small = [weight for layer in layers if layer.name not in self._large for weight in layer.weights]
         networks = {"q_tm1": self._target_top, "q_t": self._target_top, "online_q_t": self._top}
         values = {name: top(tops[name]) if name in tops else None for name, top in networks.items()}
-        target = self._targets(index, batch, **values) if rewarded else None
+        target = None if self.imitation else self._targets(index, batch, **values)
 
         def objective() -> tuple[Any, Any]:
             outputs = self._top_outputs(now)
@@ -135,7 +135,7 @@ class DifferenceLearner(InPlaceLearner):
         loss, measures, (slopes, *gradients) = value_and_gradients(
             objective, [now[self._dense[index]], *small]
         )
-        self._apply(gradients, small, batch)
+        self._apply(gradients, small)
         dense = self._optimizers.of(self.network.model.get_layer(self._dense[index]).kernel)
         # The reference is part of every sample's sum.
         slopes = ops.concatenate([ops.sum(slopes, axis=0, keepdims=True), slopes])

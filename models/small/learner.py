@@ -13,6 +13,7 @@ import numpy as np
 from tidqn.backend import memory_of
 from tidqn.dqn.learner import InPlaceLearner, Learner
 from tidqn.dqn.network import Dueling, QNetwork, Reflection
+from tidqn.dqn.targets import excess
 from tidqn.models.differences.kernels import adam
 from tidqn.models.small import kernels, layers
 from tidqn.settings.schema import Settings
@@ -90,12 +91,12 @@ class SmallLearner(InPlaceLearner):
             q_values = online.forward(both if rule.reads_online else batch.inputs)
             returns = rule(np, batch, frozen[:size], frozen[-size:], q_values[size:])
             slopes, loss, mean_q = kernels.huber_back(q_values, batch.action, returns, self._huber_delta)
-            if self._margin and batch.mask is not None:
-                best = np.where(batch.mask, q_values[:size], -np.inf).max(axis=1, keepdims=True)
-                excess = np.maximum(q_values[:size] + self._margin - best, 0) * ~batch.mask
-                pushes = np.minimum(excess, self._huber_delta)
-                slopes += pushes / size
-                loss += (pushes * (excess - pushes / 2)).sum() / size
+            for favoured, margin, weight in self._margins(batch):
+                if weight and not favoured.all():
+                    errors = excess(np, q_values[:size], q_values[:size], favoured, margin)
+                    pushes = np.minimum(errors, self._huber_delta)
+                    slopes += pushes * (weight / size)
+                    loss += (pushes * (errors - pushes / 2)).sum() * weight / size
             self._step(online.backward(slopes), online.weights, slots)
         return np.array([loss, mean_q])
 

@@ -14,6 +14,7 @@ from tidqn.agents.processor import PluginProcessor
 from tidqn.agents.tutor import Adviser, Tutor
 from tidqn.backend import FusedAdam, default_keras_settings, keras, limit_threads
 from tidqn.dqn.exploration import linear
+from tidqn.dqn.imitation import Imitation
 from tidqn.dqn.learner import Learner, options_for
 from tidqn.dqn.network import QNetwork, architecture
 from tidqn.dqn.replay import Replay
@@ -22,7 +23,13 @@ from tidqn.envs.interface import Step
 from tidqn.teaching.pipeline import Pipeline
 
 
-def assemble(pipeline: Pipeline, replay: Replay, initial: Step, teacher: Adviser | None = None) -> DQNAgent:
+def assemble(
+    pipeline: Pipeline,
+    replay: Replay,
+    initial: Step,
+    teacher: Adviser | None = None,
+    demonstrations: Any = None,
+) -> DQNAgent:
     """Its `fit` takes the batch that has just shown `initial`, and counts on from the agent's `step`."""
     settings, processor, beside = pipeline.config.settings, PluginProcessor(pipeline), learns_beside(pipeline)
     limit_threads(settings.cores if architecture(settings.network).threaded else 1 + beside)
@@ -40,12 +47,17 @@ def assemble(pipeline: Pipeline, replay: Replay, initial: Step, teacher: Adviser
         train_interval=settings.update_every,
         target_model_update=settings.target_every,
     )
-    network, options, tutor = QNetwork(agent.model), options_for(pipeline), None
-    if teacher is not None:
-        tutor = Tutor(teacher, settings, network, opening, random)
-        options["imitation"] = tutor.imitation
-        replay.gives_next = settings.imitation_steps is not None or pipeline.shares_network
+    network, options = QNetwork(agent.model), options_for(pipeline)
     trainer = Trainer(agent, _learner(pipeline, network, options), replay, random, agent.supervisor)
+    agent.blas_threads = trainer.learner.blas_threads
+    tutor = Tutor(pipeline, trainer) if settings.teacher or settings.advice or settings.demos else None
+    if tutor and teacher:
+
+        def imitator(extras: int) -> Learner:
+            imitation = Imitation(network, settings.temperature, extras, settings.extra_targets)
+            return _learner(pipeline, network, options | {"imitation": imitation})
+
+        tutor.imitate(teacher, opening, imitator)
     trainer.learnt_to = settings.warmup
     if settings.final_learning_rate is not None:
         rates = settings.learning_rate, settings.final_learning_rate
@@ -54,6 +66,9 @@ def assemble(pipeline: Pipeline, replay: Replay, initial: Step, teacher: Adviser
     if settings.fade_hints is not None:
         hints = Hints(pipeline.design.hints, replay, settings.fade_hints, settings.decay_steps or 1)
     agent.use(Parts(agent.policy, trainer, tutor, hints, opening, beside, settings.scale_rewards))
+    if tutor and demonstrations:
+        tutor.demonstrations = replay.like(len(demonstrations))
+        agent.parts.show(demonstrations.percepts(), tutor.demonstrations)
     return agent
 
 

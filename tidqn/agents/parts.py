@@ -1,6 +1,6 @@
 """A DQN as the sum of its parts: what `fit` asks to act, to observe and to update."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from tidqn.agents.hints import Hints
 from tidqn.agents.memory import MemoryReplay
 from tidqn.agents.policies import Explorer, OwnPolicy
 from tidqn.agents.tutor import Tutor
+from tidqn.dqn.replay import Replay
 from tidqn.dqn.trainer import Trainer
 from tidqn.teaching.design import Batch
 from tidqn.teaching.pipeline import Percept
@@ -29,27 +30,35 @@ class Parts:
 
     def observe(self, percept: Percept, action: np.ndarray, counted: np.ndarray) -> None:
         """Store the step that `action` led to. Rows that are not `counted` end no transition."""
-        replay, moment = self.trainer.replay, percept.moment
+        replay, step = self.trainer.replay, self.trainer.schedule.step
         frame, self._inputs = percept.frame, percept.inputs
         if isinstance(replay, MemoryReplay):
             frame = {"state": replay.follow(percept, action, counted)}
             self._inputs = replay.encode(frame["state"])
-        row = {"action": action, "reward": percept.reward, "terminal": moment.terminal}
-        row |= self.chooser.observe(percept) | (self.tutor.observe(percept) if self.tutor else {})
+        notes = self.chooser.observe(percept) | (self.tutor.observe(percept, step) if self.tutor else {})
+        replay.add(frame, **self._row(percept, action, counted), **notes)
+
+    def show(self, demonstrations: Iterable[Percept], replay: Replay) -> None:
+        """Store them as if they had been played."""
+        for percept in demonstrations:
+            replay.add(percept.frame, **self._row(percept, percept.moment.action, ~percept.moment.step.first))
+
+    def _row(self, percept: Percept, action: np.ndarray, counted: np.ndarray) -> dict[str, np.ndarray]:
+        row = {"action": action, "reward": percept.reward, "terminal": percept.moment.terminal}
+        row |= {"mask": percept.allowed, "first": ~counted, "head": percept.moment.head}
         if self.hints:
             row |= self.hints.observe(percept, self.trainer.schedule.step)
-        if self.follows_rewards:
+        if self.follows_rewards and not (self.tutor and self.tutor.imitates):
             # What breaking a hard constraint is charged is far from a typical reward.
             self.trainer.follow(np.where(counted & ~percept.stopped, row["reward"], 0))
-        replay.add(frame, mask=percept.allowed, first=~counted, head=moment.head, **row)
+        return row
 
     def act(self, percept: Percept) -> np.ndarray:
         """The actions for the step that was last observed."""
         head = percept.moment.head
         q_values = self.trainer.learner.q_values(self._inputs)[np.arange(len(head)), head]
-        if self.tutor:
-            q_values = self.tutor.act(q_values, self.trainer.schedule.step)
-        return self.chooser.act(q_values, percept)
+        led: Any = self.tutor and self.tutor.lead(percept, q_values, self.trainer.schedule.step)
+        return self.chooser.act(q_values, percept, led)
 
     def update(self, batch: Batch) -> list[float]:
         """The next update that is due. Returns the learner's measures."""
@@ -61,6 +70,6 @@ class Parts:
         return {key: value for part in parts if part for key, value in part.get_state().items()}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        for part in (self.trainer, self.tutor, self.hints):
+        for part in (self.tutor or self.trainer, self.hints):
             if part:
                 part.set_state(state)

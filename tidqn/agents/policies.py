@@ -24,12 +24,16 @@ class Explorer(keras_rl.policy.Policy):
         run = self._settings
         return linear(run.epsilon_start, run.epsilon_end, self.agent.step, run.epsilon_steps or 1)
 
-    def act(self, q_values: np.ndarray, percept: Percept) -> np.ndarray:
+    def act(self, q_values: np.ndarray, percept: Percept, led: np.ndarray | None = None) -> np.ndarray:
+        """Where `led` is not -1, it is a teacher's action, which is played with the last epsilon."""
         mask, allowed, focus = percept.mask, percept.allowed, self._pipeline.focus(percept)
         aim = best = choose(q_values, mask, allowed, greedy)
         if focus is not allowed:
             aim = choose(q_values, focus if allowed is mask else mask, focus, greedy)
-        action = explore(aim, focus, self.epsilon, self._random.random((len(aim), 2)))
+        draws = self._random.random((len(aim), 2))
+        action = explore(aim, focus, self.epsilon, draws)
+        if led is not None:
+            action = np.where(led < 0, action, explore(led, allowed, self._settings.epsilon_end, draws))
         self._explored = action != best
         return action
 
@@ -46,7 +50,7 @@ class OwnPolicy:
     def __init__(self, agent: Any) -> None:
         self._agent = agent
 
-    def act(self, q_values: np.ndarray, percept: Percept) -> np.ndarray:
+    def act(self, q_values: np.ndarray, percept: Percept, led: None = None) -> np.ndarray:
         return select_actions(self._agent.policy, q_values, percept.mask, percept.allowed)
 
     def observe(self, percept: Percept) -> dict[str, np.ndarray]:

@@ -29,5 +29,10 @@ def explore(actions: np.ndarray, mask: np.ndarray, epsilon: float, draws: np.nda
     return np.where(draws[:, 0] < epsilon, random, actions)
 
 
+def over(action: np.ndarray, advice: np.ndarray | None) -> np.ndarray:
+    """The advice where there is any, which -1 is not, and else the action."""
+    return action if advice is None else np.where(advice < 0, action, advice)
+
+
 def linear(start: float, end: float, step: int, steps: int) -> float:
     return end if step >= steps else start + (end - start) * step / steps

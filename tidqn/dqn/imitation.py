@@ -47,26 +47,24 @@ class Imitation:
             weight.assign(weight * scales)
 
     @contextlib.contextmanager
-    def small_steps(self, batch: Batch) -> Iterator[None]:
+    def small_steps(self) -> Iterator[None]:
         """Around an optimizer's step. Advantages are logits times the temperature, so their weights start and
-        move that much smaller, and the policy trains as a classifier would. It fades with the teacher."""
+        move that much smaller, and the policy trains as a classifier would."""
         before = [ops.copy(weight) for weight, _ in self._scaled]
         yield
         for (weight, scales), old in zip(self._scaled, before, strict=True):
-            weight.assign(old + (weight - old) * ops.power(scales, 1 - batch.advice["faded"]))
+            weight.assign(old + (weight - old) * scales)
 
-    def loss(self, outputs: Sequence[Any], batch: Batch, with_value: bool) -> Any:
+    def loss(self, outputs: Sequence[Any], batch: Batch) -> Any:
         q, advice = outputs[0], batch.advice
         best = ops.max(ops.where(batch.mask, q, _NEVER), axis=1, keepdims=True)
         logits = ops.where(batch.mask, (q - ops.stop_gradient(best)) / self._temperature, _NEVER)
         log_policy = ops.log_softmax(logits)
         loss = -ops.sum(advice["policy"] * log_policy, axis=1)
         loss -= RULES_WEIGHT * ops.logsumexp(ops.where(advice["allowed"], log_policy, _NEVER), axis=1)
-        if with_value:
-            loss += VALUE_WEIGHT * huber(best[:, 0] - advice["value"])
+        loss += VALUE_WEIGHT * huber(best[:, 0] - advice["value"])
         for guess in outputs[1:]:
             loss += self._extras_weight * ops.sum(huber(guess - advice["extras"]), axis=1)
         for layer in self._gazing if "player" in advice else ():
             loss += layer.gaze_loss(batch.inputs["observation"], advice["player"])
-        # Its gradients are 1 / temperature times those of a TD error, so a fade in a line would not show.
-        return (1 - advice["faded"]) * self._temperature ** (2 * advice["faded"]) * ops.mean(loss)
+        return ops.mean(loss)

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +23,7 @@ from tidqn.dqn.imitation import Imitation
 from tidqn.dqn.losses import huber
 from tidqn.dqn.network import QNetwork, architecture, with_values_times
 from tidqn.dqn.optimizers import Optimizers
-from tidqn.dqn.targets import TargetRule
+from tidqn.dqn.targets import TargetRule, excess
 from tidqn.teaching.design import AuxiliaryLoss, Batch
 from tidqn.teaching.pipeline import Pipeline
 
@@ -34,11 +34,6 @@ def arrays_of(batch: Batch) -> tuple[Any, ...]:
     """A batch as a compiled function takes it. `Batch(*arrays)` makes it whole again."""
     mask = np.ones_like(batch.next_mask) if batch.mask is None else batch.mask
     return tuple((vars(batch) | {"mask": mask}).values())
-
-
-def from_reward(batch: Batch) -> bool:
-    """A student only imitates until its teacher begins to fade."""
-    return bool(batch.advice.get("faded", 1) > 0)
 
 
 def options_for(pipeline: Pipeline) -> dict[str, Any]:
@@ -69,22 +64,22 @@ class Learner:
         imitation: Imitation | None = None,
         **rule: Any,
     ) -> None:
-        """`rule` has the fields of a `TargetRule`."""
+        """`rule` has the fields of a `TargetRule`. With an `imitation`, it does not learn from reward."""
         self.network = network
-        self.target = QNetwork(keras.models.clone_model(network.model, clone_function=_copy_layer))
+        self.target = QNetwork(_copy_layer(network.model))
         self.optimizer = optimizer
         self.rule = TargetRule(**rule)
         self._huber_delta = huber_delta
         self.losses = losses
         self._metrics = metrics
         self._convolution_dtype = "bfloat16" if mixed_precision and has_bfloat16() else "float32"
-        self._margin, self._imitation = margin, imitation
+        self._margin, self.imitation = margin, imitation
         self._trained = network.heads if imitation is None else [imitation.model]
         """For each head, the model that its update trains."""
         if imitation is not None:
             optimizer.build(imitation.model.trainable_variables)
         self._optimizers = Optimizers(optimizer, network)
-        self._jit, self._threaded = jit, threaded
+        self.jit, self._threaded = jit, threaded
         self.updated: set[int] = set()
         """The heads whose update has run, and so is compiled."""
         layers = all_layers(network.model) + all_layers(self.target.model)
@@ -97,12 +92,12 @@ class Learner:
 
     def _compile(self) -> None:
         values = functools.partial(in_halves, self.network, when=self._threaded)
-        self._q_values = compile_function(values, jit=self._jit)
-        self._updates = self._for_each_update(self._update, self._jit)
+        self._q_values = compile_function(values, jit=self.jit)
+        self._updates = self._for_each_update(self._update, self.jit)
 
-    def _for_each_update(self, update: Callable[..., Any], jit: bool) -> Callable[[int, bool], Any]:
-        """It is compiled apart for each head, and each value of `from_reward`."""
-        return functools.cache(lambda *which: compile_function(functools.partial(update, *which), jit=jit))
+    def _for_each_update(self, update: Callable[..., Any], jit: bool) -> Callable[[int], Any]:
+        """It is compiled apart for each head."""
+        return functools.cache(lambda head: compile_function(functools.partial(update, head), jit=jit))
 
     def q_values(self, inputs: Any) -> np.ndarray:
         """[B, heads, A]"""
@@ -114,15 +109,13 @@ class Learner:
         extra = [dict(loss.prepare(batch)) for loss in self.losses]
         before = convolution_dtype.set(self._convolution_dtype)
         try:
-            return to_numpy(self._updates(head, from_reward(batch))(arrays_of(batch), extra))
+            return to_numpy(self._updates(head)(arrays_of(batch), extra))
         finally:
             convolution_dtype.reset(before)
 
-    def _update(
-        self, index: int, rewarded: bool, arrays: tuple[Any, ...], extra: Sequence[Mapping[str, Any]]
-    ) -> Any:
+    def _update(self, index: int, arrays: tuple[Any, ...], extra: Sequence[Mapping[str, Any]]) -> Any:
         head, batch = self._trained[index], Batch(*arrays)
-        inputs, target = batch.inputs, self._bootstrap(index, batch) if rewarded else None
+        inputs, target = batch.inputs, None if self.imitation else self._bootstrap(index, batch)
 
         def objective() -> tuple[Any, Any]:
             loss, measures = self._loss(keras.tree.flatten(head(inputs, training=True)), batch, target)
@@ -132,11 +125,11 @@ class Learner:
             return loss + sum(head.losses), measures
 
         loss, measures, gradients = value_and_gradients(objective, head.trainable_variables)
-        self._apply(gradients, head.trainable_variables, batch)
+        self._apply(gradients, head.trainable_variables)
         return ops.stack([loss, *measures])
 
-    def _apply(self, gradients: Sequence[Any], weights: Sequence[Any], batch: Batch) -> None:
-        with contextlib.nullcontext() if self._imitation is None else self._imitation.small_steps(batch):
+    def _apply(self, gradients: Sequence[Any], weights: Sequence[Any]) -> None:
+        with self.imitation.small_steps() if self.imitation else contextlib.nullcontext():
             self._optimizers.apply(gradients, weights)
 
     def _bootstrap(self, index: int, batch: Batch) -> Any:
@@ -160,13 +153,19 @@ class Learner:
             chosen = _pick(q, batch.action)
             loss = ops.mean(huber(chosen - target, self._huber_delta))
             measures = [ops.mean(metric(target[:, None], chosen[:, None])) for metric in self._metrics]
-        if self._margin:
-            best = ops.stop_gradient(ops.max(ops.where(batch.mask, q, -np.inf), axis=1, keepdims=True))
-            excess = ops.where(batch.mask, 0.0, ops.relu(q + self._margin - best))
-            loss += ops.mean(ops.sum(huber(excess, self._huber_delta), axis=1))
-        if self._imitation is not None:
-            loss += self._imitation.loss(outputs, batch, with_value=target is None)
+        for favoured, margin, weight in self._margins(batch):
+            error = excess(ops, q, ops.stop_gradient(q), favoured, margin)
+            loss += weight * ops.mean(ops.sum(huber(error, self._huber_delta), axis=1))
+        if self.imitation:
+            loss += self.imitation.loss(outputs, batch)
         return loss, [*measures, ops.mean(ops.max(q, axis=1))]
+
+    def _margins(self, batch: Batch) -> Iterator[tuple[Any, Any, Any]]:
+        """For the mask and for a teacher: the favoured actions, the margin, and the weight of its loss."""
+        if self._margin and batch.mask is not None:
+            yield batch.mask, self._margin, 1.0
+        if "favoured" in batch.advice:
+            yield batch.advice["favoured"], batch.advice["margin"], batch.advice["weight"]
 
     def set_learning_rate(self, rate: float) -> None:
         self.optimizer.learning_rate = rate
@@ -227,6 +226,18 @@ class InPlaceLearner(Learner):
     def set_state(self, state: Mapping[str, Any]) -> None:
         super().set_state(state)
         self.__dict__.pop("_memory", None)
+
+
+class FrozenNetwork(QNetwork):
+    """A copy of a learner's network as it is now, with its values times `unit`."""
+
+    def __init__(self, learner: Learner, unit: float) -> None:
+        super().__init__(_copy_layer(learner.network.model))
+        self.set_weights(with_values_times(unit, learner.network.get_weights()))
+        self._values = compile_function(super().__call__, jit=learner.jit)
+
+    def __call__(self, inputs: Any) -> np.ndarray:
+        return to_numpy(self._values(inputs))
 
 
 def _copy_layer(layer: Any) -> Any:

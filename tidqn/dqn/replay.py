@@ -60,6 +60,11 @@ class Replay:
     def __len__(self) -> int:
         return sum(self.sizes)
 
+    def like(self, rows: int) -> "Replay":
+        """An empty one that gives the same kind of batch, and keeps that many rows of one environment."""
+        own = {"frame_stack": self._stack, "n_step": self.n_step, "heads": len(self._starts)}
+        return Replay(rows + self._stack + self.n_step, 1, gamma=self.gamma, **own)
+
     @property
     def sizes(self) -> list[int]:
         """The number of transitions that each head has."""
@@ -77,9 +82,8 @@ class Replay:
         head: np.ndarray,
         **notes: np.ndarray,
     ) -> None:
-        """`notes` may say which actions `explored`, before which a return stops, each `event`, and
-        each `hint` of reward. Those
-        that start with `ADVICE` come back in a batch."""
+        """`notes` may say which actions `explored`, before which a return stops, each `event`, and each
+        `hint` of reward. Those that start with `ADVICE` come back in a batch."""
         row = {f"input.{name}": value for name, value in frame.items()} | notes
         row |= {"first": first, "terminal": terminal, "mask": mask, "reward": reward.astype(np.float32)}
         self._add(row | {"action": action.astype(np.int32), "head": head.astype(np.int16)})

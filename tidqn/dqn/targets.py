@@ -34,6 +34,13 @@ def munchausen_bonus(ops: Any, q_tm1: Any, a_tm1: Any, mask_tm1: Any, tau: float
     return ops.clip(_at(ops, q_tm1, a_tm1) - soft_value(ops, q_tm1, mask_tm1, tau), -1.0, 0.0)
 
 
+def excess(ops: Any, q: Any, fixed_q: Any, favoured: Any, margin: Any) -> Any:
+    """[B, A]: how far each other action must sink to lie `margin` below the best favoured one (Piot et al.,
+    2014). `fixed_q` is `q` without its gradient."""
+    best = ops.max(ops.where(favoured, fixed_q, -np.inf), axis=1, keepdims=True)
+    return ops.where(favoured, 0.0, ops.maximum(q + margin - best, 0.0))
+
+
 def _at(ops: Any, q: Any, action: Any) -> Any:
     return ops.take(q, ops.arange(ops.shape(q)[0]) * q.shape[1] + action)
 

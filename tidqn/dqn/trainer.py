@@ -65,9 +65,8 @@ class Trainer:
             else None
         )
 
-    def update(self, batch: Batch, step: int) -> list[float]:
-        """The update that falls due at this step. Returns the learner's measures."""
-        schedule, self.learnt_to, self.updates = self.schedule, step, self.updates + 1
+    def learn(self, batch: Batch) -> list[float]:
+        """One gradient step. Returns the learner's measures."""
         self.unit.learnt |= self.unit.sizes > 0
         if self.unit.value != 1:
             batch = replace(batch, reward=batch.reward / np.float32(self.unit.value))
@@ -75,9 +74,15 @@ class Trainer:
         measures[-1] *= self.unit.value
         if not math.isfinite(measures[0]):
             raise UserError(
-                f"The loss is not a finite number at step {schedule.step:,}. Look for NaN or huge values in "
-                "the observations and rewards, or lower learning_rate."
+                f"The loss is not a finite number at step {self.schedule.step:,}. Look for NaN or huge "
+                "values in the observations and rewards, or lower learning_rate."
             )
+        return measures
+
+    def update(self, batch: Batch, step: int) -> list[float]:
+        """The update that falls due at this step."""
+        schedule, self.learnt_to, self.updates = self.schedule, step, self.updates + 1
+        measures = self.learn(batch)
         if self.supervisor and (mixed := self.replay.sample(schedule.batch_size, self.random)):
             self.supervisor.update(mixed)
         every = schedule.target_model_update
@@ -89,9 +94,18 @@ class Trainer:
             self.learner.set_learning_rate(self.learning_rate(schedule.step))
         return measures
 
+    @property
+    def weights(self) -> dict[str, np.ndarray]:
+        return with_values_times(self.unit.value, self.learner.network.get_weights())
+
+    def start_from(self, weights: Mapping[str, np.ndarray]) -> None:
+        self.learner.network.set_weights(with_values_times(1 / self.unit.value, weights))
+        self.learner.copy_to_target()
+        self.unit.learnt = True
+
     def get_state(self) -> dict[str, Any]:
         return {
-            "weights": with_values_times(self.unit.value, self.learner.network.get_weights()),
+            "weights": self.weights,
             "unit": self.unit.get_state(),
             "supervisor": self.supervisor and self.supervisor.get_state(),
             "learner": self.learner.get_state(),

@@ -34,8 +34,9 @@ class Traits:
     point: bool
     """The observation is a few bounded numbers."""
     transfer: bool
-    """The run starts from the weights of another."""
+    """The run starts from the weights of another, or from imitating it."""
     student: bool
+    """The run only imitates another."""
     fovea: bool
     """The network was chosen, and is the fovea."""
     double_given: bool

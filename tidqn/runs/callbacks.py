@@ -45,14 +45,12 @@ class Recorder(BatchCallback):
 
     def on_train_begin(self, logs: Any = None) -> None:
         self.log.rewrite()
-        self._learner, encode = self.model.parts.trainer.learner, self.pipeline.encode_openings
-        self.training = Training(
-            self.run.folder, self._learner.network, encode, self.model.step, len(self.log.rows)
-        )
+        network, encode = self.model.parts.trainer.learner.network, self.pipeline.encode_openings
+        self.training = Training(self.run.folder, network, encode, self.model.step, len(self.log.rows))
         self.pipeline.chain.call("start_training", training=self.training)
 
     def on_batch_step(self, percept: Percept, counted: np.ndarray, metrics: Metrics) -> None:
-        now, compiled = time.perf_counter(), len(self._learner.updated)
+        now, compiled = time.perf_counter(), len(self.model.parts.trainer.learner.updated)
         if self.last_step is not None and self.last_step[1] == compiled:
             timed = self._timed["learning" if compiled else "warmup"]
             timed[:] = timed[0] + self.model.step - self.training.steps, timed[1] + now - self.last_step[0]

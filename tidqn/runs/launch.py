@@ -16,6 +16,7 @@ from tidqn.envs.catalogue import make_batch
 from tidqn.envs.generators import Generators
 from tidqn.errors import UserError
 from tidqn.runs import preflight
+from tidqn.runs.demonstrations import open_demonstrations
 from tidqn.runs.episodes import STOPPED, EpisodeLog
 from tidqn.runs.folder import Run, default_folder, shipped_agents
 from tidqn.runs.practice import practice_environments
@@ -92,6 +93,7 @@ def _train(
     config, settings = pipeline.config, pipeline.config.settings
     source = open_source(config, pipeline.design.heads) if settings.init_from and state is None else None
     teacher = open_teacher(pipeline, run, started=state is not None)
+    demonstrations = open_demonstrations(pipeline, run, started=state is not None)
     with contextlib.ExitStack() as stack:
         stack.callback(display.close)
         if state is not None:
@@ -111,16 +113,17 @@ def _train(
                 statistics.restore(member, teacher.statistics, frozen=True)
         from tidqn.agents.configured import assemble
 
-        agent = assemble(pipeline, replay, envs.reset(seeds), teacher)
+        agent = assemble(pipeline, replay, envs.reset(seeds), teacher, demonstrations)
         if state is not None:
             agent.parts.set_state(state)
-        learner = agent.parts.trainer.learner
-        stack.enter_context(threadpool_limits(learner.blas_threads, "blas"))
+        trainer = agent.parts.trainer
+        stack.enter_context(threadpool_limits(agent.blas_threads, "blas"))
         if source is not None:
-            weights, account = transfer(source, learner.network.get_weights())
-            learner.network.set_weights(weights)
-            agent.update_target_model_hard()
+            weights, account = transfer(source, trainer.weights)
+            trainer.start_from(weights)
             display.say(account)
+        if demonstrations and state is None:
+            agent.parts.tutor.study()
         # Nothing has been written so far, so a run that was refused leaves no trace.
         if new:
             stack.enter_context(run.locked())
@@ -128,8 +131,8 @@ def _train(
         stop = stack.enter_context(StopRequest())
         try:
             run.write_config(config)
-            if teacher is not None and state is None:
-                teacher.keep_in(run)
+            for kept in filter(None, (teacher, demonstrations)) if state is None else ():
+                kept.keep_in(run)
             _fit(agent, envs, run, display, stop, state)
         except OSError as error:
             saved = max(run.checkpoints.states(), default=0)

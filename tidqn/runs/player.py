@@ -1,13 +1,12 @@
 """Playing a trained run, through the same pipeline that trained it."""
 
-import functools
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tidqn.dqn.exploration import choose, epsilon_greedy
+from tidqn.dqn.exploration import choose, explore, greedy, over
 from tidqn.envs import statistics
 from tidqn.envs.actions import MASK_KEY, to_env
 from tidqn.envs.adapted import mask_method, with_mask
@@ -22,7 +21,7 @@ from tidqn.teaching.pipeline import Percept, Pipeline
 
 TEST_EPSILON = 0.01
 """Enough to free an agent that would repeat one action for ever."""
-PLAYING_STATE = ("steps", "inputs", "weights", "supervisor", "plugins", "environment?")
+PLAYING_STATE = ("steps", "inputs", "weights", "supervisor", "plugins", "environment?", "unit?", "follows?")
 """What it takes of a checkpoint to play."""
 
 
@@ -57,14 +56,19 @@ class Actor(Policy):
         self.network.set_weights(state["weights"])
         if self.supervisor is not None:
             self.supervisor.set_weights(state["supervisor"]["weights"])
+        self.unit: float = state.get("unit", {}).get("value", 1.0)
+        """The one in which it learned. Its Q-values are in the rewards' own."""
+        self.follows: bool = state.get("follows", False)
+        """Whether it still plays its advice, where there is any."""
         environment = state.get("environment") or {}
         self.statistics = environment.get("statistics")
         self.pipeline.legal.seen = environment.get("masked", False)
 
     def choose(self, percept: Percept, epsilon: float, draws: np.ndarray) -> Decision:
         q_values = self._q_values(percept.inputs)[np.arange(len(draws)), percept.moment.head]
-        policy = functools.partial(epsilon_greedy, epsilon=epsilon, draws=draws)
-        return Decision(percept, q_values, choose(q_values, percept.mask, percept.allowed, policy))
+        action = choose(q_values, percept.mask, percept.allowed, greedy)
+        action = over(action, percept.advice if self.follows else None)
+        return Decision(percept, q_values, explore(action, percept.allowed, epsilon, draws))
 
     def decide(self, step: Step, last_action: np.ndarray, epsilon: float, draws: np.ndarray) -> Decision:
         """For a caller that steps the environments itself."""

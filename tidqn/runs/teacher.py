@@ -33,6 +33,10 @@ class Teacher:
     def budget(self) -> int | None:
         return self.state["budget"]
 
+    @property
+    def unit(self) -> float:
+        return self._actor.unit
+
     def keep_in(self, student: Run) -> None:
         Run(student.folder / FOLDER).write_for_play(self.run.config, self.state)
 
@@ -47,9 +51,12 @@ class Teacher:
         percept, allowed = decision.percept, decision.percept.allowed & seen.allowed
         allowed = np.where(allowed.any(axis=1, keepdims=True), allowed, seen.allowed)
         # Only `mask_by_product` allows an action outside the mask.
-        values = np.where(allowed, decision.q_values * percept.mask, -np.inf)
+        values = np.where(allowed, decision.q_values * percept.mask / self.unit, -np.inf)
         best = values.max(axis=1)
         odds = np.exp((values - best[:, None]) / self.student.temperature)
+        if self._actor.follows and percept.advice is not None:
+            advised = allowed & (percept.advice[:, None] == np.arange(allowed.shape[1]))
+            odds = np.where(advised.any(axis=1, keepdims=True), advised, odds)
         advice = {"policy": odds / odds.sum(axis=1, keepdims=True), "allowed": allowed, "value": best}
         if self.student.observe == "pixels":
             chain = self._actor.pipeline.chain

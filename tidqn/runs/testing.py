@@ -52,7 +52,7 @@ class TestCurve:
         self.rewrite()
         if self.best is None or scores.mean() >= self.best["test_score"]:
             self.best = {"steps": state["steps"], "test_score": float(scores.mean())}
-            playing = {key: state[key] for key in (name.rstrip("?") for name in PLAYING_STATE)}
+            playing = {key: one for key, one in state.items() if {key, f"{key}?"} & {*PLAYING_STATE}}
             archive.save(self._run.checkpoints.best, self._run.for_play(playing) | self.best)
 
     def rewrite(self) -> None:

@@ -54,7 +54,7 @@ class Batch:
     mask: np.ndarray | None = None
     """The actions that were allowed at the start. None allows all."""
     advice: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """For a student, what its teacher made of the first states."""
+    """What a teacher made of the first states."""
 
 
 class Network(Protocol):
@@ -99,6 +99,8 @@ class AgentDesign:
     hints: set[str] = field(default_factory=set)
     """The sources of `shape_reward` that are only hints. Under the setting `fade_hints`, they are scaled to
     the environment's rewards, and fade out together with the `event_share`."""
+    potentials: set[str] = field(default_factory=set)
+    """The sources that pay the change in a potential, and so say nothing of which policy is the better."""
     event_share: float = 0.0
     """The share of each batch that is drawn from the steps before those of `mark_events`."""
     event_reach: float = 1.0

@@ -1,0 +1,66 @@
+"""Which plays better, a teacher or the network that learns from it? Training episodes decide."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr
+
+from tidqn.dqn.exploration import linear
+
+MOST_FOLLOWED = 0.75
+"""The largest share of episodes that the teacher plays. The network needs some of its own to learn from."""
+FEWEST, MOST = 5, 200
+"""Episodes of each that are compared."""
+RECENT = 0.2
+"""The network changes, so it is judged by this last share of training, but by `2 * FEWEST` episodes at least."""
+FIRST_BAR, LAST_BAR = 0.99, 0.75
+"""How sure its lead must be for it to take over, at the start and at the end of training."""
+
+
+class Trial:
+    """Gives each episode to one of the two, with the chance that this one is the better (Thompson, 1933)."""
+
+    def __init__(self, size: int, steps: int, random: np.random.Generator) -> None:
+        self._steps, self._random = steps, random
+        self.followed = np.ones(size, bool)
+        """The rows whose episode is the teacher's."""
+        self._returns = np.full(size, np.nan)
+        """NaN in an episode that began before the trial."""
+        self._teacher: list[float] = []
+        self._network: list[list[float]] = []
+        """The step and the return of each."""
+        self.confidence = 0.5
+        """That the network is the better."""
+        self.won = False
+        """Whether the network has taken over. It hands back if it falls behind."""
+
+    def observe(self, first: np.ndarray, ended: np.ndarray, reward: np.ndarray, step: int) -> None:
+        self._returns = np.where(first, 0.0, self._returns + reward)
+        if (ended := ended & np.isfinite(self._returns)).any():
+            self._teacher = (self._teacher + self._returns[ended & self.followed].tolist())[-MOST:]
+            self._network += [[step, total] for total in self._returns[ended & ~self.followed].tolist()]
+            recent = sum(at >= (1 - RECENT) * step for at, _ in self._network)
+            self._network = self._network[-np.clip(recent, 2 * FEWEST, MOST) :]
+            self.confidence = _confidence([total for _, total in self._network], self._teacher)
+            self.won = self.confidence > (0.5 if self.won else linear(FIRST_BAR, LAST_BAR, step, self._steps))
+        if first.any():
+            share = min(1 - self.confidence, MOST_FOLLOWED)
+            self.followed = np.where(first, self._random.random(len(first)) < share, self.followed)
+
+    def get_state(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in ("_teacher", "_network", "confidence", "won")}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        vars(self).update({name: state[name] for name in self.get_state()})
+
+
+def _confidence(ours: list[float], theirs: list[float]) -> float:
+    """By a t-test with the larger of the two variances, since a few episodes may happen to be all alike."""
+    if min(len(ours), len(theirs)) < FEWEST:
+        return 0.5
+    lead = np.mean(ours) - np.mean(theirs)
+    error = np.sqrt(max(np.var(ours, ddof=1), np.var(theirs, ddof=1)) * (1 / len(ours) + 1 / len(theirs)))
+    if max(error, abs(lead)) <= 1e-9 * abs(np.mean(theirs)):  # They differ only by rounding.
+        return 0.5
+    return float(stdtr(min(len(ours), len(theirs)) - 1, lead / error if error else lead * np.inf))
