@@ -20,14 +20,17 @@ class MaskingSettings(PluginSettings):
     """product is the thesis's equation 4.1: Q times the mask, in the greedy choice alone."""
     # Left out where it is off, so that runs from before it existed have the settings of today's.
     margin: Annotated[float, Field(ge=0)] = Field(default=0.0, exclude_if=operator.not_)
-    """Train each masked action's value to lie this far below the best allowed one, in units of reward."""
+    """Train each masked action's value to lie this far below the best allowed one, in typical rewards."""
 
     @model_validator(mode="after")
     def _masks_something(self) -> Self:
         if not (self.forbid or self.prefer):
             raise ValueError("with forbid and prefer both off, nothing is masked.")
         if self.margin and self.form == "product":
-            raise ValueError("margin needs form=exclude, since a product keeps the mask out of training.")
+            raise ValueError(
+                "margin needs form=exclude, since a product keeps the mask out of training. Set "
+                "masking.margin=0."
+            )
         return self
 
 

@@ -43,9 +43,8 @@ class Shaping(Plugin):
         self._gamma = context.settings.gamma
         self._hard = np.array([constraint.hard for constraint in graph.constraints.values()], bool)
         self._ending = Ending(context) if self.settings.constraints and self._hard.any() else None
-        self._payments = np.zeros((len(context.env.action_names), len(graph.prefer_rules)))
-        for column, (_, rule) in enumerate(graph.prefer_rules):
-            self._payments[list(rule.actions), column] = rule.reward
+        self._prefers = graph.prefers
+        self._payments = np.array([rule.reward for _, rule in graph.prefer_rules])
 
     @hookimpl
     def design_agent(self, design: AgentDesign) -> None:
@@ -69,9 +68,8 @@ class Shaping(Plugin):
                 self._gamma * np.where(moment.terminal, 0.0, now.potential) - before.potential
             )
         if self.settings.prefer:
-            # A graph for continuous actions has no rules, and its actions index nothing.
-            payments = self._payments[moment.action] if self._payments.size else 0.0
-            rewards["prefer"] = (before.preferring * payments).sum(axis=1)
+            taken = self._prefers.naming(moment.action, before.preferring, before.computed)
+            rewards["prefer"] = (taken * self._payments).sum(axis=1)
         if self.settings.constraints:
             rewards["constraints"] = -now.penalties.sum(axis=1)
         if self._ending:

@@ -107,7 +107,11 @@ class SmallLearner(InPlaceLearner):
         rates = np.array([rate, 1 - first, 1 - second, self.optimizer.epsilon], np.float32)
         for name, gradient in gradients.items():
             moments = slots[f"{name}/momentum"], slots[f"{name}/velocity"]
-            adam(weights[name].ravel(), *moments, gradient.ravel(), rates)
+            if name in self._rates:
+                adam((step := np.zeros_like(weights[name])).ravel(), *moments, gradient.ravel(), rates)
+                weights[name][...] += step * self._rates[name]
+            else:
+                adam(weights[name].ravel(), *moments, gradient.ravel(), rates)
 
 
 def _views(variables: dict[str, Any]) -> dict[str, np.ndarray]:

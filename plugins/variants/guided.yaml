@@ -3,4 +3,5 @@ plugins: [shaping, masking, completion, novelty]
 optional_plugins: [milestones, rehearsal]
 advice: graph
 shaping: {prefer: false}
+masking: {margin: 0.5}
 completion: {stage: true, join: layers}

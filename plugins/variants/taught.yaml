@@ -2,3 +2,4 @@
 plugins: [shaping, masking]
 advice: graph
 shaping: {prefer: false}
+masking: {margin: 0.5}

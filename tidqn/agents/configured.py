@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tidqn.agents.adaptation import Adaptation
 from tidqn.agents.agent import DQNAgent, OptionHeadsAgent
 from tidqn.agents.hints import Hints
 from tidqn.agents.loop import learns_beside
@@ -65,7 +66,8 @@ def assemble(
     hints = None
     if settings.fade_hints is not None:
         hints = Hints(pipeline.design.hints, replay, settings.fade_hints, settings.decay_steps or 1)
-    agent.use(Parts(agent.policy, trainer, tutor, hints, opening, beside, settings.scale_rewards))
+    adaptation = Adaptation(settings, trainer) if settings.scale_rewards else None
+    agent.use(Parts(agent.policy, trainer, tutor, hints, opening, beside, adaptation))
     if tutor and demonstrations:
         tutor.demonstrations = replay.like(len(demonstrations))
         agent.parts.show(demonstrations.percepts(), tutor.demonstrations)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tidqn.agents.adaptation import Adaptation
 from tidqn.agents.hints import Hints
 from tidqn.agents.memory import MemoryReplay
 from tidqn.agents.policies import Explorer, OwnPolicy
@@ -26,7 +27,7 @@ class Parts:
     """What a batch has just shown. With it, `fit` goes on from there and from the agent's `step`."""
     overlaps: bool = False
     """Whether the last update of a step runs in a thread beside the processor."""
-    follows_rewards: bool = False
+    adaptation: Adaptation | None = None
 
     def observe(self, percept: Percept, action: np.ndarray, counted: np.ndarray) -> None:
         """Store the step that `action` led to. Rows that are not `counted` end no transition."""
@@ -48,9 +49,8 @@ class Parts:
         row |= {"mask": percept.allowed, "first": ~counted, "head": percept.moment.head}
         if self.hints:
             row |= self.hints.observe(percept, self.trainer.schedule.step)
-        if self.follows_rewards and not (self.tutor and self.tutor.imitates):
-            # What breaking a hard constraint is charged is far from a typical reward.
-            self.trainer.follow(np.where(counted & ~percept.stopped, row["reward"], 0))
+        if self.adaptation:
+            self.adaptation.observe(percept, row["reward"], counted)
         return row
 
     def act(self, percept: Percept) -> np.ndarray:
@@ -58,18 +58,30 @@ class Parts:
         head = percept.moment.head
         q_values = self.trainer.learner.q_values(self._inputs)[np.arange(len(head)), head]
         led: Any = self.tutor and self.tutor.lead(percept, q_values, self.trainer.schedule.step)
-        return self.chooser.act(q_values, percept, led)
+        return self.chooser.act(self.adaptation.act(q_values) if self.adaptation else q_values, percept, led)
 
     def update(self, batch: Batch) -> list[float]:
         """The next update that is due. Returns the learner's measures."""
         step = self.trainer.next_due
-        return self.trainer.update(self.tutor.update(batch, step) if self.tutor else batch, step)
+        if self.adaptation:
+            self.adaptation.settle(self.trainer.replay)
+        measures = self.trainer.update(self.tutor.update(batch, step) if self.tutor else batch, step)
+        if self.adaptation:
+            self.adaptation.updated(measures[0])
+        return measures
+
+    def study(self) -> None:
+        """Before the first step, learn from any demonstrations."""
+        if self.tutor and self.tutor.demonstrations:
+            if self.adaptation:
+                self.adaptation.settle(self.tutor.demonstrations)
+            self.tutor.study()
 
     def get_state(self) -> dict[str, Any]:
-        parts = (self.trainer, self.tutor, self.hints)
+        parts = (self.trainer, self.tutor, self.hints, self.adaptation)
         return {key: value for part in parts if part for key, value in part.get_state().items()}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        for part in (self.tutor or self.trainer, self.hints):
+        for part in (self.tutor or self.trainer, self.hints, self.adaptation):
             if part:
                 part.set_state(state)

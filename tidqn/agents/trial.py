@@ -8,8 +8,10 @@ from scipy.special import stdtr
 
 from tidqn.dqn.exploration import linear
 
-MOST_FOLLOWED = 0.75
-"""The largest share of episodes that the teacher plays. The network needs some of its own to learn from."""
+TEACHER, NETWORK, EXPLORING = range(3)
+"""Who plays an episode. The first two explore as little as each other, and are compared."""
+TEACHERS_SHARE, NETWORKS_SHARE = 0.6, 0.25
+"""Of the episodes. The teacher has its share times the chance that it is the better, as in Thompson sampling."""
 FEWEST, MOST = 5, 200
 """Episodes of each that are compared."""
 RECENT = 0.2
@@ -19,12 +21,9 @@ FIRST_BAR, LAST_BAR = 0.99, 0.75
 
 
 class Trial:
-    """Gives each episode to one of the two, with the chance that this one is the better (Thompson, 1933)."""
-
     def __init__(self, size: int, steps: int, random: np.random.Generator) -> None:
         self._steps, self._random = steps, random
-        self.followed = np.ones(size, bool)
-        """The rows whose episode is the teacher's."""
+        self.roles = np.full(size, TEACHER)
         self._returns = np.full(size, np.nan)
         """NaN in an episode that began before the trial."""
         self._teacher: list[float] = []
@@ -38,15 +37,15 @@ class Trial:
     def observe(self, first: np.ndarray, ended: np.ndarray, reward: np.ndarray, step: int) -> None:
         self._returns = np.where(first, 0.0, self._returns + reward)
         if (ended := ended & np.isfinite(self._returns)).any():
-            self._teacher = (self._teacher + self._returns[ended & self.followed].tolist())[-MOST:]
-            self._network += [[step, total] for total in self._returns[ended & ~self.followed].tolist()]
+            self._teacher = (self._teacher + self._returns[ended & (self.roles == TEACHER)].tolist())[-MOST:]
+            self._network += [[step, total] for total in self._returns[ended & (self.roles == NETWORK)].tolist()]
             recent = sum(at >= (1 - RECENT) * step for at, _ in self._network)
             self._network = self._network[-np.clip(recent, 2 * FEWEST, MOST) :]
             self.confidence = _confidence([total for _, total in self._network], self._teacher)
             self.won = self.confidence > (0.5 if self.won else linear(FIRST_BAR, LAST_BAR, step, self._steps))
         if first.any():
-            share = min(1 - self.confidence, MOST_FOLLOWED)
-            self.followed = np.where(first, self._random.random(len(first)) < share, self.followed)
+            bounds = np.cumsum([TEACHERS_SHARE * min(1, 2 * (1 - self.confidence)), NETWORKS_SHARE])
+            self.roles = np.where(first, bounds.searchsorted(self._random.random(len(first))), self.roles)
 
     def get_state(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in ("_teacher", "_network", "confidence", "won")}

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tidqn.agents.trial import Trial
+from tidqn.agents.trial import NETWORK, TEACHER, Trial
 from tidqn.dqn.exploration import greedy, linear, over
 from tidqn.dqn.learner import FrozenNetwork, Learner
 from tidqn.dqn.replay import ADVICE, Replay
@@ -99,14 +99,16 @@ class Tutor:
         return {ADVICE + name: value for name, value in (self._advice | {"action": advised + 1}).items()}
 
     def lead(self, percept: Percept, q_values: np.ndarray, step: int) -> np.ndarray:
-        """The teacher's action in the rows where it plays, and -1 in the rest."""
+        """The action of the teacher or of the network on trial, and -1 in the rows that are free to explore."""
         if self.imitates:
             span = LEAD * min(self._start, self._settings.decay_steps or 1)
             leads = self._trainer.random.random(len(q_values)) < 1 - step / span
             return np.where(leads, self._advice["policy"].argmax(axis=1), -1)
-        if self._stand_in is not None and self.trial.followed.any():
+        roles, own = self.trial.roles, greedy(q_values, percept.mask)
+        if self._stand_in is not None and TEACHER in roles:
             q_values = self._stand_in(percept.inputs)[np.arange(len(q_values)), percept.moment.head]
-        return np.where(self.trial.followed, over(greedy(q_values, percept.mask), percept.advice), -1)
+        theirs = over(greedy(q_values, percept.mask), percept.advice)
+        return np.where(roles == TEACHER, theirs, np.where(roles == NETWORK, own, -1))
 
     def update(self, batch: Batch, step: int) -> Batch:
         """What to learn from in place of this batch."""
@@ -116,14 +118,19 @@ class Tutor:
         if self.demonstrations is not None and self._trainer.random.random() < E("SHARE", 0.25) * left:
             return self._demonstrated(1.0)
         weight = left * min(1.0, 2 * (1 - self.trial.confidence))
-        return _with_margin(batch, batch.advice["action"] - 1, weight * E("PRIOR", 0.1))
+        return _with_margin(batch, batch.advice["action"] - 1, weight * E("PRIOR", 0.1), self._margin)
+
+    @property
+    def _margin(self) -> float:
+        return E("MARGIN", 0.5) * self._trainer.learner.advantage_rate
 
     def _demonstrated(self, weight: float) -> Batch:
         assert self.demonstrations is not None
-        self.demonstrations.hint_weight = self._trainer.replay.hint_weight
+        own = self._trainer.replay
+        self.demonstrations.hint_weight, self.demonstrations.n_step = own.hint_weight, own.n_step
         batch = self.demonstrations.draw(self._settings.batch_size, self._trainer.random)
         assert batch is not None
-        return _with_margin(batch, batch.action, weight * E("DW", 1))
+        return _with_margin(batch, batch.action, weight * E("DW", 1), self._margin)
 
     def get_state(self) -> dict[str, Any]:
         """Until the network has won, a checkpoint plays as the teacher does."""
@@ -153,9 +160,9 @@ class Tutor:
         self._trainer.set_state(state)
 
 
-def _with_margin(batch: Batch, advised: np.ndarray, weight: float) -> Batch:
+def _with_margin(batch: Batch, advised: np.ndarray, weight: float, margin: float) -> Batch:
     """Where an action is advised, and allowed, the others are to lie below it."""
     named = advised[:, None] == np.arange(batch.next_mask.shape[1])
     named &= batch.mask
     favoured = named | ~named.any(axis=1, keepdims=True)
-    return replace(batch, advice={"favoured": favoured, "weight": np.array(weight, np.float32), "margin": np.array(E("MARGIN", 0.1), np.float32)})
+    return replace(batch, advice={"favoured": favoured, "weight": np.array(weight, np.float32), "margin": np.array(margin, np.float32)})

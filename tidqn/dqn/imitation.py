@@ -4,12 +4,9 @@ The student's outputs stay Q-values, whose softmax at a low temperature is its p
 reward, as any other run can.
 """
 
-import contextlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from tidqn.backend import default_keras_settings, keras
 from tidqn.dqn.losses import huber
@@ -29,7 +26,7 @@ class Imitation:
     @default_keras_settings()
     def __init__(self, network: QNetwork, temperature: float, extras: int, extras_weight: float) -> None:
         """For a new network of one head. `extras` is the number of extra targets."""
-        model, self._temperature = network.model, temperature
+        model, self.temperature = network.model, temperature
         self._extras_weight = extras_weight / math.sqrt(extras or 1)
         first = next(layer for layer in model.layers if layer.name.endswith(".relu"))
         guess = keras.layers.Dense(extras or 1, name="extras")
@@ -37,28 +34,11 @@ class Imitation:
         """The network, with a second output that guesses the extra targets from its first dense layer."""
         self.own_weights = guess.weights
         self._gazing = [layer for layer in model.layers if hasattr(layer, "gaze_loss")]
-        actions = model.outputs[0].shape[1]
-        self._scaled = [
-            (weight, np.array([1] * (weight.shape[-1] - actions) + [temperature] * actions, np.float32))
-            for name, weight in network.named_weights().items()
-            if name.startswith(("head0.output", "head0.values"))
-        ]
-        for weight, scales in self._scaled:
-            weight.assign(weight * scales)
-
-    @contextlib.contextmanager
-    def small_steps(self) -> Iterator[None]:
-        """Around an optimizer's step. Advantages are logits times the temperature, so their weights start and
-        move that much smaller, and the policy trains as a classifier would."""
-        before = [ops.copy(weight) for weight, _ in self._scaled]
-        yield
-        for (weight, scales), old in zip(self._scaled, before, strict=True):
-            weight.assign(old + (weight - old) * scales)
 
     def loss(self, outputs: Sequence[Any], batch: Batch) -> Any:
         q, advice = outputs[0], batch.advice
         best = ops.max(ops.where(batch.mask, q, _NEVER), axis=1, keepdims=True)
-        logits = ops.where(batch.mask, (q - ops.stop_gradient(best)) / self._temperature, _NEVER)
+        logits = ops.where(batch.mask, (q - ops.stop_gradient(best)) / self.temperature, _NEVER)
         log_policy = ops.log_softmax(logits)
         loss = -ops.sum(advice["policy"] * log_policy, axis=1)
         loss -= RULES_WEIGHT * ops.logsumexp(ops.where(advice["allowed"], log_policy, _NEVER), axis=1)

@@ -1,6 +1,5 @@
 """The DQN update, compiled."""
 
-import contextlib
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -21,7 +20,7 @@ from tidqn.backend import (
 )
 from tidqn.dqn.imitation import Imitation
 from tidqn.dqn.losses import huber
-from tidqn.dqn.network import QNetwork, architecture, with_values_times
+from tidqn.dqn.network import OUTPUT_WEIGHTS, QNetwork, architecture, with_values_times
 from tidqn.dqn.optimizers import Optimizers
 from tidqn.dqn.targets import TargetRule, excess
 from tidqn.teaching.design import AuxiliaryLoss, Batch
@@ -89,6 +88,11 @@ class Learner:
         self._blend = compile_function(self._blend_target, jit=False)
         self._compile()
         self.copy_to_target()
+        self.advantage_rate = 1.0
+        self._rates: dict[str, np.ndarray] = {}
+        if imitation is not None:
+            # Advantages are logits times the temperature, and so the policy trains as a classifier would.
+            self.slow_advantages(imitation.temperature, afresh=True)
 
     def _compile(self) -> None:
         values = functools.partial(in_halves, self.network, when=self._threaded)
@@ -129,8 +133,25 @@ class Learner:
         return ops.stack([loss, *measures])
 
     def _apply(self, gradients: Sequence[Any], weights: Sequence[Any]) -> None:
-        with self.imitation.small_steps() if self.imitation else contextlib.nullcontext():
-            self._optimizers.apply(gradients, weights)
+        named = self.network.named_weights()
+        before = {name: ops.copy(named[name]) for name in self._rates}
+        self._optimizers.apply(gradients, weights)
+        for name, old in before.items():
+            named[name].assign(old + (named[name] - old) * self._rates[name])
+
+    def slow_advantages(self, rate: float, afresh: bool) -> None:
+        """Before the first update: let the outputs for the actions move `rate` times as far as the optimizer
+        says, and `afresh` start that much smaller. A dueling network's value keeps its pace."""
+        actions, weights = self.network.model.outputs[0].shape[1], self.network.get_weights()
+        self.advantage_rate = rate
+        self._rates = {
+            name: np.array([1] * (weight.shape[-1] - actions) + [rate] * actions, np.float32)
+            for name, weight in weights.items()
+            if OUTPUT_WEIGHTS.match(name)
+        }
+        if afresh:
+            self.network.set_weights(weights | {name: weights[name] * one for name, one in self._rates.items()})
+            self.copy_to_target()
 
     def _bootstrap(self, index: int, batch: Batch) -> Any:
         q_tm1 = self.target(batch.inputs) if self.rule.munchausen else None

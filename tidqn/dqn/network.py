@@ -20,6 +20,9 @@ from tidqn.teaching.pipeline import Pipeline
 
 InputShapes = Mapping[str, tuple[Sequence[int], str]]
 """The shape of one stacked input and its type, by name."""
+OUTPUT_WEIGHTS = re.compile(r"head\d+\.(output|values)")
+"""The names of those in which the Q-values are linear."""
+LARGE_INPUT = 3.0
 
 
 @keras.saving.register_keras_serializable("tidqn")
@@ -134,9 +137,26 @@ class QNetwork:
 def with_values_times(factor: float, weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The weights of a run's network whose Q-values are that many times as large."""
     return {
-        name: weight * np.float32(factor) if re.match(r"head\d+\.(output|values)", name) else weight
+        name: weight * np.float32(factor) if OUTPUT_WEIGHTS.match(name) else weight
         for name, weight in weights.items()
     }
+
+
+def with_standard_inputs(inputs: Any, weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """New weights whose first layer centres and scales the numbers that are far from unit size in this sample.
+
+    Behind LayerNorm, a layer with no bias would see their proportions alone, and not how large they are.
+    """
+    seen, changed = inputs["observation"].reshape(len(inputs["observation"]), -1), dict(weights)
+    for name, kernel in weights.items():
+        layer, _, part = name.rpartition("/")
+        is_first = layer == "dense1" if "dense1/kernel" in weights else layer.endswith(".hidden")
+        if is_first and part == "kernel" and len(kernel) == seen.shape[1] and seen.dtype.kind == "f":
+            mean, spread = seen.mean(axis=0), seen.std(axis=0)
+            is_large = np.abs(mean) + spread > LARGE_INPUT
+            changed[name] = kernel / np.where(is_large, np.maximum(spread, 1), 1)[:, None]
+            changed[f"{layer}/bias"] = weights[f"{layer}/bias"] - (mean * is_large) @ changed[name]
+    return changed
 
 
 def _flat(values: Any) -> Any:

@@ -47,7 +47,6 @@ class Replay:
         self.hint_weight = self.event_weight = 1.0
         """What a stored `hint` adds to its reward, and how much of their share the event tables get."""
         self._stack = frame_stack
-        self._ahead = np.arange(1, n_step + 1)[:, None]
         self._discounts = gamma ** np.arange(n_step + 1)
         self._tables: dict[str, np.ndarray] = {}
         self._flat: dict[str, np.ndarray] = {}
@@ -175,7 +174,7 @@ class Replay:
 
     def _returns(self, cells: np.ndarray) -> tuple[np.ndarray, Any]:
         """The discounted sum of up to n rewards from each cell, and how many it has."""
-        ahead = cells + self.envs * self._ahead
+        ahead = cells + self.envs * np.arange(1, self.n_step + 1)[:, None]
         at = self._places(ahead)
         taken = (ahead < self.rows * self.envs) & ~self._read("first", at)
         taken[1:] &= ~self._read("terminal", at[:-1])
@@ -183,7 +182,7 @@ class Replay:
             taken[1:] &= ~self._read("explored", at[1:])
         for step in range(1, self.n_step):
             taken[step] &= taken[step - 1]
-        return (self._discounts[:-1] @ (self._rewards(at) * taken)).astype(np.float32), taken.sum(axis=0)
+        return (self._discounts[: self.n_step] @ (self._rewards(at) * taken)).astype(np.float32), taken.sum(axis=0)
 
     def _rewards(self, places: np.ndarray) -> np.ndarray:
         reward = self._read("reward", places)

@@ -1,7 +1,6 @@
 """The unit in which a learner counts rewards, so that one set of settings suits rewards of any size."""
 
 import math
-import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -12,13 +11,16 @@ MEMORY = 10_000
 """The steps over which a reward is forgotten, by a factor of e."""
 SLACK = 0.75
 """How far, in powers of 2, the typical reward may stray before the unit follows."""
+PRIZE = 6.0
+"""Where small costs are common and a prize is rare, the prize is at most about this many units."""
 
 
 @dataclass
 class RewardUnit:
-    """A power of 2 near the typical reward, so that dividing by it rounds nothing."""
+    """A power of 2 near the mean size of the rewards that are not 0. Dividing by it rounds nothing."""
 
     value: float = 1.0
+    count: float = 0.0
     sizes: float = 0.0
     squares: float = 0.0
     learnt: bool = False
@@ -26,16 +28,13 @@ class RewardUnit:
 
     def observe(self, rewards: np.ndarray) -> float:
         """Returns the factor by which the network's values must change."""
-        kept, sizes = math.exp(-len(rewards) / MEMORY), np.abs(rewards, dtype=float)
-        first = float(sizes.sum()) if os.environ.get("U", "w") == "w" else np.count_nonzero(sizes)
-        self.sizes, self.squares = kept * self.sizes + first, kept * self.squares + float(sizes @ sizes)
-        if not first:
+        kept, sizes = math.exp(-len(rewards) / MEMORY), np.abs(rewards[rewards != 0], dtype=float)
+        self.count = kept * self.count + len(sizes)
+        self.sizes = kept * self.sizes + float(sizes.sum())
+        self.squares = kept * self.squares + float(sizes @ sizes)
+        if not len(sizes):
             return 1.0
-        # Each reward counts by its size, so that zeros and small costs do not hide a rare prize.
-        power, before = math.log2(self.squares / self.sizes), self.value
-        if os.environ.get("U", "w") != "w":
-            power /= 2
-        power += float(os.environ.get("UP", 0))
+        power, before = math.log2(max(self.sizes / self.count, self.squares / self.sizes / PRIZE)), self.value
         if abs(power - math.log2(before)) > SLACK:
             self.value = 2.0 ** round(power)
         return before / self.value if self.learnt else 1.0

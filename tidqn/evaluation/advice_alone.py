@@ -13,7 +13,7 @@ from tidqn.evaluation.entrants import Entrant, record_of
 from tidqn.evaluation.sheets import plain_name
 from tidqn.presets.merge import Layer
 from tidqn.runs import preflight
-from tidqn.runs.distilling import _inherited
+from tidqn.runs.distilling import inherited_from
 from tidqn.runs.folder import Run
 from tidqn.settings.variants import as_list
 from tidqn.teaching.config import Config
@@ -39,7 +39,7 @@ def config_of_advice(name: Any, run: Config | None = None, **settings: Any) -> C
     own = {"graph": name, "advice": "graph"} if _is_file(name) else {"advice": name}
     layers = [*[variant_layer("taught")] * _is_file(name), Layer("given", from_python(settings | own))]
     if run is not None:
-        inherited = _inherited(run, "facts" if _is_file(name) else "", [], has_graph=True)
+        inherited = inherited_from(run, "facts" if _is_file(name) else "", [], has_graph=True)
         layers.insert(0, Layer("the run", inherited, pins_env=True))
     return resolve_layers(layers)
 

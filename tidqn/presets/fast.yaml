@@ -60,6 +60,7 @@ small inputs:
     learning_rate: 0.001
     final_learning_rate: 0.0001
     scale_rewards: true
+    suit_noise: true
     huber_delta: 10
     batch_size: 64
     update_every: 4

@@ -42,7 +42,7 @@ def distil(
         raise UserError(f"distil sets '{key}' itself, from the run and the checkpoint that you name.")
     observe = (observe or teacher.config.settings.observe).strip().lower()
     named = {"teacher": str(run), "teacher_checkpoint": checkpoint, "observe": observe}
-    inherited = _inherited(teacher.config, observe, own, "graph" in given)
+    inherited = inherited_from(teacher.config, observe, own, "graph" in given)
     shows_player = any(hasattr(plugin, "locate_player") for plugin in teacher.config.plugins.values())
     if observe == "pixels" and shows_player and not given.keys() & {"init_from", "preset"}:
         inherited["network"] = "fovea"
@@ -51,7 +51,7 @@ def distil(
     return launch.train(config, out, progress=progress)
 
 
-def _inherited(teacher: Config, observe: str, plugins: list[str], has_graph: bool) -> dict[str, Any]:
+def inherited_from(teacher: Config, observe: str, plugins: list[str], has_graph: bool) -> dict[str, Any]:
     settings = teacher.settings
     keys = _TASK | _SCALE_OF_VALUES | ({"sticky_actions"} if teacher.env.game else set())
     values = flatten(settings.model_dump(mode="json", include=keys), "the teacher's settings")

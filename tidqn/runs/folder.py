@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -29,12 +30,15 @@ class Run:
         self.checkpoints = Checkpoints(folder / "checkpoints")
 
     @classmethod
-    def open(cls, name: str | Path, env: Any = None, plugins: Iterable[Any] = ()) -> "Run":
-        """A run to be played, with the factory and the classes that Python gave it, if any."""
+    def open(
+        cls, name: str | Path, env: Any = None, plugins: Iterable[Any] = (), advice: Any = None
+    ) -> "Run":
+        """A run to be played, with any factory, classes and function of advice that Python gave it."""
         for plugin in plugins:
             registry.offer(plugin)
         given = None if env is None else factories.as_id_or_factory(env)
         run = cls(cls.find(name).folder, given if callable(given) else None)
+        run.config = replace(run.config, advice=advice)
         own = run.config.settings.env
         if not factories.is_factory_name(own):
             if given not in (None, own):

@@ -46,12 +46,13 @@ def resume(
     progress: bool = True,
     env: Any = None,
     plugins: Iterable[Any] = (),
+    advice: Any = None,
 ) -> Path:
     """Go on from a run's last whole checkpoint, to a new total of `steps` or else to its own.
 
-    `env` and `plugins` are the factory and the classes that the run was given.
+    `env`, `plugins` and `advice` are the factory, the classes and the function that the run was given.
     """
-    stored, display = Run.open(run, env, plugins), Progress(progress)
+    stored, display = Run.open(run, env, plugins, advice), Progress(progress)
     if stored.folder in shipped_agents().values():
         raise UserError(f"'{run}' is part of the installation. Start from it with --init-from {run}.")
     with stored.locked():
@@ -122,8 +123,8 @@ def _train(
             weights, account = transfer(source, trainer.weights)
             trainer.start_from(weights)
             display.say(account)
-        if demonstrations and state is None:
-            agent.parts.tutor.study()
+        if state is None:
+            agent.parts.study()
         # Nothing has been written so far, so a run that was refused leaves no trace.
         if new:
             stack.enter_context(run.locked())
@@ -155,7 +156,7 @@ def _fit(agent: Any, envs: Any, run: Run, display: Progress, stop: StopRequest, 
         agent.fit(envs, total, callbacks=[record, saver, ProgressLine(record, display), curves], verbose=0)
     pipeline.chain.call("finish_training", training=record.training)
     in_python = config.is_from_python
-    given = ", env=FACTORY" * (config.source is not None)
+    given = ", env=FACTORY" * (config.source is not None) + ", advice=FUNCTION" * callable(config.advice)
     if agent.step < total and not record.tests.reached_goal:
         how = f"tidqn.resume({str(folder)!r}{given})" if in_python else f"tidqn train --resume {folder}"
         display.say(f"Saved at step {agent.step:,}. Go on with: {how}")

@@ -137,12 +137,13 @@ def load_player(
     checkpoint: str = "last",
     env: Any = None,
     plugins: Iterable[Any] = (),
+    advice: Any = None,
 ) -> Player:
     """A player from a run's folder or a shipped agent's name. `epsilon=0` makes it greedy.
 
-    `checkpoint` is `last` or `best`. `env` and `plugins` are the factory and classes that the run was given.
+    `checkpoint` is `last` or `best`. `env`, `plugins` and `advice` are what Python gave the run.
     """
     if not 0 <= epsilon <= 1:
         raise UserError(f"epsilon is a chance, from 0 to 1, not {epsilon}.")
-    stored = Run.open(run, env, plugins)
+    stored = Run.open(run, env, plugins, advice)
     return Player(Actor(stored, 1, stored.checkpoints.read(checkpoint, PLAYING_STATE)), epsilon)

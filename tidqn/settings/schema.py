@@ -73,6 +73,8 @@ class Settings(BaseModel):
     """Learn from the environment's reward clipped to [-1, 1]."""
     scale_rewards: bool = False
     """Learn in units of the typical reward, as temperature, huber_delta and masking.margin then are."""
+    suit_noise: bool = False
+    """With scale_rewards: change the targets and exploration if the warm-up shows dense, noisy rewards."""
     death_ends_return: bool = False
     """Bootstrap nothing past the fact `death`, or with no such fact past a fall in lives."""
 
@@ -175,6 +177,9 @@ class Settings(BaseModel):
 
 STUDENT_SETTINGS = ("teacher_checkpoint", "extra_targets", "imitation_steps")
 """Those that mean something only with a teacher."""
+
+TARGET_SETTINGS = {"double", "clipped_double", "munchausen", "temperature", "n_step", "cut_returns"}
+"""Those that `suit_noise` overrides, and so it is off for a user who gives one."""
 
 NETWORK_SETTINGS = ("observe", "text", "frame_stack", "network", "hidden", "layer_norm", "dueling", "mirror")
 """Runs with the same values can share their weights."""

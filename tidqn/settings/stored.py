@@ -29,6 +29,7 @@ ADDED_SETTINGS: Mapping[str, Any] = {
     "imitation_steps": None,
     "fade_hints": None,
     "scale_rewards": False,
+    "suit_noise": False,
     "advice": None,
     "demos": None,
 }

@@ -17,7 +17,7 @@ from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.syntax import parse_graph
 from tidqn.presets.merge import Layer, merge, preset_layers
 from tidqn.settings import documents, local_code
-from tidqn.settings.schema import NETWORK_SETTINGS, STUDENT_SETTINGS, Settings
+from tidqn.settings.schema import NETWORK_SETTINGS, STUDENT_SETTINGS, TARGET_SETTINGS, Settings
 from tidqn.settings.stored import read_document, upgrade
 from tidqn.settings.variants import (
     as_list,
@@ -160,6 +160,9 @@ def resolve_layers(chosen: Sequence[Layer]) -> Config:
     for plugin in plugins.values() if not isinstance(source, EnvSpec) else ():
         defaults.append(Layer("the graph", plugin.settings_for(parsed)))
     found = Layer("the environment", {"observe": traits.observe, "graph": graph, "plugins": brought})
+    own = {key for layer in chosen if not layer.pins_env for key in layer.values}
+    if own & TARGET_SETTINGS and "suit_noise" not in own:
+        layers.append(Layer("the given targets", {"suit_noise": False}))
     settings, sections, origins = _settle([*defaults, found, *layers])
     # Pinned now, so that a resume with a larger total does not turn the schedules back.
     schedules = {
