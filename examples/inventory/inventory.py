@@ -54,4 +54,3 @@ def exact_score(policy: Callable[[np.ndarray], np.ndarray] | None = None) -> flo
         q = q.max(axis=-1) if chosen is None else np.take_along_axis(q, chosen, -1)[..., 0]
         values = q - cost.reshape(-1, 1, 1, 1)
     return float(values[START])
-

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import gymnasium
 import numpy as np
 import pytest
@@ -55,9 +57,14 @@ def trainer_of(**settings):
 def test_its_updates_are_those_of_keras(settings):
     own, keras = trainer_of(**settings), trainer_of(**settings, numba_update=False)
     assert type(own.learner) is SmallLearner is not type(keras.learner)
-    before = own.learner.network.get_weights()
+    before, is_tutored = own.learner.network.get_weights(), "masking" in settings
+    for learner in (own.learner, keras.learner) if is_tutored else ():
+        learner.slow_advantages(0.3, afresh=True)
     for update in range(6):
         batch = own.draw()
+        if is_tutored:
+            sizes = {"margin": np.array(0.4, np.float32), "weight": np.array(0.5, np.float32)}
+            batch = replace(batch, advice={"favoured": np.eye(3, dtype=bool)[batch.action], **sizes})
         np.testing.assert_allclose(own.learner.update(batch), keras.learner.update(batch), 1e-3, 1e-5)
         for learner in (own.learner, keras.learner) if update == 2 else ():
             learner.copy_to_target()

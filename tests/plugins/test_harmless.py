@@ -38,10 +38,19 @@ def test_the_referees_exact_scores_are_those_of_play(referee, seed):
         assert exact < task.optimum()
 
 
-def test_guided_ends_at_the_optimum_with_a_reversed_order(referee):
-    task = referee.Task(1007)
-    assert task.kind["graph"] == "reversed"
-    assert referee.outcome(task, "guided", steps=6000)[0] > 0.95
+@pytest.mark.parametrize(
+    ("seed", "hard", "kind"),
+    [
+        (1003, False, ("costs", "reversed", 10, 0)),
+        (1014, False, ("rare", "irrelevant", 100, 0.1)),
+        (1015, True, ("costs", "reversed", 0.01, 0.1)),
+    ],
+)
+def test_guided_ends_at_the_optimum_with_a_wrong_order(referee, seed, hard, kind):
+    task = referee.Task(seed, hard)
+    assert tuple(task.kind.values()) == kind
+    share, broken = referee.outcome(task, "guided", steps=6000)
+    assert share > 0.95 and not broken
 
 
 def test_hints_follow_the_rewards_scale_and_fade_out_of_old_steps_too():

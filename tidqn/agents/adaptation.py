@@ -2,11 +2,10 @@
 
 The presets' targets are made for tasks in which all depends on carrying a reward far back. Where most steps
 cost something and chance decides how much, the trouble is noise: actions differ by much less than their
-returns do. Long returns add to that noise, and Munchausen targets hold on to whichever action was lucky first.
+returns do. Long returns add to that noise, and Munchausen targets hold on to the action that was lucky first.
 """
 
 import math
-import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -21,7 +20,6 @@ from tidqn.dqn.trainer import Trainer
 from tidqn.settings.schema import Settings
 from tidqn.teaching.pipeline import Percept
 
-E = lambda name, default: float(os.environ.get(name, default))
 SAMPLE = 2000
 """The steps that it judges by."""
 ADVANTAGE_RATE = 0.05
@@ -53,7 +51,7 @@ class Adaptation:
         """The values to explore by. Actions that noise cannot tell from the best are tried (Boltzmann)."""
         if not self.noisy:
             return q_values
-        return q_values + E("DOUBT", DOUBT) * math.sqrt(2 * self.loss) * self.trainer.random.gumbel(size=q_values.shape)
+        return q_values + self.trainer.random.gumbel(0, DOUBT * math.sqrt(2 * self.loss), q_values.shape)
 
     def settle(self, replay: Replay) -> None:
         """Before each update, with the replay that it draws from."""
@@ -68,10 +66,14 @@ class Adaptation:
             self._suit(afresh)
 
     def _suit(self, afresh: bool) -> None:
-        if self.noisy:
-            self.trainer.learner.rule, self.trainer.replay.n_step = TargetRule(double=True), 1
-            if self.settings.dueling:
-                self.trainer.learner.slow_advantages(E("KAPPA", ADVANTAGE_RATE), afresh)
+        if not self.noisy:
+            return
+        trainer, first = self.trainer, self.settings.learning_rate
+        trainer.learner.rule, trainer.replay.n_step, trainer.replay.forgets = TargetRule(double=True), 1, True
+        if self.settings.dueling:
+            trainer.learner.slow_advantages(ADVANTAGE_RATE, afresh)
+        if (rate := trainer.learning_rate) and first:
+            trainer.learning_rate = lambda step: rate(step) * min(1, rate(step) / first)
 
     def updated(self, loss: float) -> None:
         self.loss += 0.01 * (loss - self.loss)
@@ -87,7 +89,9 @@ class Adaptation:
 def _shows_chance(replay: Replay) -> bool:
     """Whether one action in one state has had two outcomes."""
     n_step, replay.n_step = replay.n_step, 1
-    batch = replay.transitions(np.concatenate([replay.cells(head)[:SAMPLE] for head in range(len(replay.sizes))]))
+    batch = replay.transitions(
+        np.concatenate([replay.cells(head)[:SAMPLE] for head in range(len(replay.sizes))])
+    )
     replay.n_step = n_step
     causes = [batch.action, *batch.inputs.values()]
     return _distinct(*causes, batch.reward, *batch.next_inputs.values()) > _distinct(*causes)

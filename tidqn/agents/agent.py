@@ -175,6 +175,8 @@ class DQNAgent(keras_rl.dqn.DQNAgent):
             self.update_target_model_hard()
         if self._pipeline and (plugins := self._pipeline.chain.implementing(*RUN_HOOKS)):
             warnings.warn(f"Only tidqn.train calls the training hooks of {', '.join(plugins)}.", stacklevel=3)
+        if self._pipeline and ((run := self._pipeline.config.settings).advice or run.demos):
+            warnings.warn("Only tidqn.train learns from advice and demonstrations.", stacklevel=3)
 
     # A batch, in `Loop`
 

@@ -24,13 +24,7 @@ from tidqn.envs.interface import Step
 from tidqn.teaching.pipeline import Pipeline
 
 
-def assemble(
-    pipeline: Pipeline,
-    replay: Replay,
-    initial: Step,
-    teacher: Adviser | None = None,
-    demonstrations: Any = None,
-) -> DQNAgent:
+def assemble(pipeline: Pipeline, replay: Replay, initial: Step, teacher: Adviser | None = None) -> DQNAgent:
     """Its `fit` takes the batch that has just shown `initial`, and counts on from the agent's `step`."""
     settings, processor, beside = pipeline.config.settings, PluginProcessor(pipeline), learns_beside(pipeline)
     limit_threads(settings.cores if architecture(settings.network).threaded else 1 + beside)
@@ -49,9 +43,10 @@ def assemble(
         target_model_update=settings.target_every,
     )
     network, options = QNetwork(agent.model), options_for(pipeline)
+    if is_tutored := bool(settings.teacher or settings.advice or settings.demos):
+        options.setdefault("margin", 0.0)
     trainer = Trainer(agent, _learner(pipeline, network, options), replay, random, agent.supervisor)
-    agent.blas_threads = trainer.learner.blas_threads
-    tutor = Tutor(pipeline, trainer) if settings.teacher or settings.advice or settings.demos else None
+    tutor = Tutor(pipeline, trainer) if is_tutored else None
     if tutor and teacher:
 
         def imitator(extras: int) -> Learner:
@@ -68,9 +63,6 @@ def assemble(
         hints = Hints(pipeline.design.hints, replay, settings.fade_hints, settings.decay_steps or 1)
     adaptation = Adaptation(settings, trainer) if settings.scale_rewards else None
     agent.use(Parts(agent.policy, trainer, tutor, hints, opening, beside, adaptation))
-    if tutor and demonstrations:
-        tutor.demonstrations = replay.like(len(demonstrations))
-        agent.parts.show(demonstrations.percepts(), tutor.demonstrations)
     return agent
 
 

@@ -11,7 +11,6 @@ from tidqn.agents.hints import Hints
 from tidqn.agents.memory import MemoryReplay
 from tidqn.agents.policies import Explorer, OwnPolicy
 from tidqn.agents.tutor import Tutor
-from tidqn.dqn.replay import Replay
 from tidqn.dqn.trainer import Trainer
 from tidqn.teaching.design import Batch
 from tidqn.teaching.pipeline import Percept
@@ -29,6 +28,10 @@ class Parts:
     """Whether the last update of a step runs in a thread beside the processor."""
     adaptation: Adaptation | None = None
 
+    @property
+    def blas_threads(self) -> int | None:
+        return (self.tutor.from_reward if self.tutor else self.trainer.learner).blas_threads
+
     def observe(self, percept: Percept, action: np.ndarray, counted: np.ndarray) -> None:
         """Store the step that `action` led to. Rows that are not `counted` end no transition."""
         replay, step = self.trainer.replay, self.trainer.schedule.step
@@ -39,8 +42,10 @@ class Parts:
         notes = self.chooser.observe(percept) | (self.tutor.observe(percept, step) if self.tutor else {})
         replay.add(frame, **self._row(percept, action, counted), **notes)
 
-    def show(self, demonstrations: Iterable[Percept], replay: Replay) -> None:
-        """Store them as if they had been played."""
+    def show(self, demonstrations: Iterable[Percept], rows: int) -> None:
+        """Store them for the tutor, as if they had been played."""
+        assert self.tutor is not None
+        self.tutor.demonstrations = replay = self.trainer.replay.like(rows)
         for percept in demonstrations:
             replay.add(percept.frame, **self._row(percept, percept.moment.action, ~percept.moment.step.first))
 

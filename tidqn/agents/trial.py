@@ -10,12 +10,12 @@ from tidqn.dqn.exploration import linear
 
 TEACHER, NETWORK, EXPLORING = range(3)
 """Who plays an episode. The first two explore as little as each other, and are compared."""
-TEACHERS_SHARE, NETWORKS_SHARE = 0.6, 0.25
-"""Of the episodes. The teacher has its share times the chance that it is the better, as in Thompson sampling."""
+TEACHERS_SHARE, NETWORKS_SHARE = 0.55, 0.2
+"""Of the episodes. The teacher's falls with the `doubt`."""
 FEWEST, MOST = 5, 200
 """Episodes of each that are compared."""
 RECENT = 0.2
-"""The network changes, so it is judged by this last share of training, but by `2 * FEWEST` episodes at least."""
+"""The network changes, so it is judged by this last share of training, or its last 2 * FEWEST episodes."""
 FIRST_BAR, LAST_BAR = 0.99, 0.75
 """How sure its lead must be for it to take over, at the start and at the end of training."""
 
@@ -26,32 +26,37 @@ class Trial:
         self.roles = np.full(size, TEACHER)
         self._returns = np.full(size, np.nan)
         """NaN in an episode that began before the trial."""
-        self._teacher: list[float] = []
-        self._network: list[list[float]] = []
-        """The step and the return of each."""
+        self.teacher: list[float] = []
+        self.network: list[list[float]] = []
+        """The step and the return of each episode."""
         self.confidence = 0.5
         """That the network is the better."""
         self.won = False
         """Whether the network has taken over. It hands back if it falls behind."""
 
+    @property
+    def doubt(self) -> float:
+        """1 until the network seems the better, and 0 once it surely is."""
+        return min(1.0, 2 * (1 - self.confidence))
+
     def observe(self, first: np.ndarray, ended: np.ndarray, reward: np.ndarray, step: int) -> None:
         self._returns = np.where(first, 0.0, self._returns + reward)
         if (ended := ended & np.isfinite(self._returns)).any():
-            self._teacher = (self._teacher + self._returns[ended & (self.roles == TEACHER)].tolist())[-MOST:]
-            self._network += [[step, total] for total in self._returns[ended & (self.roles == NETWORK)].tolist()]
-            recent = sum(at >= (1 - RECENT) * step for at, _ in self._network)
-            self._network = self._network[-np.clip(recent, 2 * FEWEST, MOST) :]
-            self.confidence = _confidence([total for _, total in self._network], self._teacher)
+            self.teacher = (self.teacher + self._returns[ended & (self.roles == TEACHER)].tolist())[-MOST:]
+            self.network += [[step, one] for one in self._returns[ended & (self.roles == NETWORK)].tolist()]
+            recent = sum(at >= (1 - RECENT) * step for at, _ in self.network)
+            self.network = self.network[-np.clip(recent, 2 * FEWEST, MOST) :]
+            self.confidence = _confidence([one for _, one in self.network], self.teacher)
             self.won = self.confidence > (0.5 if self.won else linear(FIRST_BAR, LAST_BAR, step, self._steps))
         if first.any():
-            bounds = np.cumsum([TEACHERS_SHARE * min(1, 2 * (1 - self.confidence)), NETWORKS_SHARE])
+            bounds = np.cumsum([TEACHERS_SHARE * self.doubt, NETWORKS_SHARE])
             self.roles = np.where(first, bounds.searchsorted(self._random.random(len(first))), self.roles)
 
     def get_state(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("_teacher", "_network", "confidence", "won")}
+        return {name: vars(self)[name] for name in ("teacher", "network", "confidence", "won")}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        vars(self).update({name: state[name] for name in self.get_state()})
+        vars(self).update({name: state[name] for name in self.get_state().keys() & state})
 
 
 def _confidence(ours: list[float], theirs: list[float]) -> float:

@@ -18,10 +18,6 @@ def greedy(q_values: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return np.where(mask, q_values, -np.inf).argmax(axis=1)
 
 
-def epsilon_greedy(q_values: np.ndarray, mask: np.ndarray, epsilon: float, draws: np.ndarray) -> np.ndarray:
-    return explore(greedy(q_values, mask), mask, epsilon, draws)
-
-
 def explore(actions: np.ndarray, mask: np.ndarray, epsilon: float, draws: np.ndarray) -> np.ndarray:
     """Swap each action, with chance `epsilon`, for any allowed one. `draws` is [N, 2], uniform in [0, 1)."""
     counts = mask.cumsum(axis=1)

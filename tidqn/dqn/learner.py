@@ -150,7 +150,9 @@ class Learner:
             if OUTPUT_WEIGHTS.match(name)
         }
         if afresh:
-            self.network.set_weights(weights | {name: weights[name] * one for name, one in self._rates.items()})
+            self.network.set_weights(
+                weights | {name: weights[name] * one for name, one in self._rates.items()}
+            )
             self.copy_to_target()
 
     def _bootstrap(self, index: int, batch: Batch) -> Any:
@@ -250,11 +252,11 @@ class InPlaceLearner(Learner):
 
 
 class FrozenNetwork(QNetwork):
-    """A copy of a learner's network as it is now, with its values times `unit`."""
+    """A copy of a learner's network with these weights."""
 
-    def __init__(self, learner: Learner, unit: float) -> None:
+    def __init__(self, learner: Learner, weights: Mapping[str, np.ndarray]) -> None:
         super().__init__(_copy_layer(learner.network.model))
-        self.set_weights(with_values_times(unit, learner.network.get_weights()))
+        self.set_weights(weights)
         self._values = compile_function(super().__call__, jit=learner.jit)
 
     def __call__(self, inputs: Any) -> np.ndarray:

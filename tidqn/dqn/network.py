@@ -143,7 +143,7 @@ def with_values_times(factor: float, weights: Mapping[str, np.ndarray]) -> dict[
 
 
 def with_standard_inputs(inputs: Any, weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """New weights whose first layer centres and scales the numbers that are far from unit size in this sample.
+    """Weights whose first layer centres and scales the numbers that are far from unit size in this sample.
 
     Behind LayerNorm, a layer with no bias would see their proportions alone, and not how large they are.
     """

@@ -14,6 +14,9 @@ from tidqn.dqn.events import EventTables
 from tidqn.teaching.design import Batch
 
 ADVICE = "advice."
+STALE = 0.2
+"""The oldest share of all steps. Chance or a bad teacher may have led those far from any good play, where
+errors are so large that they drown the rest."""
 
 
 def head_to_update(sizes: Sequence[int] | np.ndarray, random: np.random.Generator) -> int:
@@ -46,6 +49,8 @@ class Replay:
         """Whether a batch has its `next_inputs`, which take as long to gather as its `inputs`."""
         self.hint_weight = self.event_weight = 1.0
         """What a stored `hint` adds to its reward, and how much of their share the event tables get."""
+        self.forgets = False
+        """Whether updates leave out the `STALE` steps."""
         self._stack = frame_stack
         self._discounts = gamma ** np.arange(n_step + 1)
         self._tables: dict[str, np.ndarray] = {}
@@ -123,9 +128,8 @@ class Replay:
         if not len(self):
             return None
         head = head_to_update(self.sizes, random)
-        cells = self._starts[head].take(
-            self._places(random.integers(self._oldest[head], self._newest[head], size))
-        )
+        oldest = max(self._oldest[head], int(STALE * self._newest[head]) * self.forgets)
+        cells = self._starts[head].take(self._places(random.integers(oldest, self._newest[head], size)))
         if self._events is not None:
             chosen = self._before_events(self._events, size, random, head)
             cells[: len(chosen)] = chosen
@@ -182,7 +186,9 @@ class Replay:
             taken[1:] &= ~self._read("explored", at[1:])
         for step in range(1, self.n_step):
             taken[step] &= taken[step - 1]
-        return (self._discounts[: self.n_step] @ (self._rewards(at) * taken)).astype(np.float32), taken.sum(axis=0)
+        return (self._discounts[: self.n_step] @ (self._rewards(at) * taken)).astype(np.float32), taken.sum(
+            axis=0
+        )
 
     def _rewards(self, places: np.ndarray) -> np.ndarray:
         reward = self._read("reward", places)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +28,17 @@ def distil(
     progress: bool = True,
     env: Any = None,
     plugins: Iterable[Any] = (),
+    advice: Any = None,
     **settings: Any,
 ) -> Path:
     """Train a student of `run` that plays with no mask, and return its folder, which is an ordinary run's.
 
     The student sees what `observe` names, by default what its teacher does. `settings` are as in `configure`.
-    `env` is the factory that the teacher was given. `plugins` takes its classes, and any for the student.
+    `env` and `advice` are the factory and the function that the teacher was given. `plugins` takes its
+    classes, and any for the student.
     """
     offered = [registry.offer(plugin) for plugin in as_list(plugins)]
-    teacher = Run.open(run, env)
+    teacher = Run.open(run, env, advice=advice)
     own = [name for name in offered if not (name[:1] == "<" and name in teacher.config.settings.plugins)]
     given = from_python(settings)
     for key in sorted(given.keys() & {"teacher", "teacher_checkpoint"}):
@@ -48,7 +51,7 @@ def distil(
         inherited["network"] = "fovea"
     config = resolve_layers([Layer("the teacher", inherited, pins_env=True), Layer("given", given | named)])
     _warn_of_lost_inputs(teacher.config, config)
-    return launch.train(config, out, progress=progress)
+    return launch.train(replace(config, advice=advice or config.advice), out, progress=progress)
 
 
 def inherited_from(teacher: Config, observe: str, plugins: list[str], has_graph: bool) -> dict[str, Any]:

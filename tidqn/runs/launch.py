@@ -114,11 +114,13 @@ def _train(
                 statistics.restore(member, teacher.statistics, frozen=True)
         from tidqn.agents.configured import assemble
 
-        agent = assemble(pipeline, replay, envs.reset(seeds), teacher, demonstrations)
+        agent = assemble(pipeline, replay, envs.reset(seeds), teacher)
+        if demonstrations:
+            agent.parts.show(demonstrations.percepts(), len(demonstrations))
         if state is not None:
             agent.parts.set_state(state)
         trainer = agent.parts.trainer
-        stack.enter_context(threadpool_limits(agent.blas_threads, "blas"))
+        stack.enter_context(threadpool_limits(agent.parts.blas_threads, "blas"))
         if source is not None:
             weights, account = transfer(source, trainer.weights)
             trainer.start_from(weights)

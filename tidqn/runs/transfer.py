@@ -70,6 +70,11 @@ def open_source(config: Config, heads: Sequence[str]) -> Source:
             raise source.refuse(f"it has {key}={old}, and this run has {key}={new}. Leave that setting out.")
     if (had := list(source.heads)) and had != list(heads):
         raise source.refuse(f"it has the heads {had}, and this run has {list(heads) or 'none'}.")
+    if run.checkpoints.read_newest(["follows?"]).get("follows") and config.settings.advice is None:
+        raise source.refuse(
+            "it still plays its advice, which its weights do not hold. Give this run that advice too, or "
+            f"start from a student: `tidqn distil {name}`."
+        )
     return source
 
 

@@ -95,14 +95,13 @@ def test_takes_the_step_that_keras_takes(options):
 
 def test_takes_a_students_step_too():
     (dense, ours), random = pair(student=True, dueling=True, hidden=(24, 8)), np.random.default_rng(1)
-    for faded in (0, 0.5):
+    for _ in range(2):
         frames = pictures(random, 12, (4, 84, 84, 1), 0.002)
         advice = {
             "policy": np.tile(np.float32([0.2, 0.8, 0]), (6, 1)),
             "allowed": np.tile([True, True, False], (6, 1)),
             "value": random.random(6, np.float32),
             "extras": random.random((6, 2), np.float32),
-            "faded": np.array(faded, np.float32),
         }
         batch = batch_of(random, frames[:6], frames[6:])
         assert_same_step(dense, ours, replace(batch, advice=advice, mask=batch.next_mask))

@@ -1,14 +1,11 @@
-import functools
-
 import numpy as np
 
-from tidqn.dqn.exploration import choose, epsilon_greedy, explore
+from tidqn.dqn.exploration import choose, explore, greedy
 from tidqn.dqn.replay import head_to_update
 
 
 def test_the_product_form_lets_a_forbidden_action_beat_negative_values():
     q_values, mask = np.array([[-1.0, -2.0, 5.0]]), np.array([[True, True, False]])
-    greedy = functools.partial(epsilon_greedy, epsilon=0, draws=np.zeros((1, 2)))
     assert choose(q_values, mask, mask, greedy)[0] == 0
     assert choose(q_values, mask, np.ones_like(mask), greedy)[0] == 2
 

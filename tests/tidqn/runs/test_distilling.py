@@ -76,9 +76,11 @@ def test_after_a_kill_it_goes_on_without_the_original_teacher(teacher, tmp_path,
     arguments += ["--set", "checkpoint_seconds=0.1"]
     checkpoints = Run(tmp_path / "student").checkpoints
     with subprocess.Popen([sys.executable, "-m", "tidqn.cli", *arguments], cwd=tmp_path) as process:
-        while process.poll() is None and max(checkpoints.states(), default=0) < 700:
-            time.sleep(0.05)
-        process.kill()
+        try:
+            while process.poll() is None and max(checkpoints.states(), default=0) < 700:
+                time.sleep(0.05)
+        finally:
+            process.kill()
     assert process.returncode == -signal.SIGKILL
     shutil.rmtree(tmp_path / "teacher")
     saved = max(checkpoints.states())
