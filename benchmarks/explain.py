@@ -24,6 +24,8 @@ from record import record
 
 import tidqn
 
+INVENTORY = Path(__file__).parents[1] / "examples/inventory"
+
 # Each move is timed from the slider's event until the new frame is on the canvas and the page is laid out.
 TIME_MOVES = """async (moves) => {
   const [game, slider, frame] = ["game", "scrubber", "frame"].map((id) => document.getElementById(id));
@@ -59,7 +61,7 @@ def measure_cost() -> dict[str, Any]:
         def seconds(*arguments: Any) -> float:
             before = os.times()
             command = [Path(sys.executable).with_name("tidqn"), *map(str, arguments)]
-            subprocess.run(command, cwd=Path(__file__).parent, env=variables, check=True, stdout=sys.stderr)
+            subprocess.run(command, cwd=INVENTORY, env=variables, check=True, stdout=sys.stderr)
             after = os.times()
             return sum(after[2:4]) - sum(before[2:4])
 

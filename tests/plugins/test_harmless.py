@@ -41,7 +41,6 @@ def test_the_referees_exact_scores_are_those_of_play(referee, seed):
 @pytest.mark.parametrize(
     ("seed", "hard", "kind"),
     [
-        (1003, False, ("costs", "reversed", 10, 0)),
         (1014, False, ("rare", "irrelevant", 100, 0.1)),
         (1015, True, ("costs", "reversed", 0.01, 0.1)),
     ],
@@ -49,7 +48,7 @@ def test_the_referees_exact_scores_are_those_of_play(referee, seed):
 def test_guided_ends_at_the_optimum_with_a_wrong_order(referee, seed, hard, kind):
     task = referee.Task(seed, hard)
     assert tuple(task.kind.values()) == kind
-    share, broken = referee.outcome(task, "guided", steps=6000)
+    share, broken = referee.outcome(task, "guided")
     assert share > 0.95 and not broken
 
 

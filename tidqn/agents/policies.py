@@ -21,8 +21,11 @@ class Explorer(keras_rl.policy.Policy):
 
     @property
     def epsilon(self) -> float:
+        """A student that goes on from reward begins its schedule then."""
         run = self._settings
-        return linear(run.epsilon_start, run.epsilon_end, self.agent.step, run.epsilon_steps or 1)
+        step = self.agent.step - (run.imitation_steps or 0)
+        first = run.epsilon_start if step >= 0 else run.epsilon_end
+        return linear(first, run.epsilon_end, step, run.epsilon_steps or 1)
 
     def act(self, q_values: np.ndarray, percept: Percept, led: np.ndarray | None = None) -> np.ndarray:
         """Where `led` is not -1, it is a teacher's action, which is played with the last epsilon."""

@@ -27,7 +27,7 @@ MARGIN, FADE = 0.5, 0.5
 PRIOR = 0.1
 """The weight of that loss on the agent's own steps. So it holds the actions that are seldom tried, and gives
 way where an action has often done better."""
-STUDY, SHARE = 1000, 0.25
+STUDY, SHARE = 2000, 0.25
 """The updates on demonstrations before the first step, and their first share of the updates after it."""
 
 

@@ -34,7 +34,7 @@ class Traits:
     point: bool
     """The observation is a few bounded numbers."""
     transfer: bool
-    """The run starts from the weights of another, or from imitating it."""
+    """The run starts from the weights of another."""
     student: bool
     """The run only imitates another."""
     fovea: bool

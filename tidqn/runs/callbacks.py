@@ -197,5 +197,9 @@ class Saver(BatchCallback):
             "replay": len(agent.memory),
             "recent": record.log.recent(),
         }
+        if adaptation := agent.parts.adaptation:
+            summary |= {"reward_unit": agent.parts.trainer.unit.value, "noisy": adaptation.noisy}
+        if settings.is_on_trial:
+            summary["took_over"] = agent.parts.tutor.trial.won
         record.run.write_summary(summary | ({"best": self._tests.best} if self._tests.best else {}))
         self._saved_at = time.monotonic()

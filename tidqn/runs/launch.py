@@ -165,6 +165,13 @@ def _fit(agent: Any, envs: Any, run: Run, display: Progress, stop: StopRequest, 
     else:
         how = f"tidqn.evaluate({str(folder)!r}{given})" if in_python else f"tidqn evaluate {folder}"
         display.say(f"Done. See how it plays with: {how}\n{_how_well(record.log, record.tests, agent.step)}")
+    if config.settings.is_on_trial:
+        teacher = "its advice" if config.settings.advice else "a copy that only imitated"
+        display.say(
+            f"The network has taken over from {teacher}."
+            if agent.parts.tutor.trial.won
+            else f"The network has not shown that it is better, so the run still plays {teacher}."
+        )
 
 
 def _how_well(log: EpisodeLog, tests: TestCurve, step: int) -> str:

@@ -171,6 +171,11 @@ class Settings(BaseModel):
         return to_stored(list(value) if isinstance(value, tuple) else value, info.field_name)
 
     @property
+    def is_on_trial(self) -> bool:
+        """Whether the network has to beat a teacher before it plays."""
+        return bool(self.imitation_steps if self.teacher else self.advice or self.demos)
+
+    @property
     def cores(self) -> int:
         return self.threads or all_cores()
 

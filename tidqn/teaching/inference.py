@@ -72,7 +72,7 @@ def traits_of(env: EnvSpec, asked: Settings, given: Collection[str], has_objects
         text=any(is_text(part) for _, part in parts_of(space)),
         stacked=bool(image and images.is_stack(image[1])),
         point=is_a_point(space),
-        transfer=asked.init_from is not None or asked.imitation_steps is not None,
+        transfer=asked.init_from is not None,
         student=asked.teacher is not None and asked.imitation_steps is None,
         fovea=asked.network == "fovea",
         double_given="double" in given,

@@ -41,7 +41,7 @@ def learnt(run):
 def test_the_size_of_the_rewards_changes_nothing_but_the_size_of_the_values(tiny, tmp_path):
     found = []
     for scale in (2**-7, 2**7):
-        config = tiny("Coins-v0", env_options={"scale": scale, "noise": 1}, steps=600, learning_rate=0.01)
+        config = tiny("Coins-v0", env_options={"scale": scale, "noise": 1}, steps=600, learning_rate=0.03)
         run = tidqn.resume(tidqn.train(config, tmp_path / str(scale), progress=False), 700, progress=False)
         values, noisy = learnt(run)
         found.append(values / scale)
