@@ -3,7 +3,7 @@
     python benchmarks/teachers.py inventory queue demonstrations
     python benchmarks/teachers.py students --landers SWEEP    # the folder of suite/lunar-lander.yaml's sweep
 
-Runs are kept, so the same command goes on after a stop. Only seeds 1 to 5 are recorded; tune on others.
+Runs are kept, so the same command goes on after a stop. Only seeds 6 to 10 are recorded; tune on others.
 """
 
 import argparse
@@ -113,7 +113,7 @@ def students(seed: int) -> Iterator[dict[str, Any]]:
     [teacher] = [
         path.parent
         for path in asked.landers.rglob("config.yaml")
-        if (one := Run(path.parent).config).label == "guided" and one.settings.seed == seed
+        if (one := Run(path.parent).config).label == "guided" and one.settings.seed % 5 == seed % 5
     ]
     run = student("lander-student", teacher, imitation_steps=20_000, steps=60_000)
     if not (report := asked.keep / f"lander-games-{seed}").exists():
@@ -140,7 +140,7 @@ if __name__ == "__main__":
     experiments = {one.__name__: one for one in (inventory, queue, demonstrations, students)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiments", nargs="+", choices=experiments)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[6, 7, 8, 9, 10])
     parser.add_argument("--keep", type=Path, default=Path("runs/teachers"))
     parser.add_argument("--landers", type=Path, default=Path("runs/lunar-lander"))
     asked = parser.parse_args()

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtr
 
-from tidqn.dqn.exploration import linear
-
 TEACHER, NETWORK, EXPLORING = range(3)
 """Who plays an episode. The first two explore as little as each other, and are compared."""
 TEACHERS_SHARE, NETWORKS_SHARE = 0.55, 0.2
@@ -16,8 +14,9 @@ FEWEST, MOST = 5, 200
 """Episodes of each that are compared."""
 RECENT = 0.2
 """The network changes, so it is judged by this last share of training, or its last 2 * FEWEST episodes."""
-FIRST_BAR, LAST_BAR = 0.99, 0.75
-"""How sure its lead must be for it to take over, at the start and at the end of training."""
+FIRST_RISK, LAST_RISK = 0.0001, 0.25
+"""The p-value at which it takes over, at the start and at the end of training. Early on it changes quickly,
+so that a lead in its last episodes says little of the next."""
 
 
 class Trial:
@@ -47,7 +46,8 @@ class Trial:
             recent = sum(at >= (1 - RECENT) * step for at, _ in self.network)
             self.network = self.network[-np.clip(recent, 2 * FEWEST, MOST) :]
             self.confidence = _confidence([one for _, one in self.network], self.teacher)
-            self.won = self.confidence > (0.5 if self.won else linear(FIRST_BAR, LAST_BAR, step, self._steps))
+            risk = FIRST_RISK * (LAST_RISK / FIRST_RISK) ** min(step / self._steps, 1)
+            self.won = 1 - self.confidence < (0.5 if self.won else risk)
         if first.any():
             bounds = np.cumsum([TEACHERS_SHARE * self.doubt, NETWORKS_SHARE])
             self.roles = np.where(first, bounds.searchsorted(self._random.random(len(first))), self.roles)

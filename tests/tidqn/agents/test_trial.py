@@ -28,7 +28,7 @@ def test_a_better_network_takes_over_and_a_worse_one_does_not(scale):
             rounds = list(
                 played(seed, lambda random, _, up=lead: random.normal([[0], [up]], 1, (2, ROWS)) * scale)
             )
-            assert [won for won, _ in rounds[15:]] == [lead > 0] * (STEPS - 15)
+            assert [won for won, _ in rounds[40:]] == [lead > 0] * (STEPS - 40)
             assert (np.mean([roles == TEACHER for _, roles in rounds[15:]]) > 0.4) == (lead < 0)
 
 
