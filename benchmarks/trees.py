@@ -25,11 +25,11 @@ from tidqn.teaching.pipeline import Pipeline
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 STOCK, LANDER = EXAMPLES / "inventory" / "stock.yaml", EXAMPLES / "lunar-lander" / "graph.yaml"
 TASKS: dict[str, dict[str, Any]] = {
-    "cartpole": {"env": "CartPole-v1", "steps": 50_000},
-    "acrobot": {"env": "Acrobot-v1", "steps": 50_000},
-    "mountain-car": {"env": "MountainCar-v0", "steps": 50_000},
+    "cartpole": {"env": "CartPole-v1", "steps": 40_000},
+    "acrobot": {"env": "Acrobot-v1", "steps": 40_000},
+    "mountain-car": {"env": "MountainCar-v0", "steps": 40_000},
     "inventory": {"env": "inventory:Inventory-v0", "graph": STOCK, "variant": "taught", "steps": 100_000},
-    "lunar-lander": {"env": "LunarLander-v3", "graph": LANDER, "variant": "taught", "steps": 80_000},
+    "lunar-lander": {"env": "LunarLander-v3", "graph": LANDER, "variant": "guided", "steps": 80_000},
 }
 DUEL_SEED, DUEL_EPISODES = 3, 500
 """Episodes for the tree against the rule of thumb, which neither chose the tree nor gave its score."""
@@ -68,12 +68,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3, 4, 5])
+    parser.add_argument(
+        "--seeds", nargs="+", type=int, help="by default 1 to 5, and 6 to 10 for the inventory"
+    )
     arguments = parser.parse_args()
     sys.path.insert(0, str(STOCK.parent))
     rows = []
     for task in arguments.tasks:
-        for seed in arguments.seeds:
+        for seed in arguments.seeds or (range(6, 11) if task == "inventory" else range(1, 6)):
             kept = arguments.folder / f"{task}-{seed}.json"
             if not kept.exists():
                 row = measure(task, seed, arguments.folder)

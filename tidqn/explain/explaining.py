@@ -34,12 +34,13 @@ def explain_run(
     seed: int = 0,
     checkpoint: str = "last",
     env: Any = None,
+    advice: Any = None,
 ) -> tuple[Path, Audit]:
     """Play `episodes` games, or `steps` in all if that comes first. Returns the page's path and the audit.
 
     `graph` is audited in place of the run's own, with `plugins` for facts that the run does not extract.
-    Neither changes how the agent plays. `checkpoint` is `last` or `best`. `env` is the factory that the run
-    was given, and `plugins` takes its classes too.
+    Neither changes how the agent plays. `checkpoint` is `last` or `best`. `env` and `advice` are the factory
+    and the function that the run was given, and `plugins` takes its classes too.
     """
     if episodes < 1:
         raise UserError(f"--episodes must be at least 1, not {episodes}.")
@@ -47,7 +48,7 @@ def explain_run(
         raise UserError(f"--steps must be from 1 to {MOST_STEPS:,}, not {steps}.")
     if seed < 0:
         raise UserError(f"--seed must be at least 0, not {seed}.")
-    stored = Run.open(run, env, plugins)
+    stored = Run.open(run, env, plugins, advice)
     plugins = [
         name
         for name in map(registry.offer, plugins)

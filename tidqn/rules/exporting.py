@@ -56,8 +56,9 @@ def export(
     checkpoint: str = "last",
     env: Any = None,
     plugins: Iterable[Any] = (),
+    advice: Any = None,
 ) -> Path | Rules:
-    """Write a run's policy to `out`. `env` and `plugins` are the factory and classes that the run had.
+    """Write a run's policy to `out`. `env`, `plugins` and `advice` are what Python gave the run.
 
     A `.yaml` file gets the smallest tree that keeps the score, or the best with at most so many `leaves`.
     It warns if the score is not kept, and returns the `Rules`.
@@ -69,13 +70,13 @@ def export(
     if path.suffix.lower() in (".keras", ".onnx"):
         if leaves is not None:
             raise UserError(f"--leaves is for rules, and {path.name} is a network. Give --out rules.yaml.")
-        return export_network(Run.open(run, env, plugins), path, checkpoint)
+        return export_network(Run.open(run, env, plugins, advice), path, checkpoint)
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise UserError(f"--out must end in .keras or .onnx, or for rules in .yaml, not '{path.name}'.")
     if leaves is not None and leaves not in range(1, MOST_LEAVES + 1):
         raise UserError(f"--leaves must be a whole number from 1 to {MOST_LEAVES}, not {leaves}.")
     with new_output(path) as draft:
-        rules = _write(Run.open(run, env, plugins), checkpoint, leaves and int(leaves), draft)
+        rules = _write(Run.open(run, env, plugins, advice), checkpoint, leaves and int(leaves), draft)
     if not rules.keeps_score:
         warnings.warn(f"{path} does not keep the network's score.", stacklevel=2)
     return rules
@@ -112,6 +113,8 @@ def _write(stored: Run, checkpoint: str, leaves: int | None, path: Path) -> Rule
     loss = float(yardstick.network.mean() - scores.mean())
     others = {name: one for name, one in vars(yardstick).items() if one is not None}
     verdict = "\n".join(_verdict(yardstick, loss, len(tree.leaves), leaves or SIZES[-1]))
+    if actor.follows and yardstick.advice is not None:
+        verdict += "\nThis checkpoint still plays its advice, so `network` and the rules do too."
     rules = Rules(text, len(tree.leaves), {"rules": scores} | others, loss <= yardstick.tolerance, verdict)
     head = [f"Rules for {_setting(config)}.", "The first that holds gives the action.", *rules.summary()]
     write_file(path, "".join([*(f"# {line}\n" for line in head), text]).encode())

@@ -45,6 +45,12 @@ def export_network(stored: Run, path: Path, checkpoint: str) -> Path:
             f"{reasons}. `tidqn distil` makes a student that needs none.",
             stacklevel=3,
         )
+    if description["follows_advice"]:
+        warnings.warn(
+            f"This checkpoint still plays its advice, and {path} holds only the network, which has not been "
+            "shown to be better. Train for longer, or keep to the advice.",
+            stacklevel=3,
+        )
     if needs := description["needs_wrappers"]:
         frozen = f", with the statistics in {beside} frozen" * ("NormalizeObservation" in needs)
         warnings.warn(
@@ -118,6 +124,7 @@ def _describe(actor: Actor, portable: Any, needs: Mapping[str, list[str]]) -> di
         "actions": [{"name": name, "value": to_env(space, index)} for index, name in enumerate(names)],
         "heads": actor.pipeline.design.heads,
         "needs_plugins": needs,
+        "follows_advice": actor.follows and config.settings.advice is not None,
     }
 
 

@@ -1,3 +1,5 @@
+import csv
+
 import gymnasium
 import numpy as np
 import pytest
@@ -90,6 +92,10 @@ def test_a_run_becomes_the_rules_that_it_learned_and_they_score_as_was_printed(
     assert all(line.startswith("# ") for line in text[: text.index("\nactions")].splitlines())
     printed = float(next(line for line in done.stdout.splitlines() if line.startswith("rules ")).split()[1])
     assert 3.9 < printed < 4
+    same = ("--test-seeds", 1, "--episodes", 100, "--workers", 1, "--out", tmp_path / "tested")
+    assert command("evaluate", out, "--env", "RulesDial-v0", *same).returncode == 0
+    with (tmp_path / "tested" / "episodes.csv").open() as file:
+        assert np.mean([float(row["score"]) for row in csv.DictReader(file)]) == pytest.approx(printed)
     assert len(tidqn.configure(env="RulesDial-v0", graph=out, variant="taught").graph.advice) == 3
 
 
@@ -112,6 +118,18 @@ def test_a_tree_must_also_keep_the_gain_over_the_advice(tiny, variant, leaves):
     config = tiny("RulesDial-v0", GRAPH, env_options={"ruin": 200}, variant=variant)
     search = Search(Knowing(Pipeline(config, FEW, training=False)), Terms(config))
     assert len(search.run(None).leaves) == leaves
+
+
+def test_a_checkpoint_that_still_plays_its_advice_says_so(tiny, tmp_path):
+    def advice(observation):
+        return int(right(observation[0]))
+
+    run = tidqn.train(tiny("RulesDial-v0", advice=advice, steps=8), tmp_path / "run", progress=False)
+    rules = tidqn.export(run, tmp_path / "rules.yaml", advice=advice)
+    assert "still plays its advice" in rules.verdict
+    assert (rules.scores["rules"] == rules.scores["advice"]).all()
+    with pytest.warns(UserWarning, match="still plays its advice"):
+        assert '"follows_advice": true' in tidqn.export(run, tmp_path / "a.keras", advice=advice).read_text()
 
 
 def test_a_gain_over_the_advice_counts_only_beyond_its_noise():
