@@ -3,7 +3,8 @@
     python benchmarks/trees.py FOLDER
 
 It trains each run `FOLDER/<task>-<seed>` that is not there yet, and keeps each export's figures beside it,
-so the same command goes on where it stopped.
+so the same command goes on where it stopped. An export that misses a target is made again with `--leaves 16`,
+and both are recorded. LunarLander has no target, and gets its best tree of 16 leaves at once.
 """
 
 import argparse
@@ -31,11 +32,13 @@ TASKS: dict[str, dict[str, Any]] = {
     "inventory": {"env": "inventory:Inventory-v0", "graph": STOCK, "variant": "taught", "steps": 100_000},
     "lunar-lander": {"env": "LunarLander-v3", "graph": LANDER, "variant": "guided", "steps": 80_000},
 }
+SEEDS = {"inventory": range(6, 11), "lunar-lander": range(1, 3)}
+"""Those that are not 1 to 5."""
 DUEL_SEED, DUEL_EPISODES = 3, 500
 """Episodes for the tree against the rule of thumb, which neither chose the tree nor gave its score."""
 
 
-def measure(task: str, seed: int, folder: Path) -> dict[str, Any]:
+def measure(task: str, seed: int, folder: Path, leaves: int | None) -> dict[str, Any]:
     run, out = folder / f"{task}-{seed}", folder / f"{task}-{seed}.yaml"
     if not run.exists():
         tidqn.train(tidqn.configure(**TASKS[task], seed=seed, threads=1), run, progress=False)
@@ -44,7 +47,7 @@ def measure(task: str, seed: int, folder: Path) -> dict[str, Any]:
     config = Run.open(run).config
     out.unlink(missing_ok=True)
     started = time.process_time()
-    rules = tidqn.export(run, out)
+    rules = tidqn.export(run, out, leaves=leaves)
     seconds = time.process_time() - started
     means = {name: float(scores.mean()) for name, scores in rules.scores.items()}
     row = {"task": task, **config.settings.model_dump(include={"env", "seed", "steps", "variant"})}
@@ -64,24 +67,30 @@ def measure(task: str, seed: int, folder: Path) -> dict[str, Any]:
     return row | {"file": rules.text}
 
 
+def remembered(task: str, seed: int, folder: Path, leaves: int | None = None) -> dict[str, Any]:
+    kept = folder / f"{task}-{seed}{f'-{leaves}-leaves' if leaves else ''}.json"
+    if not kept.exists():
+        row = measure(task, seed, folder, leaves)
+        with tidqn.atomic_write(kept) as file:
+            file.write(json.dumps(row).encode())
+    return json.loads(kept.read_text())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
-    parser.add_argument(
-        "--seeds", nargs="+", type=int, help="by default 1 to 5, and 6 to 10 for the inventory"
-    )
+    parser.add_argument("--seeds", nargs="+", type=int)
     arguments = parser.parse_args()
     sys.path.insert(0, str(STOCK.parent))
     rows = []
     for task in arguments.tasks:
-        for seed in arguments.seeds or (range(6, 11) if task == "inventory" else range(1, 6)):
-            kept = arguments.folder / f"{task}-{seed}.json"
-            if not kept.exists():
-                row = measure(task, seed, arguments.folder)
-                with tidqn.atomic_write(kept) as file:
-                    file.write(json.dumps(row).encode())
-            rows.append(json.loads(kept.read_text()))
+        for seed in arguments.seeds or SEEDS.get(task, range(1, 6)):
+            leaves = 16 if task == "lunar-lander" else None
+            row = remembered(task, seed, arguments.folder, leaves)
+            if not (row["keeps_score"] or leaves):
+                row["with_leaves_16"] = remembered(task, seed, arguments.folder, 16)
+            rows.append(row)
     record("trees", {"command": "python benchmarks/trees.py FOLDER", "rows": rows})
 
 

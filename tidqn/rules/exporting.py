@@ -103,7 +103,7 @@ def _write(stored: Run, checkpoint: str, leaves: int | None, path: Path) -> Rule
     terms = readable_terms(config, state)
     actor = Actor(stored, FEW, state)
     search = Search(actor, terms)
-    tree, episodes = search.run(leaves), range(search.episodes)
+    (tree, passed), episodes = search.run(leaves), range(search.episodes)
     text = as_graph(tree, config)
     write_file(path, text.encode())
 
@@ -112,7 +112,7 @@ def _write(stored: Run, checkpoint: str, leaves: int | None, path: Path) -> Rule
     yardstick = Yardstick.measure(actor, REPORTING_SEED, play(actor, REPORTING_SEED, episodes)[0])
     loss = float(yardstick.network.mean() - scores.mean())
     others = {name: one for name, one in vars(yardstick).items() if one is not None}
-    verdict = "\n".join(_verdict(yardstick, loss, len(tree.leaves), leaves or SIZES[-1]))
+    verdict = "\n".join(_verdict(yardstick, loss, len(tree.leaves), leaves or SIZES[-1], passed))
     if actor.follows and yardstick.advice is not None:
         verdict += "\nThis checkpoint still plays its advice, so `network` and the rules do too."
     rules = Rules(text, len(tree.leaves), {"rules": scores} | others, loss <= yardstick.tolerance, verdict)
@@ -121,11 +121,14 @@ def _write(stored: Run, checkpoint: str, leaves: int | None, path: Path) -> Rule
     return rules
 
 
-def _verdict(yardstick: Yardstick, loss: float, leaves: int, most: int) -> Iterable[str]:
+def _verdict(yardstick: Yardstick, loss: float, leaves: int, most: int, passed: bool) -> Iterable[str]:
     gains = {"chance": (yardstick.gain, OVER_CHANCE), "the advice": (yardstick.gain_over_advice, OVER_ADVICE)}
     size, kept = f"{leaves} {'leaf' if leaves == 1 else 'leaves'}", loss <= yardstick.tolerance
     if kept:
         yield f"This tree of {size} keeps the score."
+    elif passed:
+        yield f"This tree of {size} kept the score in the episodes that chose it, but not in these."
+        yield f"Try --leaves {most}, which gives the best tree in place of the smallest."
     else:
         yield f"No tree with at most {most} leaves was found that keeps the score. The best has {size}."
     for name, (gain, share) in gains.items():

@@ -127,8 +127,11 @@ class Search:
         for epsilon in STRAYING:
             self._play(actor, range(FEW), epsilon)
 
-    def run(self, leaves: int | None) -> Tree:
-        """The first tree that keeps the score, or else the best. With `leaves`, the best of that size."""
+    def run(self, leaves: int | None) -> tuple[Tree, bool]:
+        """The first tree that keeps the score and True, or else the best and False.
+
+        With `leaves`, it is the best of that size.
+        """
         yardstick, tolerance = self._yardstick, -math.inf if leaves else self._yardstick.tolerance
         if yardstick.advice is not None and not yardstick.gain_over_advice:
             # Or the user would be handed a worse rule than their own.
@@ -144,9 +147,9 @@ class Search:
                 continue
             # It must pass with two standard errors to spare, since the luckiest of many trees is flattered.
             if self._loss(tree, FEW, 0) <= tolerance and self._loss(tree, self.episodes, 2) <= tolerance:
-                return tree
+                return tree, True
         finalists = sorted(self._scores, key=lambda tree: self._loss(tree, FEW, 0))[:FINALISTS]
-        return min(finalists, key=lambda tree: self._loss(tree, self.episodes, 0))
+        return min(finalists, key=lambda tree: self._loss(tree, self.episodes, 0)), False
 
     def _loss(self, tree: Tree, episodes: int, errors: float) -> float:
         """By how much it trails the network in at least so many episodes, plus so many standard errors."""

@@ -109,7 +109,9 @@ def test_a_tree_that_is_too_small_says_so_and_the_score_is_the_written_files(run
 
     monkeypatch.setattr(exporting, "as_graph", lambda *_: "advice: [3]\n")
     with pytest.warns(UserWarning, match="does not keep"):
-        assert tidqn.export(run, tmp_path / "wrong.yaml").scores["rules"].mean() < 0.1
+        rules = tidqn.export(run, tmp_path / "wrong.yaml")
+    assert rules.scores["rules"].mean() < 0.1
+    assert "in the episodes that chose it, but not in these" in rules.verdict
 
 
 @pytest.mark.parametrize(("variant", "leaves"), [("baseline", 1), ("taught", 3)])
@@ -117,7 +119,7 @@ def test_a_tree_must_also_keep_the_gain_over_the_advice(tiny, variant, leaves):
     """Chance is so ruinous that any sane action has 95% of the gain over it."""
     config = tiny("RulesDial-v0", GRAPH, env_options={"ruin": 200}, variant=variant)
     search = Search(Knowing(Pipeline(config, FEW, training=False)), Terms(config))
-    assert len(search.run(None).leaves) == leaves
+    assert len(search.run(None)[0].leaves) == leaves
 
 
 def test_a_checkpoint_that_still_plays_its_advice_says_so(tiny, tmp_path):
