@@ -1,7 +1,10 @@
+import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 import tidqn
 
@@ -79,3 +82,18 @@ def test_the_processor_example_trains(monkeypatch):
     names = {}
     exec(first_block("keras-rl.md", "python").replace("2_000", "50"), names)
     assert names["agent"].step == 50
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_the_rule_of_thumb_page_goes_from_the_rule_to_a_better_one(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples/inventory", tmp_path / "inventory"))
+    monkeypatch.syspath_prepend(Path.cwd())
+    assert first_block("advice.md", "yaml") == Path("stock.yaml").read_text()
+    for line in first_block("advice.md", "sh").splitlines():
+        done = command(*line.split()[1:])
+        assert done.returncode == 0, done.stderr
+    [verdict] = json.loads(Path("report/summary.json").read_text())["against_advice"]
+    [rules] = json.loads(Path("rules-report/summary.json").read_text())["variants"].values()
+    assert verdict["verdict"] == "better"
+    assert rules["metrics"]["score"]["mean"] > verdict["advice_score"] + verdict["difference"] / 3
+    assert len(yaml.safe_load(Path("rules.yaml").read_text())["advice"]) <= 16

@@ -5,6 +5,7 @@ graph: ../../../examples/minigrid/door-key.yaml
 steps: 100000
 eval_every: 10000
 eval_episodes: 10
+stop_at_score: 0.9
 sweep:
   variants: [unguided, guided]
   baseline: unguided

@@ -34,7 +34,7 @@ def teacher(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def student(teacher, tmp_path_factory):
-    options = {"steps": 4000, "learning_rate": 0.01, "extra_targets": 1}
+    options = {"steps": 4000, "learning_rate": 0.01, "extra_targets": 3}
     return tidqn.distil(teacher, tmp_path_factory.mktemp("student"), **options, **QUICK)
 
 
