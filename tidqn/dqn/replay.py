@@ -66,8 +66,10 @@ class Replay:
 
     def like(self, rows: int) -> "Replay":
         """An empty one that gives the same kind of batch, and keeps that many rows of one environment."""
-        own = {"frame_stack": self._stack, "n_step": self.n_step, "heads": len(self._starts)}
-        return Replay(rows + self._stack + self.n_step, 1, gamma=self.gamma, **own)
+        stack, n_step, heads = self._stack, self.n_step, len(self._starts)
+        return Replay(
+            rows + stack + n_step, 1, frame_stack=stack, n_step=n_step, gamma=self.gamma, heads=heads
+        )
 
     @property
     def sizes(self) -> list[int]:

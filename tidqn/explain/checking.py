@@ -15,7 +15,7 @@ from tidqn.envs.catalogue import describe
 from tidqn.errors import UserError, suggest
 from tidqn.explain.repeats import Repeats
 from tidqn.graph.linking import load_graph
-from tidqn.graph.nodes import Rule, Task, TaskGraph
+from tidqn.graph.nodes import Task, TaskGraph
 from tidqn.graph.syntax import parse_graph
 from tidqn.graph.tracker import BUILT_IN_FACTS, GraphState, GraphTracker
 from tidqn.runs import preflight
@@ -84,14 +84,6 @@ def out_of_turn(
         if task.parent is not None:
             spent[:, column] |= spent[:, list(graph.tasks).index(task.parent)]
     return fired & ~eligible & ~spent
-
-
-def action_table(rules: Sequence[tuple[Task, Rule]], actions: int) -> np.ndarray:
-    """[rules, A]: the actions that each rule names."""
-    table = np.zeros((len(rules), actions), bool)
-    for row, (_, rule) in enumerate(rules):
-        table[row, list(rule.actions)] = True
-    return table
 
 
 def play_briefly(config: Config, steps: int) -> list[str]:

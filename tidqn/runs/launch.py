@@ -134,7 +134,7 @@ def _train(
         stop = stack.enter_context(StopRequest())
         try:
             run.write_config(config)
-            for kept in filter(None, (teacher, demonstrations)) if state is None else ():
+            if state is None and (kept := teacher or demonstrations):
                 kept.keep_in(run)
             _fit(agent, envs, run, display, stop, state)
         except OSError as error:

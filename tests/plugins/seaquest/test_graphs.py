@@ -7,7 +7,6 @@ import pytest
 import yaml
 
 import tidqn
-from tidqn.explain.checking import action_table
 from tidqn.graph.tracker import GraphTracker
 from tidqn.plugins.seaquest import ram
 from tidqn.runs.folder import Run
@@ -21,7 +20,7 @@ RELEASED = Path(__file__).parents[2] / "release/v1/runs/seaquest/config.yaml"
 
 @pytest.fixture
 def released_graph(tmp_path):
-    """The default graph of the first release, with which `seaquest-taught` trained."""
+    """The default graph of the first release."""
     (tmp_path / "released.yaml").write_text(yaml.safe_load(RELEASED.read_text())["graph_text"])
     return tmp_path / "released.yaml"
 
@@ -58,20 +57,9 @@ def follow(graph, game, step_of):
     return states
 
 
-def test_the_shipped_agent_counts_only_real_trips_for_air_and_masks_and_pays_as_it_trained(
-    eventful, step_of, released_graph
-):
-    def followed(graph):
-        states = follow(graph, eventful, step_of)
-        table = action_table(graph.forbid_rules, len(graph.action_names))
-        taught = [[*s.forbidding[0] @ table, *s.potential, s.rewards.sum(), *s.penalties[0]] for s in states]
-        air = list(graph.tasks).index("replenish_oxygen")
-        return taught, [(s.eligible[0, air], s.completed[0, air]) for s in states]
-
-    stored = followed(Run.open("seaquest-taught").config.graph)
-    released, default = (followed(tidqn.configure(graph=name).graph) for name in (released_graph, "seaquest"))
-    assert stored[0] == released[0] != default[0]
-    assert stored[1] == default[1] != released[1]
+def test_the_shipped_agent_trained_with_todays_graph_and_defaults():
+    stored, today = Run.open("seaquest-taught").config, tidqn.configure(variant="taught")
+    assert (stored.graph_text, stored.plugin_settings) == (today.graph_text, today.plugin_settings)
 
 
 @pytest.mark.parametrize("name", GRAPHS)
