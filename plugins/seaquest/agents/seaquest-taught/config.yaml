@@ -1,7 +1,8 @@
 format: 1
-tidqn: 0.1.0
+tidqn: 0.2.0
 env: ALE/Seaquest-v5
 env_options: {}
+wrappers: []
 preset: fast
 variant: taught
 plugins:
@@ -10,14 +11,21 @@ plugins:
 - shaping
 graph: seaquest
 init_from: null
-steps: 500000
+steps: 1000000
 seed: 94202
 envs: 32
 observe: objects
+text: false
+env_mask: false
+env_workers: null
 frame_stack: 1
 sticky_actions: 0.25
+max_pool: false
+noop_max: 0
 max_episode_steps: null
 clip_rewards: true
+scale_rewards: false
+suit_noise: false
 death_ends_return: true
 network: mlp
 hidden:
@@ -27,9 +35,11 @@ layer_norm: true
 dueling: true
 mirror: true
 double: true
+clipped_double: false
 munchausen: 0.9
 temperature: 0.03
 n_step: 5
+cut_returns: false
 gamma: 0.993
 learning_rate: 0.0005
 final_learning_rate: 0.0001
@@ -37,6 +47,8 @@ decay_steps: 500000
 adam_epsilon: 1.0e-07
 huber_delta: 1.0
 mixed_precision: false
+differences: false
+numba_update: true
 batch_size: 256
 update_every: 16
 target_every: 1000
@@ -45,6 +57,16 @@ warmup: 10000
 epsilon_start: 1.0
 epsilon_end: 0.01
 epsilon_steps: 50000
+fade_hints: null
+advice: null
+demos: null
+teacher: null
+teacher_checkpoint: last
+extra_targets: 0.0
+imitation_steps: null
+eval_every: null
+eval_episodes: 10
+stop_at_score: null
 checkpoint_seconds: 30.0
 threads: 1
 masking:
@@ -52,6 +74,7 @@ masking:
   prefer: false
   own_head: false
   form: exclude
+  margin: 0.5
 seaquest: {}
 shaping:
   events: true
@@ -61,11 +84,10 @@ shaping:
   env_reward: true
 graph_text: |
   # Seaquest: pick up six divers and bring them to the surface, without being hit or running out of air.
-  # It masks and pays exactly as the graph that this agent trained with, whose replenish_oxygen also held
-  # the steps of wait_for_tank, and counted them as trips for air.
   format: 1
 
   facts:
+    in_play: not (rescuing or dying)  # Otherwise the game ignores actions, and counts divers and oxygen down.
     margin: min(2, clearance)  # Pixels to keep from a hit, or as many as the best move keeps.
     calm: clearance_still >= 2  # Otherwise only safety forbids a move, so that a safe one is always left.
 
@@ -76,10 +98,12 @@ graph_text: |
     three_divers: divers >= 3
     four_divers: divers >= 4
     five_divers: divers >= 5
+    room_aboard: in_play and not six_divers
     six_divers: divers >= 6
+    ready_to_rescue: in_play and six_divers
     diver_on_screen: {when: not no_diver, auxiliary: true}
     oxygen_low: {when: oxygen < 0.25, auxiliary: true}
-    needs_air: {when: oxygen_low and not (at_surface or rescuing or dying), auxiliary: true}
+    needs_air: {when: in_play and oxygen_low and not at_surface, auxiliary: true}  # A new tank starts empty.
 
   completion:
     [one_diver, two_divers, three_divers, four_divers, five_divers, six_divers, diver_on_screen, oxygen_low]
@@ -103,7 +127,7 @@ graph_text: |
 
     collect_divers:
       priority: 1
-      needs: [not six_divers, diver_on_screen]
+      needs: [room_aboard, diver_on_screen]
       done: pickup
       reward: 1.5
       effects: [one more diver]
@@ -125,15 +149,9 @@ graph_text: |
       forbid: [{when: calm, actions: [DOWN*]}]
       effects: [oxygen refills, one diver fewer]
 
-    wait_for_tank:  # The game empties the tank in a rescue or a death, and then fills a new one.
-      priority: 2
-      needs: [one_diver, not six_divers, oxygen_low, not needs_air]
-      progress: 1.5 * (1 - depth)
-      forbid: [{when: calm, actions: [DOWN*]}]
-
     surface_with_six:
       priority: 3
-      needs: [six_divers]
+      needs: [ready_to_rescue]
       done: rescue  # The game's payout. Paying for touching the surface would teach the agent to bob there.
       reward: 5
       progress: 1.5 * (1 - depth)
