@@ -58,8 +58,7 @@ class Adaptation:
         trainer, learner = self.trainer, self.trainer.learner
         if afresh := not (trainer.unit.learnt or learner.updated or trainer.updates):
             inputs = replay.sample(SAMPLE, trainer.random).inputs
-            learner.network.set_weights(with_standard_inputs(inputs, learner.network.get_weights()))
-            learner.copy_to_target()
+            learner.assign(with_standard_inputs(inputs, learner.network.get_weights()))
         if self.noisy is None and not learner.imitation:
             varied = 2 * max(Counter(self.rewards).values(), default=0) < len(self.rewards)
             self.noisy, self.rewards = self.settings.suit_noise and varied and _shows_chance(replay), []

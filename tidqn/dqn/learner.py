@@ -150,10 +150,7 @@ class Learner:
             if OUTPUT_WEIGHTS.match(name)
         }
         if afresh:
-            self.network.set_weights(
-                weights | {name: weights[name] * one for name, one in self._rates.items()}
-            )
-            self.copy_to_target()
+            self.assign(weights | {name: weights[name] * one for name, one in self._rates.items()})
 
     def _bootstrap(self, index: int, batch: Batch) -> Any:
         q_tm1 = self.target(batch.inputs) if self.rule.munchausen else None
@@ -192,6 +189,12 @@ class Learner:
 
     def set_learning_rate(self, rate: float) -> None:
         self.optimizer.learning_rate = rate
+
+    def assign(self, weights: Mapping[str, np.ndarray]) -> None:
+        """To both networks, at any time. A learner that works in place must then find their memory again."""
+        self.network.set_weights(weights)
+        self.set_state(self.get_state())
+        self.copy_to_target()
 
     def scale_values(self, factor: float) -> None:
         self.network.set_weights(with_values_times(factor, self.network.get_weights()))

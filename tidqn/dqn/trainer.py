@@ -99,8 +99,7 @@ class Trainer:
         return with_values_times(self.unit.value, self.learner.network.get_weights())
 
     def start_from(self, weights: Mapping[str, np.ndarray]) -> None:
-        self.learner.network.set_weights(with_values_times(1 / self.unit.value, weights))
-        self.learner.copy_to_target()
+        self.learner.assign(with_values_times(1 / self.unit.value, weights))
         self.unit.learnt = True
 
     def get_state(self) -> dict[str, Any]:

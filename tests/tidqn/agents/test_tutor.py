@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import tidqn
-from tidqn.files import archive
 from tidqn.runs.folder import Run
 
 pytestmark = pytest.mark.usefixtures("undrawn")
@@ -77,15 +76,13 @@ def test_a_student_plays_its_copy_of_the_teacher_until_it_has_won_and_resumes_in
     assert doors(run) == [2, 0]
 
 
-def test_ten_episodes_give_a_policy_before_the_first_step_and_a_resume_needs_no_data_set(
-    tmp_path, monkeypatch
-):
+def test_ten_episodes_give_a_policy_at_once_and_then_a_better_one_and_resume_alone(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[3] / "examples/demonstrations")
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "sets"))
-    importlib.import_module("mountain_car").record(range(10), "car/swing-v0")
-    config = tidqn.configure(env="MountainCar-v0", demos="car/swing-v0", steps=16, eval_every=16)
+    importlib.import_module("mountain_car").record(range(5000, 5010), "car/swing-v0")
+    config = tidqn.configure(env="MountainCar-v0", demos="car/swing-v0", steps=16_000, eval_every=2000)
     run = Run(tidqn.train(config, tmp_path / "run", progress=False))
     (tmp_path / "sets").rename(tmp_path / "gone")
-    tidqn.resume(run.folder, 32, progress=False)
-    first, second = (row[1] for row in archive.load(max(run.checkpoints.states().values()))["tests"])
-    assert first == second > -135
+    tidqn.resume(run.folder, 16_016, progress=False)
+    first, *_, last, resumed = (row[1] for row in run.checkpoints.read_newest(["tests"])["tests"])
+    assert first > -130 and min(last, resumed) > first + 5
