@@ -69,6 +69,6 @@ if __name__ == "__main__":
             "over_5_percent_above": sum(gap > 0.05 for gap in gaps),
         }
     summary["breaking"] = sum(one["broken"] > 0 for one in cases[asked.tasks :])
-    if asked.first == FIRST:
+    if (asked.first, asked.tasks, asked.hard) == (FIRST, 60, 20):
         record("referee", summary | {"cases": cases})
     print(summary)

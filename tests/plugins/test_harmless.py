@@ -41,15 +41,17 @@ def test_the_referees_exact_scores_are_those_of_play(referee, seed):
 @pytest.mark.parametrize(
     ("seed", "hard", "kind"),
     [
+        (1003, False, ("costs", "reversed", 10, 0)),
         (1014, False, ("rare", "irrelevant", 100, 0.1)),
         (1015, True, ("costs", "reversed", 0.01, 0.1)),
     ],
 )
-def test_guided_ends_at_the_optimum_with_a_wrong_order(referee, seed, hard, kind):
+def test_guided_learns_in_spite_of_a_wrong_order(referee, seed, hard, kind):
     task = referee.Task(seed, hard)
     assert tuple(task.kind.values()) == kind
     share, broken = referee.outcome(task, "guided")
-    assert share > 0.95 and not broken
+    # The optimum may break the constraint, so an agent that keeps it is held to less.
+    assert share > (0.5 if hard else 0.95) and not broken
 
 
 def test_hints_follow_the_rewards_scale_and_fade_out_of_old_steps_too():

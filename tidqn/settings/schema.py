@@ -73,8 +73,6 @@ class Settings(BaseModel):
     """Learn from the environment's reward clipped to [-1, 1]."""
     scale_rewards: bool = False
     """Learn in units of the typical reward, as temperature, huber_delta and masking.margin then are."""
-    suit_noise: bool = False
-    """With scale_rewards: change the targets and exploration if the warm-up shows dense, noisy rewards."""
     death_ends_return: bool = False
     """Bootstrap nothing past the fact `death`, or with no such fact past a fall in lives."""
 
@@ -100,6 +98,8 @@ class Settings(BaseModel):
     """Rewards in a target before it bootstraps."""
     cut_returns: bool = False
     """In a run, bootstrap earlier where an action was not the greedy one, as Watkins's Q(lambda) does."""
+    suit_noise: bool = False
+    """With scale_rewards: change the targets and exploration if the warm-up shows dense, noisy rewards."""
     gamma: Share
     """The discount."""
     learning_rate: Annotated[float, Field(ge=0)]

@@ -18,7 +18,7 @@ from tidqn.runs import preflight
 from tidqn.runs.folder import Run
 from tidqn.runs.transfer import open_source
 from tidqn.settings.schema import NETWORK_SETTINGS, default_env
-from tidqn.settings.stored import read_document
+from tidqn.settings.stored import ADDED_SETTINGS, read_document
 from tidqn.settings.variants import read_variant, section_of, shipped_variants, split_names
 from tidqn.sweeps.jobs import Job, Test, run_folder
 from tidqn.sweeps.options import Options
@@ -166,6 +166,7 @@ def _check_folder(job: Job) -> None:
         return
     stored, asked = _identity(run.config), _identity(job.config)
     for key in differences([stored, asked]):
+        stored, asked = {**ADDED_SETTINGS, **stored}, {**ADDED_SETTINGS, **asked}
         raise UserError(
             f"{job.folder} was trained with {key}={stored.get(key)}, and this sweep asks for "
             f"{asked.get(key)}. Runs are never overwritten or mixed: choose another --out."

@@ -24,10 +24,11 @@ Some = types.SimpleNamespace
 class Journal:
     def new_file(self):
         return pathlib.Path("share")
-config = Some(env=Some(id=""), source=None, settings=Some(plugins=()))
+config = Some(env=Some(id=""), source=None, advice=None, settings=Some(plugins=()))
 player = Some(config=config, game_steps=1, record=Some(source="runs/slow"))
+share = Stuck(None, "agent", None, None, None, [(1, 0)], Journal(), False)
 try:
-    play_all({Stuck(None, False, None, None, [(1, 0)], Journal(), False): player}, 2, lambda *_: None)
+    play_all({share: player}, 2, lambda *_: None)
 except tidqn.UserError as error:
     print(error)
 """
