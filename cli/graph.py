@@ -34,6 +34,7 @@ def check(
     from tidqn.cli.flags import parse_assignments
     from tidqn.explain.checking import follow_advice, play_briefly, read_graph
     from tidqn.explain.repeats import Repeats
+    from tidqn.graph.notes import notes_on
     from tidqn.teaching.resolving import resolve
 
     names = _named(plugins)
@@ -65,7 +66,7 @@ def check(
     }
     sizes |= {"rules of advice": graph.advice} if graph.advice else {}
     print(f"{file} is valid ({', '.join(f'{name}: {len(nodes)}' for name, nodes in sizes.items())}).")
-    print("\n".join(notes))
+    print("\n".join([*(f"Note: {note}" for note in notes_on(graph)), *notes]))
 
 
 @app.command()

@@ -75,3 +75,31 @@ def test_a_file_from_another_system_draws_the_same(command, encoding):
     command("graph", "draw", "other.yaml")
     assert Path("other.svg").read_bytes() == Path("my.svg").read_bytes()
     assert "côte" in Path("my.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("rule", "note"),
+    [
+        ("forbid: [abs(action - q) > 1]", "reads `action`, which is the last action taken"),
+        ("forbid: [{when: action > q, actions: ['*']}]", "It is not the action being judged"),
+        ("prefer: [{when: far, actions: [<a>]}, {when: far and <a>, actions: [0]}]", "(through 'far')"),
+        ("forbid: [{when: steps > 0, actions: [action]}]", None),
+        ("forbid: [{when: abs(<a> - q) > 1, actions: [<a>]}]", None),
+        ("done: far and action == 1", None),
+    ],
+)
+def test_check_says_what_action_means_in_a_rule(command, rule, note):
+    start = "for_each: {a: [0, 1, 2]}\nfacts: {q: 2, gap: action - q}\nconditions: {far: abs(gap) > 1}\n"
+    Path("my.yaml").write_text(f"{start}tasks:\n  stock:\n    {rule}")
+    result = command("graph", "check", "my.yaml")
+    notes = [line for line in result.stdout.splitlines() if line.startswith("Note: my.yaml, line 6: ")]
+    assert result.returncode == 0
+    assert [note in line for line in notes] == [True] * bool(note)
+
+
+def test_check_counts_the_copies_of_for_each_and_notes_its_absence(command):
+    tasks = "tasks:\n  open_<door>: {done: \"'<door>' in obs\"}\n"
+    Path("my.yaml").write_text(tasks)
+    assert "line 2: <door> is plain text in 'open_<door>'" in command("graph", "check", "my.yaml").stdout
+    Path("my.yaml").write_text(tasks + "for_each: {door: [red, blue]}")
+    assert "is valid (tasks: 2," in command("graph", "check", "my.yaml").stdout

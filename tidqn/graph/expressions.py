@@ -17,6 +17,7 @@ import numpy as np
 from tidqn.errors import UserError, suggest
 from tidqn.graph import operations
 from tidqn.graph.operations import FUNCTIONS, OPERATORS, Function, Scope, combine, follow, is_true
+from tidqn.graph.repetition import PLACEHOLDER
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 100
@@ -72,6 +73,8 @@ def parse_expression(text: str, where: str) -> Expression:
             tree = ast.parse(_KEYWORD.sub(lambda match: match[1] or match[2].lower(), text), mode="eval")
     except (SyntaxError, ValueError):
         hint = " Compare with ==." if re.search(r"[^=<>!]=[^=]", text) else ""
+        if found := PLACEHOLDER.search(text):
+            hint = f" List the values of {found[0]} under 'for_each'."
         raise UserError(f"{where}: '{text[:80]}' is not an expression.{hint}") from None
     except (RecursionError, MemoryError):
         raise UserError(f"{where}: an expression is nested deeper than the limit of {MAX_DEPTH}.") from None
@@ -190,7 +193,7 @@ class _Compiler:
             case ast.Name(id="obs") | ast.Subscript() | ast.Attribute():
                 read = self._lookup(node, "")
             case _:
-                raise self.refuse(node, "is not text: only a part of obs or info can be compared with text.")
+                raise self.refuse(node, "is not text, which is in quotes or is a part of obs or info.")
 
         def function(scope: Scope) -> np.ndarray:
             if (value := np.asarray(read(scope))).dtype.kind != "U":
@@ -202,9 +205,29 @@ class _Compiler:
     def _call(self, node: ast.expr, name: str, arguments: list[ast.expr]) -> Function:
         if name not in FUNCTIONS:
             raise UserError(f"{self.where}: unknown function '{name}'. {suggest(name, FUNCTIONS)}")
+        if name == "word":
+            return self._word(node, arguments)
         if function := operations.call(name, self.compile(*arguments)):
             return function
         raise self.refuse(node, "has the wrong number of arguments.")
+
+    def _word(self, node: ast.expr, arguments: list[ast.expr]) -> Function:
+        match arguments:
+            case [text, ast.List(elts=items) | ast.Tuple(elts=items), *rest] if items and len(rest) < 2:
+                nth = rest[0] if rest else ast.Constant(1)
+            case _:
+                raise self.refuse(node, "must have the form word(obs['mission'], ['red', 'green'], n).")
+        words: list[str] = []
+        for item in items:
+            if not (isinstance(item, ast.Constant) and isinstance(item.value, str) and item.value.strip()):
+                raise self.refuse(item, "must be a word in quotes, as in ['red', 'green'].")
+            if (word := operations.plain_text(item.value)) in words:
+                raise self.refuse(item, "is listed twice.")
+            words.append(word)
+        [number] = self.compile(nth)
+        if re.fullmatch(r"-[\d.]+|0(\.0)?|\d+\.\d*[1-9]", ast.unparse(nth)):
+            raise self.refuse(node, "counts words from 1, so its last argument must be 1, 2, 3 and so on.")
+        return operations.word(self._text(text), words, number)
 
     def _path(self, node: ast.expr) -> tuple[str, list[Any]]:
         """`obs` or `info`, followed by keys and constant indices."""

@@ -2,6 +2,8 @@
 
 import ast
 import functools
+import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -87,7 +89,7 @@ REDUCTIONS: dict[str, Callable[..., Any]] = {
     "all": lambda patch, axis: is_true(patch).all(axis),
 }
 REMEMBERING = {"prev": (1,), "rose": (1,), "fell": (1,), "since": (1,), "count": (1, 2)}
-FUNCTIONS = (*ELEMENTWISE, *REDUCTIONS, *REMEMBERING)
+FUNCTIONS = (*ELEMENTWISE, *REDUCTIONS, *REMEMBERING, "word")
 
 
 def call(name: str, parts: list[Function]) -> Function | None:
@@ -99,6 +101,31 @@ def call(name: str, parts: list[Function]) -> Function | None:
     if name in REDUCTIONS and len(parts) == 1:
         return combine(lambda patch: REDUCTIONS[name](patch, axis=tuple(range(1, patch.ndim))), parts)
     return remember(name, parts) if len(parts) in REMEMBERING.get(name, ()) else None
+
+
+def plain_text(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text.casefold()).split())
+
+
+def word(text: Function, words: list[str], nth: Function) -> Function:
+    """The place in `words` of the n-th of them in the text, or -1. Of two that start together, as `pick` and
+    `pick up` do, the longer counts."""
+    choices = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+    pattern = re.compile(rf"(?<!\w)(?:{choices})(?!\w)")
+
+    @functools.lru_cache(256)
+    def places(text: str) -> dict[float, int]:
+        return dict(enumerate(map(words.index, pattern.findall(plain_text(text))), 1))
+
+    def function(scope: Scope) -> np.ndarray:
+        texts, numbers, _ = np.broadcast_arrays(text(scope), nth(scope), scope.first)
+        if texts.ndim > 1:
+            raise ValueError("word takes one text and one number.")
+        return np.array(
+            [places(one).get(n, -1) for one, n in zip(texts.tolist(), numbers, strict=True)], float
+        )
+
+    return function
 
 
 def has_keys(info: Any, keys: tuple[str, ...]) -> bool:

@@ -15,6 +15,7 @@ from tidqn.errors import UserError, suggest, unknown_format
 from tidqn.graph.entries import Entry, PluginKeys
 from tidqn.graph.expressions import Expression, parse_expression
 from tidqn.graph.nodes import Condition, Constraint, Need, Rule, Task, TaskGraph
+from tidqn.graph.repetition import Repeater
 from tidqn.settings.documents import compose, is_empty, line_of
 
 FORMAT = 1
@@ -24,7 +25,7 @@ MAX_TIMES = 1_000_000
 MAX_EXPRESSION_TEXT = 200_000
 """Characters in all expressions together, with aliases expanded."""
 
-_SECTIONS = ("facts", "conditions", "tasks", "constraints", "advice")
+_SECTIONS = ("facts", "conditions", "tasks", "constraints", "advice", "completion")
 _TASK_KEYS = ("needs", "done", "once", "times", "reward", "progress", "forbid", "prefer", "effects")
 _HEAD_KEYS = ("priority", "head")
 _NEGATION = re.compile(r"not\s+(.+)", re.IGNORECASE)
@@ -56,11 +57,14 @@ class _Parser:
         self.characters = 0
 
     def graph(self, root: Node) -> TaskGraph:
-        top = self.fields(root, "a graph", ("format", "actions", *_SECTIONS, "completion", *self.keys.graph))
+        top = self.fields(root, "a graph", ("format", "actions", "for_each", *_SECTIONS, *self.keys.graph))
         if "format" in top and self.text(top["format"]) != str(FORMAT):
             raise unknown_format(f"{self.where(top['format'])}: the graph", self.text(top["format"]), FORMAT)
         if "actions" in top:
             self.name_actions(top["actions"])
+        if "for_each" in top and "for_each" not in self.keys.graph:
+            repeater = Repeater(self.pairs(top["for_each"], "'for_each'"), self.fault)
+            top |= {key: repeater.written_out(top[key]) for key in top if key in _SECTIONS}
         self.sections(top, parent=None)
         advice = tuple(map(self.advice, self.items(top.get("advice"))))
         if not (self.tasks or advice):
@@ -234,7 +238,9 @@ class _Parser:
         for key, value in self.pairs(node, f"'{section}'"):
             name = self.text(key)
             if name in self.lines:
-                raise self.fault(key, f"duplicate name '{name}', first given on line {self.lines[name]}.")
+                hint = " Each copy of a line needs its own name." if self.lines[name] == line_of(key) else ""
+                first = f"first given on line {self.lines[name]}"
+                raise self.fault(key, f"duplicate name '{name}', {first}.{hint}")
             if name in ("obs", "info"):
                 raise self.fault(key, f"the name '{name}' is taken by the environment's own values.")
             if len(self.lines) >= MAX_NODES:
