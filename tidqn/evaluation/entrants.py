@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -55,8 +55,7 @@ def enter(
     advice: Any = None,
 ) -> Entrant:
     """It plays without those parts in `left_out` that it has."""
-    run = Run.open(name, env, plugins)
-    run.config = replace(run.config, advice=advice)
+    run = Run.open(name, env, plugins, advice)
     dropped = [part for part in parts_to_leave_out(run.config) if part.casefold() in left_out]
     config = without(run.config, dropped) if dropped else run.config
     state, is_best = run.checkpoints.read(checkpoint, PLAYING_STATE), checkpoint.lower() == "best"

@@ -1,7 +1,7 @@
 """Some of one player's games, as one process plays them: each is kept as it ends, and steps are counted."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +42,7 @@ class Share:
         return play(_Counted(policy, tell), self.conditions.protocol, self.games, changed)
 
     def _policy(self) -> Policy:
-        run = Run(self.snapshot, self.factory)
-        run.config = replace(run.config, advice=self.advice)
+        run = Run(self.snapshot, self.factory, self.advice)
         if self.plays != "advice":
             actor = Actor(run, BATCH)
             return RandomPolicy(actor.pipeline, actor.statistics) if self.plays == "chance" else actor

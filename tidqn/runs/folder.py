@@ -21,8 +21,8 @@ from tidqn.teaching.registry import shipped_agents as shipped_agents
 
 
 class Run:
-    def __init__(self, folder: Path, factory: Any = None) -> None:
-        self.folder, self.factory = folder, factory
+    def __init__(self, folder: Path, factory: Any = None, advice: Any = None) -> None:
+        self.folder, self.factory, self._advice = folder, factory, advice
         self.config_file = folder / "config.yaml"
         self.episodes_file = folder / "episodes.csv"
         self.tests_file = folder / "tests.csv"
@@ -36,9 +36,13 @@ class Run:
         """A run to be played, with any factory, classes and function of advice that Python gave it."""
         for plugin in plugins:
             registry.offer(plugin)
+        if advice is not None and not callable(advice):
+            raise UserError(
+                f"`advice` is for the function that {name} was given in Python, and {advice!r} is none. "
+                "A run finds any other advice by itself."
+            )
         given = None if env is None else factories.as_id_or_factory(env)
-        run = cls(cls.find(name).folder, given if callable(given) else None)
-        run.config = replace(run.config, advice=advice)
+        run = cls(cls.find(name).folder, given if callable(given) else None, advice)
         own = run.config.settings.env
         if not factories.is_factory_name(own):
             if given not in (None, own):
@@ -69,7 +73,7 @@ class Run:
 
     @cached_property
     def config(self) -> Config:
-        return read_stored(self.config_file, self.factory)
+        return replace(read_stored(self.config_file, self.factory), advice=self._advice)
 
     @property
     def finished(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tidqn.dqn.exploration import explore
+from tidqn.dqn.exploration import explore, over
 from tidqn.envs import statistics
 from tidqn.envs.catalogue import make_batch, make_single
 from tidqn.envs.interface import Environments
@@ -65,7 +65,7 @@ class AdvicePolicy(Policy):
     def choose(self, percept: Percept, epsilon: float, draws: np.ndarray) -> Decision:
         assert percept.advice is not None, "Its pipeline must take advice."
         random = explore(percept.advice, percept.mask, 1.0, draws)
-        action = np.where((percept.advice < 0) | (draws[:, 0] < epsilon), random, percept.advice)
+        action = explore(over(random, percept.advice), percept.mask, epsilon, draws)
         return Decision(percept, np.zeros(percept.mask.shape), action)
 
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -84,16 +84,14 @@ def open_teacher(pipeline: Pipeline, student: Run, started: bool) -> Teacher | N
     if pipeline.design.heads:
         raise UserError("A student has one head. Leave out the plugin that gives it several.")
     if started:
-        copy = Run(student.folder / FOLDER, config.source)
+        copy = Run(student.folder / FOLDER, config.source, config.advice)
         if not copy.config_file.is_file():
             raise UserError(
                 f"{student.folder} has lost its folder '{FOLDER}', so it cannot go on. Restore that, or "
                 f"start a new student with `tidqn distil RUN --set init_from={student.folder}`."
             )
-        copy.config = replace(copy.config, advice=config.advice)
         return Teacher(copy, copy.checkpoints.read_newest([*PLAYING_STATE, "budget"]), settings)
-    run = Run(Run.find(settings.teacher).folder, config.source)
-    run.config = replace(run.config, advice=config.advice)
+    run = Run(Run.find(settings.teacher).folder, config.source, config.advice)
     if misfit := other_spaces(run, config):
         raise UserError(f"The teacher {settings.teacher} does not fit: {misfit}")
     state = run.checkpoints.read(settings.teacher_checkpoint, PLAYING_STATE)

@@ -115,3 +115,9 @@ def test_the_network_alone_has_neither_masks_nor_advice(train, tmp_path):
     alone = Run(controls["network alone"]().snapshot)
     assert (alone.config.settings.advice, list(alone.config.plugins)) == (None, ["shaping"])
     assert alone.checkpoints.read_newest(["follows"]) == {"follows": False}
+
+
+@pytest.mark.parametrize("opening", [tidqn.distil, tidqn.evaluate, tidqn.load_player, tidqn.resume])
+def test_advice_that_is_no_function_is_refused_where_a_run_is_opened(runs, opening):
+    with pytest.raises(tidqn.UserError, match="'graph' is none"):
+        opening(runs[0], advice="graph")
