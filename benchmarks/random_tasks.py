@@ -104,22 +104,28 @@ class Task:
         return found
 
     def optimum(self) -> float:
-        return self._value(lambda values: values.max(axis=-1))
+        """Of the policies that keep out of the pit."""
+        return self._value(lambda values, safe: values.max(axis=-1, where=safe, initial=-np.inf))
 
     def chance(self) -> float:
-        return self._value(lambda values: values.mean(axis=-1))
+        """Of random play that keeps out of the pit."""
+        return self._value(lambda values, safe: values.mean(axis=-1, where=safe))
 
-    def _value(self, choose: Callable[[np.ndarray], np.ndarray]) -> float:
+    def is_safe(self, state: State, action: int) -> bool:
+        return all(after[0] != PIT for _, after, *_ in self.outcomes(state, action))
+
+    def _value(self, choose: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> float:
         """By backward induction over the horizon."""
         shape = (CELLS + 1, LANDMARKS, ACTIONS)
-        rewards, moves = np.zeros(shape), np.zeros(shape + shape[:2])
+        rewards, moves, safe = np.zeros(shape), np.zeros(shape + shape[:2]), np.zeros(shape, bool)
         for *state, action in np.ndindex(shape):
+            safe[*state, action] = self.is_safe(tuple(state), action)
             for chance, after, reward, over in self.outcomes(tuple(state), action):
                 rewards[*state, action] += chance * reward
                 moves[*state, action, *after] += chance * (not over)
         values = np.zeros(shape[:2])
         for _ in range(HORIZON):
-            values = choose(rewards + np.tensordot(moves, values))
+            values = choose(rewards + np.tensordot(moves, values), safe)
         return float(values[0, 0])
 
     def judge(self, player: Any) -> tuple[float, float]:

@@ -19,7 +19,7 @@ from record import record
 import tidqn
 
 STEPS = 12_000
-FIRST = 120
+FIRST = 200
 """The first reported seed. Those below it, and those from 1,000, have had a part in choosing the defaults."""
 
 
