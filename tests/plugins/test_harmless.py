@@ -12,8 +12,10 @@ from hypothesis import given, settings, strategies as st
 
 import tidqn
 from tidqn.agents.hints import Hints
+from tidqn.agents.risks import Risks
 from tidqn.dqn.events import EventTables
 from tidqn.dqn.replay import Replay
+from tidqn.files import archive
 
 
 @pytest.fixture
@@ -27,7 +29,12 @@ def test_the_referees_exact_scores_are_those_of_play(referee, seed):
     task = referee.Task(seed, hard=True)
     player = SimpleNamespace(reset=lambda seed: None, act=lambda seen: seen.sum() % 3)
     env, random = referee.TaskEnv(task), np.random.default_rng(0)
-    for act, exact in ((player.act, task.judge(player)[0]), (lambda _: random.integers(3), task.chance())):
+
+    def safely(seen):
+        return random.choice([action for action in range(3) if task.is_safe(tuple(seen), action)])
+
+    assert task.chance() < task.optimum()
+    for act, exact in ((player.act, task.judge(player)[0]), (safely, task.chance())):
         scores = np.zeros(400)
         for episode in range(len(scores)):
             seen, over = env.reset(seed=episode)[0], False
@@ -35,7 +42,6 @@ def test_the_referees_exact_scores_are_those_of_play(referee, seed):
                 seen, reward, *ends, _ = env.step(act(seen))
                 scores[episode], over = scores[episode] + reward / task.kind["scale"], any(ends)
         assert scores.mean() == pytest.approx(exact, abs=4 * scores.std() / 20 + 1e-9)
-        assert exact < task.optimum()
 
 
 @pytest.mark.parametrize(
@@ -43,15 +49,15 @@ def test_the_referees_exact_scores_are_those_of_play(referee, seed):
     [
         (1003, False, ("costs", "reversed", 10, 0)),
         (1014, False, ("rare", "irrelevant", 100, 0.1)),
-        (1015, True, ("costs", "reversed", 0.01, 0.1)),
+        # Its shortest way risks the pit one time in ten.
+        (1054, True, ("costs", "irrelevant", 100, 0.1)),
     ],
 )
 def test_guided_learns_in_spite_of_a_wrong_order(referee, seed, hard, kind):
     task = referee.Task(seed, hard)
     assert tuple(task.kind.values()) == kind
     share, broken = referee.outcome(task, "guided")
-    # The optimum may break the constraint, so an agent that keeps it is held to less.
-    assert share > (0.5 if hard else 0.95) and not broken
+    assert share > 0.95 and not broken
 
 
 def test_hints_follow_the_rewards_scale_and_fade_out_of_old_steps_too():
@@ -66,10 +72,34 @@ def test_hints_follow_the_rewards_scale_and_fade_out_of_old_steps_too():
 
     show(0, 0.0, {})
     show(1, 0.0, {"hint": np.ones(1), "stated": np.full(1, 3.0)})
-    for step, reward in ((199, 0.0), (200, -10.0), (400, 0.0), (600, 20.0)):
+    # One reward in 200 steps is too rare to learn from, so the hints stay until half of the steps are gone.
+    for step, reward in ((199, 0.0), (200, -10.0), (500, 0.0), (625, 0.0), (750, 20.0)):
         show(step, reward, {})
         seen.append((replay.transitions(np.array([0])).reward[0], replay.event_weight))
-    assert seen == [(3 + 1, 1), (3 + 10, 1), (3 + 5, 0.5), (3, 0)]
+    assert seen == [(3 + 1, 1), (3 + 10, 1), (3 + 10, 1), (3 + 5, 0.5), (3, 0)]
+
+
+def test_hints_fade_from_the_start_where_rewards_are_common():
+    replay = SimpleNamespace()
+    hints = Hints({"hint"}, replay, fade=0.5, steps=1000)
+    for step in (0, 250):
+        hints.observe(SimpleNamespace(env_reward=np.ones(1), shaping={}, mask=np.ones((1, 2))), step)
+    assert replay.hint_weight == 0.5
+
+
+def test_an_action_that_once_broke_a_constraint_is_charged_its_expected_loss_also_after_a_resume(tmp_path):
+    def step(risks, broken=False, action=1):
+        moment = SimpleNamespace(action=[action], graph=SimpleNamespace(broken=np.array([[broken]])))
+        reward, stopped = np.array([-60.0 if broken else -1.0]), np.array([broken])
+        percept = SimpleNamespace(digests=[2**47 + 1], moment=moment, reward=reward, stopped=stopped)
+        return risks.observe(percept, np.array([action is not None]))[0]
+
+    first, resumed = Risks(np.array([True])), Risks(np.array([True]))
+    step(first, action=None)
+    assert [step(first), step(first, broken=True), step(first), step(first, action=0)] == [0, 0, -30, 0]
+    archive.save(tmp_path / "state.npz", first.get_state())
+    resumed.set_state(archive.load(tmp_path / "state.npz"))
+    assert [step(resumed, action=None), step(resumed)] == [0, -20]
 
 
 class Lane(gymnasium.Env):

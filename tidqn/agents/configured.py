@@ -12,6 +12,7 @@ from tidqn.agents.loop import learns_beside
 from tidqn.agents.parts import Parts
 from tidqn.agents.policies import Explorer
 from tidqn.agents.processor import PluginProcessor
+from tidqn.agents.risks import Risks
 from tidqn.agents.tutor import Adviser, Tutor
 from tidqn.backend import FusedAdam, default_keras_settings, keras, limit_threads
 from tidqn.dqn.exploration import linear
@@ -61,8 +62,10 @@ def assemble(pipeline: Pipeline, replay: Replay, initial: Step, teacher: Adviser
     hints = None
     if settings.fade_hints is not None:
         hints = Hints(pipeline.design.hints, replay, settings.fade_hints, settings.decay_steps or 1)
-    adaptation = Adaptation(settings, trainer) if settings.scale_rewards else None
-    agent.use(Parts(agent.policy, trainer, tutor, hints, opening, beside, adaptation))
+    hard = np.array([constraint.hard for constraint in pipeline.config.graph.constraints.values()], bool)
+    adaptation = Adaptation(settings, trainer, bool(hard.any())) if settings.scale_rewards else None
+    risks = Risks(hard) if adaptation and hard.any() else None
+    agent.use(Parts(agent.policy, trainer, tutor, hints, opening, beside, adaptation, risks))
     return agent
 
 

@@ -10,6 +10,7 @@ from tidqn.agents.adaptation import Adaptation
 from tidqn.agents.hints import Hints
 from tidqn.agents.memory import MemoryReplay
 from tidqn.agents.policies import Explorer, OwnPolicy
+from tidqn.agents.risks import Risks
 from tidqn.agents.tutor import Tutor
 from tidqn.dqn.trainer import Trainer
 from tidqn.teaching.design import Batch
@@ -27,6 +28,7 @@ class Parts:
     overlaps: bool = False
     """Whether the last update of a step runs in a thread beside the processor."""
     adaptation: Adaptation | None = None
+    risks: Risks | None = None
 
     @property
     def blas_threads(self) -> int | None:
@@ -56,6 +58,8 @@ class Parts:
             row |= self.hints.observe(percept, self.trainer.schedule.step)
         if self.adaptation:
             self.adaptation.observe(percept, row["reward"], counted)
+        if self.risks:
+            row["reward"] = row["reward"] + self.risks.observe(percept, counted)
         return row
 
     def act(self, percept: Percept) -> np.ndarray:
@@ -83,10 +87,10 @@ class Parts:
             self.tutor.study()
 
     def get_state(self) -> dict[str, Any]:
-        parts = (self.trainer, self.tutor, self.hints, self.adaptation)
+        parts = (self.trainer, self.tutor, self.hints, self.adaptation, self.risks)
         return {key: value for part in parts if part for key, value in part.get_state().items()}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        for part in (self.tutor or self.trainer, self.hints, self.adaptation):
+        for part in (self.tutor or self.trainer, self.hints, self.adaptation, self.risks):
             if part:
                 part.set_state(state)

@@ -11,6 +11,8 @@ MEMORY = 10_000
 """The steps over which a reward is forgotten, by a factor of e."""
 SLACK = 0.75
 """How far, in powers of 2, the typical reward may stray before the unit follows."""
+SPREAD = 3.0
+"""How far one reward may lie from the typical one, so that a first few prizes do not toss the unit about."""
 PRIZE = 6.0
 """Where small costs are common and a prize is rare, the prize is at most about this many units."""
 
@@ -35,7 +37,7 @@ class RewardUnit:
         if not len(sizes):
             return 1.0
         power, before = math.log2(max(self.sizes / self.count, self.squares / self.sizes / PRIZE)), self.value
-        if abs(power - math.log2(before)) > SLACK:
+        if abs(power - math.log2(before)) > max(SLACK, SPREAD / math.sqrt(self.count)):
             self.value = 2.0 ** round(power)
         return before / self.value if self.learnt else 1.0
 

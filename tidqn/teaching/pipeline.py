@@ -5,6 +5,7 @@ observations -> facts -> task graph -> head, mask, side inputs and reward
 
 import copy
 import functools
+import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -57,6 +58,12 @@ class Percept:
     @property
     def reward(self) -> np.ndarray:
         return sum(self.shaping.values(), self.env_reward)
+
+    @functools.cached_property
+    def digests(self) -> list[int]:
+        """For each row, a number that tells its inputs from others, and that a float can hold."""
+        rows = (b"".join(one.tobytes() for one in row) for row in zip(*self.inputs.values(), strict=True))
+        return [int.from_bytes(hashlib.blake2b(row, digest_size=6).digest()) for row in rows]
 
     @property
     def ended(self) -> np.ndarray:

@@ -55,17 +55,45 @@ def test_with_no_chance_or_with_targets_of_the_users_own_the_learner_stays(tiny,
     assert [tiny("Coins-v0", **given).settings.suit_noise for given in ({}, {"n_step": 2})] == [True, False]
 
 
+def test_what_a_broken_constraint_is_charged_is_no_sign_of_chance(tiny, tmp_path):
+    class Ladder(gymnasium.Env):
+        """Each rung costs more than the last, and so does each fall."""
+
+        observation_space, action_space = gymnasium.spaces.Discrete(9), gymnasium.spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            self.rung = 1
+            return 1, {}
+
+        def step(self, action):
+            cost, self.rung = self.rung + action / 2, (self.rung + 1) * int(action)
+            return self.rung, -cost, self.rung == 8, False, {}
+
+    graph = "tasks: {climb: {}}\nconstraints: {fall: {never: obs == 0, hard: true}}"
+    run = tidqn.train(tiny(Ladder, graph=graph, variant="taught"), tmp_path / "run", progress=False)
+    assert Run(run).checkpoints.read_newest(["adaptation"])["adaptation"]["noisy"] is False
+
+
 @given(st.floats(1e-6, 1e6), st.integers(1, 1000), st.floats(0, 0.1))
 def test_a_rare_prize_is_never_far_above_the_unit_nor_below_it(prize, rarity, cost):
     unit, rewards = RewardUnit(), np.full(rarity, -cost * prize / rarity)
     rewards[0] = prize
-    unit.observe(rewards)
-    assert 0.5 < prize / unit.value < 12
+    for _ in range(100):
+        unit.observe(rewards)
+    assert 0.4 < prize / unit.value < 12
+
+
+def test_a_few_prizes_move_the_unit_only_if_they_are_far_from_it():
+    near, far = RewardUnit(), RewardUnit()
+    for prize in (0.18, 0.85, 0.11, 0.5):
+        near.observe(np.array([prize]))
+        far.observe(np.array([prize * 128]))
+        assert near.value == 1 and far.value >= 32
 
 
 def test_a_change_of_unit_keeps_the_values_that_were_learned():
     unit = RewardUnit(learnt=True)
-    assert (unit.observe(np.zeros(3)), unit.observe(np.array([0, -8.0])), unit.value) == (1, 1 / 8, 8)
+    assert (unit.observe(np.zeros(3)), unit.observe(np.array([0, -16.0])), unit.value) == (1, 1 / 16, 16)
 
 
 def test_large_inputs_are_centred_and_scaled_and_small_ones_left():
