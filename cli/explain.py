@@ -21,13 +21,15 @@ def explain(
     steps: Annotated[int, Option(metavar="N", help="The most steps to play, over all games.")] = 10_000,
     seed: Annotated[int, Option(metavar="N", help="The same seed gives the same games.")] = 0,
     checkpoint: Annotated[str, Option(metavar="last|best", help="Which weights play.")] = "last",
+    no_controls: Annotated[
+        bool, Option("--no-controls", help="Skip the episodes at random and without the graph's rules.")
+    ] = False,
 ) -> None:
-    """Play a run, audit it against its graph, and write a page that shows each step."""
+    """Play a run, say why it learns badly if it does, and write a page that shows each step."""
     from tidqn.explain.explaining import explain_run
     from tidqn.settings.variants import split_names
 
     names = split_names(",".join(plugins or []))
-    page, audit = explain_run(
-        run, out, graph=graph, plugins=names, episodes=episodes, steps=steps, seed=seed, checkpoint=checkpoint
-    )
+    played = {"episodes": episodes, "steps": steps, "seed": seed, "controls": not no_controls}
+    page, audit = explain_run(run, out, graph=graph, plugins=names, checkpoint=checkpoint, **played)
     print("\n".join([*audit.summary(), f"Wrote {page}"]))

@@ -40,9 +40,11 @@ def train(
     if context.info_name == "settings":
         return listings.settings(chosen, steps)
 
+    from tidqn.explain.findings.history import History
+    from tidqn.explain.wording import listed
     from tidqn.runs import launch
+    from tidqn.runs.folder import Run
 
-    if isinstance(chosen, Path):
-        launch.resume(chosen, steps)
-    else:
-        launch.train(chosen, out)
+    folder = launch.resume(chosen, steps) if isinstance(chosen, Path) else launch.train(chosen, out)
+    for line in listed(list(History(Run(folder)).findings())):
+        print(line)

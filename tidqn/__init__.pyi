@@ -21,6 +21,7 @@ from .teaching.design import (
     Mirror as Mirror,
     SideInput as SideInput,
 )
+from .teaching.findings import Finding as Finding
 from .teaching.hooks import (
     Context as Context,
     GameTrace as GameTrace,

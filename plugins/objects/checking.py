@@ -21,8 +21,7 @@ def findings(
 ) -> Iterator[str]:
     """A line for each part, and its warnings. `values` are the graph's in each frame."""
     finder = Finder(scene, *footage.frames.shape[1:3])
-    # A player may vanish around its death.
-    alive = np.convolve(values[DEATH], np.ones(LONGEST_WAIT // 2))[: len(values[DEATH])] == 0
+    alive = between_deaths(values)
     for number, (key, name, part) in enumerate(sections(scene)):
         amount, frames, faults = values[f"{name}.count" if key == "objects" else name], "frames", []
         if name == PLAYER and alive.any() and not alive.all():
@@ -45,6 +44,11 @@ def findings(
                 line += ", and it stays put"
         yield line
         yield from (f"Warning: {entries[key].fault(f'{name!r} {fault}', name)}" for fault in faults)
+
+
+def between_deaths(values: Mapping[str, np.ndarray]) -> np.ndarray:
+    """A player may vanish around its death."""
+    return np.convolve(values[DEATH], np.ones(LONGEST_WAIT // 2))[: len(values[DEATH])] == 0
 
 
 def _pixels(finder: Finder, kind: int, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:

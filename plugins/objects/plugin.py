@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from tidqn import Context, Moment, Plugin, PluginSettings, Step, UserError, hookimpl
+from tidqn import AgentDesign, Context, Finding, Moment, Plugin, PluginSettings, Step, UserError, hookimpl
 from tidqn.plugins.objects.scene import GRAPH_KEYS, LARGEST, PLAYER, TASK_KEYS, check_regions, read_scene
 
 if TYPE_CHECKING:
@@ -86,6 +86,10 @@ class Objects(Plugin):
         return MotionLearner(self._context.size, self._actions, self._reader.size)
 
     @hookimpl
+    def design_agent(self, design: AgentDesign) -> None:
+        design.potentials.add("seek")
+
+    @hookimpl
     def extract_facts(self, step: Step) -> Mapping[str, np.ndarray]:
         frames = functools.reduce(operator.getitem, self._path, step.observation)
         return self._reader.read(frames, step.first, step.info.get("lives", np.zeros(len(frames))))
@@ -151,6 +155,13 @@ class Objects(Plugin):
             return None
         found = {name: boxes.tolist() for name, boxes in self._reader.finder.boxes(frame).items()}
         return found | {words: [box] for words, box, _ in self._dodged()}
+
+    @hookimpl
+    def explain_findings(self, states: Any, stalled: np.ndarray) -> Sequence[Finding]:
+        from tidqn.plugins.objects.findings import lost, sought
+
+        given = self._scene, self._context.graph, states.values
+        return [*lost(*given), *sought(*given, stalled)]
 
     @hookimpl
     def get_state(self) -> Mapping[str, Any] | None:

@@ -13,8 +13,10 @@ from tabulate import tabulate
 from tidqn.explain.checking import out_of_turn
 from tidqn.explain.farming import farmable, find_farms
 from tidqn.explain.recording import Trace
+from tidqn.explain.wording import listed, many
 from tidqn.graph.layout import label_of, printable
 from tidqn.graph.nodes import Task, TaskGraph
+from tidqn.teaching.findings import Finding
 
 FORMAT = 1
 _TASK_COLUMNS = ("Task", "Times eligible", "Done", "Abandoned", "Median steps")
@@ -66,7 +68,7 @@ class AdviceAudit:
     def __str__(self) -> str:
         if self.share is None:
             return "The advice applied on no step."
-        steps = _many(self.advised, "advised step")
+        steps = many(self.advised, "advised step")
         return f"The agent departed from the advice on {self.departed:,} of {steps} ({self.share:.1%})."
 
 
@@ -84,22 +86,37 @@ class Audit:
     hypothetical: bool = False
     """Whether farming is judged by what the graph would pay, which the run was not paid."""
     advice: AdviceAudit | None = None
+    findings: list[Finding] = field(default_factory=list)
+    """The most harmful first."""
 
     @property
     def farming(self) -> list[Deviation]:
         return [deviation for deviation in self.deviations if deviation.kind == "farming"]
 
     def as_json(self) -> dict[str, Any]:
-        return {"format": FORMAT, **asdict(self)}
+        findings = [
+            {"kind": one.kind, "task": one.task, "line": one.line, "text": one.text, "try": one.remedy}
+            | self.place(one)
+            for one in self.findings
+        ]
+        return {"format": FORMAT, **asdict(self), "findings": findings}
+
+    def place(self, finding: Finding) -> dict[str, int]:
+        """The game, from 1, and the step that show a finding."""
+        starts, moment = np.cumsum([0, *(steps + 1 for steps in self.steps)]), finding.moment or 0
+        game = int(starts.searchsorted(moment, side="right"))
+        return {"game": game, "step": moment - int(starts[game - 1])}
 
     def summary(self) -> list[str]:
         """Lines for a terminal."""
-        lines = [f"Played {_many(sum(self.steps), 'step')} in {_many(len(self.steps), 'game')}."]
-        lines[0] += f" Scores: {', '.join(f'{score:.6g}' for score in self.scores[:20])}."
+        places = ["See game {game}, step {step}.".format(**self.place(one)) for one in self.findings]
+        lines = listed(self.findings, places) or ["No findings."]
+        lines.append(f"Played {many(sum(self.steps), 'step')} in {many(len(self.steps), 'game')}.")
+        lines[-1] += f" Scores: {', '.join(f'{score:.6g}' for score in self.scores[:20])}."
         if "cut" in self.endings:
             lines.append(f"Game {len(self.steps)} is unfinished: --steps cut it short.")
         if timed_out := self.endings.count("time limit"):
-            lines.append(f"{_many(timed_out, 'game')} reached the time limit.")
+            lines.append(f"{many(timed_out, 'game')} reached the time limit.")
         if self.tasks:
             rows = [
                 (printable(task.name), task.spells, task.done, task.abandoned, task.median_steps)
@@ -110,9 +127,6 @@ class Audit:
             lines.append("The run has no graph to be audited against. Give one with --graph.")
         if self.advice:
             lines.append(str(self.advice))
-        if farms := self.farming:
-            what = "Possible reward farming" if self.hypothetical else "Reward farming"
-            lines.append(f"{what}, {_many(len(farms), 'time')}. Game {farms[0].game}: {farms[0].text}")
         return [printable(line) for line in lines]
 
 
@@ -158,14 +172,8 @@ class _Auditor:
 
     def audit(self, hypothetical: bool) -> Audit:
         sources = farmable(self.trace, hypothetical)
-        paid, rose = ("would have paid", "would have risen") if hypothetical else ("paid", "rose")
-        for source, moments, net in find_farms(self.trace, sources):
-            text = (
-                f"{source[0].upper()}{source[1:]} {paid} {len(moments):,} times in "
-                f"{np.ptp(moments) + 1:,} steps. Shaping {rose} by {net:,.6g}, "
-                f"and the score did not{' rise' * hypothetical}."
-            )
-            self.note("farming", source, int(moments[0]), text)
+        for farm in find_farms(self.trace, sources):
+            self.note("farming", str(farm.source), int(farm.moments[0]), farm.story(hypothetical))
         tasks = [self.task(column, task) for column, task in enumerate(self.graph.tasks.values())]
         for name, broken in zip(self.graph.constraints, self.state.broken.T, strict=True):
             for start, stop in runs_of(broken, self.trace.first):
@@ -221,7 +229,7 @@ class _Auditor:
         over = self.game_ending(end) if trace.last[end] else None
         if over == "cut" and self.state.eligible[end, column]:
             return None
-        lapse = f"{task.name} was eligible for {_many(end - start, 'step')} and not done."
+        lapse = f"{task.name} was eligible for {many(end - start, 'step')} and not done."
         if (died := np.flatnonzero(self.died[start + 1 : end + 1])).size:
             return start + 1 + int(died[-1]), f"{lapse} A life was lost."
         if over in ("terminal", "time limit"):
@@ -261,10 +269,6 @@ class _Auditor:
     def note(self, kind: Kind, node: str, moment: int, text: str) -> None:
         game = int(self.starts.searchsorted(moment, side="right"))
         self.deviations.append(Deviation(kind, node, game, moment - int(self.starts[game - 1]), text))
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _lasting(start: int, stop: int) -> str:

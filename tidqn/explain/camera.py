@@ -17,7 +17,7 @@ Boxes = dict[str, list[list[int]]]
 
 
 class Camera:
-    def __init__(self, make: Callable[..., Any], chains: Sequence[PluginChain]) -> None:
+    def __init__(self, make: Callable[..., Any], chains: Sequence[PluginChain], filming: bool = True) -> None:
         """`make` makes an environment, from options such as `render_mode`."""
         self._make, self._chains = make, chains
         self.film = Film()
@@ -30,7 +30,9 @@ class Camera:
         self._options: dict[str, Any] = {"render_mode": "rgb_array"}
         self.blind: str | None = None
         """Why the environment is not asked for frames. Any in the film are then the network's input."""
-        if (cause := self._try()) is not None:
+        if not filming:
+            self._options, self.blind = {}, "it was not filmed"
+        elif (cause := self._try()) is not None:
             self._options = {}
             with contextlib.closing(self.make_env()) as env:
                 self.blind = cause if frames.declares_frames(env) else frames.NO_RENDER_MODE

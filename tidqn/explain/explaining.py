@@ -1,14 +1,19 @@
 """`tidqn.explain_run`: play a run, audit it, and write the page."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tidqn.errors import UserError
 from tidqn.explain.audit import Audit, audit
+from tidqn.explain.findings.controls import ROWS, Controls
+from tidqn.explain.findings.evidence import Evidence
+from tidqn.explain.findings.gathering import gather
+from tidqn.explain.findings.history import History
 from tidqn.explain.page import SIGNATURE, render_page
-from tidqn.explain.recording import Witness, record
+from tidqn.explain.recording import Recording, Witness, record
 from tidqn.explain.representation import as_play, map_states
 from tidqn.files import atomic_write
 from tidqn.files.claims import claim
@@ -35,12 +40,14 @@ def explain_run(
     checkpoint: str = "last",
     env: Any = None,
     advice: Any = None,
+    controls: bool = True,
 ) -> tuple[Path, Audit]:
     """Play `episodes` games, or `steps` in all if that comes first. Returns the page's path and the audit.
 
     `graph` is audited in place of the run's own, with `plugins` for facts that the run does not extract.
     Neither changes how the agent plays. `checkpoint` is `last` or `best`. `env` and `advice` are the factory
-    and the function that the run was given, and `plugins` takes its classes too.
+    and the function that the run was given, and `plugins` takes its classes too. Without `controls`, the
+    findings rest on the recorded games and the logs alone.
     """
     if episodes < 1:
         raise UserError(f"--episodes must be at least 1, not {episodes}.")
@@ -64,22 +71,33 @@ def explain_run(
     # What a plugin reads of another graph's keys is not what it read for the run.
     same = [name for name, one in stored.config.plugins.items() if graph is None or not one.graph_keys]
     witness = Witness(audited, same)
-    actor = Actor(stored, 1, stored.checkpoints.read(checkpoint, PLAYING_STATE))
+    state = stored.checkpoints.read(checkpoint, PLAYING_STATE)
+    actor = Actor(stored, 1, state)
 
     with claim(folder):
         recording = record(actor, witness, episodes, steps, seed)
-        findings = audit(recording.trace, recording.hypothetical)
+        found = examine(recording, stored, state, steps if controls else 0, seed)
         play, moments = as_play(recording, actor)
         about = {"run": shipped or place.name, "graph": audited.settings.graph, "seed": seed}
-        page = render_page(recording, findings, list(map_states(play, actor)), moments, actor, about)
+        page = render_page(recording, found, list(map_states(play, actor)), moments, actor, about)
         written = {
             PAGE: page,
-            AUDIT: json.dumps({"generator": SIGNATURE, **about, **findings.as_json()}, indent=1),
+            AUDIT: json.dumps({"generator": SIGNATURE, **about, **found.as_json()}, indent=1),
         }
         for name, text in written.items():
             with atomic_write(folder / name) as file:
                 file.write(text.encode(errors="replace"))
-    return folder / PAGE, findings
+    return folder / PAGE, found
+
+
+def examine(recording: Recording, run: Run, state: Mapping[str, Any], steps: int, seed: int) -> Audit:
+    """The audit with its findings. `steps` is the most that one control may play."""
+    trace, controls = recording.trace, None
+    # Controls need whole episodes, and room for one in each row.
+    if (trace.terminated | trace.truncated).any() and min(map(len, trace.games)) <= steps // ROWS:
+        controls = Controls(Actor(run, ROWS, state), steps, seed)
+    findings = gather(Evidence(recording, History(run), controls))
+    return replace(audit(trace, recording.hypothetical), findings=findings)
 
 
 def _audited(config: Config, graph: str | Path | None, plugins: Sequence[str]) -> Config:

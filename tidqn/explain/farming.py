@@ -1,6 +1,7 @@
 """Finds reward farming: shaping that piles up while the score does not."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +21,34 @@ _NAMES = {
 }
 
 
-def find_farms(trace: Trace, sources: Mapping[str, np.ndarray]) -> Iterator[tuple[str, np.ndarray, float]]:
-    """For each stretch that was farmed: the source, the moments at which it paid, and the net shaping."""
+class Source(NamedTuple):
+    kind: str | None
+    name: str
+    """Of the task or the constraint; or with no kind, a plugin's name for its reward."""
+
+    def __str__(self) -> str:
+        return _NAMES[self.kind].format(self.name)
+
+
+class Farm(NamedTuple):
+    source: Source
+    moments: np.ndarray
+    """Those at which it paid."""
+    net: float
+    """All the shaping of the stretch."""
+
+    def story(self, hypothetical: bool) -> str:
+        paid, rose = ("would have paid", "would have risen") if hypothetical else ("paid", "rose")
+        source = str(self.source)
+        return (
+            f"{source[0].upper()}{source[1:]} {paid} {len(self.moments):,} times in "
+            f"{np.ptp(self.moments) + 1:,} steps. Shaping {rose} by {self.net:,.6g}, "
+            f"and the score did not{' rise' * hypothetical}."
+        )
+
+
+def find_farms(trace: Trace, sources: Mapping[Source, np.ndarray]) -> Iterator[Farm]:
+    """One for each stretch that was farmed."""
     if not sources:
         return
     names, paid = list(sources), np.array(list(sources.values())).T
@@ -36,7 +63,7 @@ def find_farms(trace: Trace, sources: Mapping[str, np.ndarray]) -> Iterator[tupl
         top = int(paid[start:stop].sum(axis=0).argmax())
         moments = start + np.flatnonzero(paid[start:stop, top] > 0)
         if len(moments) >= LEAST_PAYMENTS:
-            yield names[top], moments, net
+            yield Farm(names[top], moments, net)
 
 
 def _dry_stretches(trace: Trace) -> Iterator[tuple[int, int, float]]:
@@ -48,18 +75,19 @@ def _dry_stretches(trace: Trace) -> Iterator[tuple[int, int, float]]:
                 yield before + 1, stop, float(trace.learnt_reward[stop]) if stop < game.stop else 0.0
 
 
-def farmable(trace: Trace, hypothetical: bool) -> dict[str, np.ndarray]:
-    """Payments by the finest name that they can be given. The potential's are left out: over any loop they
+def farmable(trace: Trace, hypothetical: bool) -> dict[Source, np.ndarray]:
+    """Payments by the finest name that they can be given. A potential's are left out: over any loop they
     are worth nothing once discounted, though their plain sum can grow. A source that pays only as the
     stage advances, which it does only so often, counts as paying nothing.
 
     With `hypothetical`, go by what the graph would pay, and not by what the run's plugins did.
     """
     offered = offers(trace)
-    sources: dict[str, np.ndarray] = {}
+    sources: dict[Source, np.ndarray] = {}
     still = (trace.state.stage == np.roll(trace.state.stage, 1, axis=0)).all(axis=1)
     for payer in [one for kind in offered.values() for one in kind] if hypothetical else payers(trace):
-        if payer.kind != "progress" and (payer.kind or not adds_up(offered["progress"], payer.amounts)):
-            name = _NAMES[payer.kind].format(payer.node or payer.source)
+        is_potential = payer.kind == "progress" or payer.source in trace.potentials
+        if not is_potential and (payer.kind or not adds_up(offered["progress"], payer.amounts)):
+            name = Source(payer.kind, payer.node or payer.source)
             sources[name] = sources.get(name, 0.0) + payer.amounts * payer.amounts[still].any()
     return sources

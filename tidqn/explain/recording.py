@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from tidqn.evaluation.protocol import Protocol
 from tidqn.evaluation.seeded import SeededEpisodes
 from tidqn.explain.camera import Camera
 from tidqn.explain.checking import without_needs
+from tidqn.explain.clauses import Clauses
 from tidqn.explain.masks import Ban, MaskLog
 from tidqn.explain.shares import ShareLog
 from tidqn.graph.expressions import Scope
@@ -24,6 +26,7 @@ from tidqn.runs.rollout import Policy
 from tidqn.settings.documents import compose
 from tidqn.teaching.chain import PluginChain
 from tidqn.teaching.config import Config
+from tidqn.teaching.findings import Finding
 from tidqn.teaching.pipeline import Inputs
 
 MOST_OBSERVED = 32
@@ -60,6 +63,8 @@ class Trace:
     shaping: Mapping[str, np.ndarray]
     graph_sources: set[str]
     """The sources of `shaping` whose plugins work from the graph."""
+    potentials: set[str]
+    """The sources of `shaping` that are potential-based."""
     terminal: np.ndarray
     gamma: float
 
@@ -90,6 +95,13 @@ class Recording:
     """With the graph by which the run was masked and paid. It is `trace` itself if they are the same."""
     q_values: np.ndarray
     mask: np.ndarray
+    legal: np.ndarray
+    """The actions that the environment allows."""
+    seen: np.ndarray
+    """A digest of the network's input."""
+    clauses: Clauses
+    ask: Callable[[np.ndarray], list[Finding]]
+    """The plugins' findings, given where each task stalled."""
     bans: list[tuple[Ban, ...]]
     split: Callable[[str, np.ndarray], np.ndarray]
     """Each task's share [T, tasks] in what one of the `graph_sources` paid."""
@@ -133,7 +145,7 @@ class Witness:
         self.facts: dict[str, np.ndarray] = {}
         self._memory: dict[object, np.ndarray] = {}
         self._nodes, self._values = _Log(), _Log()
-        self.terms, self.states = Terms(config), list[np.ndarray]()
+        self.terms, self.states, self.clauses = Terms(config), list[np.ndarray](), Clauses(config.graph)
 
     def see(self, step: Step, action: np.ndarray, facts: Mapping[str, np.ndarray]) -> None:
         self.facts = dict(facts)
@@ -160,17 +172,20 @@ class Witness:
         scope = Scope(dict(state.values), step.observation, step.info, step.first, self._memory, step.absent)
         terms = np.zeros(state.eligible.shape)
         with np.errstate(all="ignore"):
+            self.clauses.see(scope)
             for column, task in enumerate(self.config.graph.tasks.values()):
                 if task.progress is not None:
                     terms[:, column] = task.progress.numbers(scope)
         return np.where(state.eligible, terms, 0.0)
 
 
-def record(policy: Policy, witness: Witness, episodes: int, steps: int, seed: int) -> Recording:
+def record(
+    policy: Policy, witness: Witness, episodes: int, steps: int, seed: int, filming: bool = True
+) -> Recording:
     pipeline, config = policy.pipeline, policy.pipeline.config
     own = witness if _same_graph(witness.config, config) else Witness(config, list(config.plugins))
     played, chosen, shaping, observed, inputs = (_Log() for _ in range(5))
-    camera = Camera(policy.make_env, [pipeline.chain, witness.chain])
+    camera = Camera(policy.make_env, [pipeline.chain, witness.chain], filming)
     from_graph = {name for name, plugin in config.plugins.items() if "graph" in plugin.needs}
     masks, shares = MaskLog(own.config.graph, from_graph), ShareLog(config.graph, from_graph)
     foreign = set[str]()
@@ -187,6 +202,7 @@ def record(policy: Policy, witness: Witness, episodes: int, steps: int, seed: in
             row |= {} if percept.advice is None else {"advice": percept.advice}
             played.add(row | {"terminal": moment.terminal, "explored": envs.draws[:, 0] < TEST_EPSILON})
             chosen.add({"q_values": decision.q_values, "mask": percept.mask, "head": moment.head})
+            chosen[-1] |= {"legal": percept.legal[0].copy(), "seen": digest(percept.inputs, 0)}
             shaping.add(percept.shaping)
             foreign.update(*(paid for plugin, paid in percept.rewards.items() if plugin not in from_graph))
             causes = pipeline.chain.call("explain_mask", moment=moment)
@@ -204,13 +220,26 @@ def record(policy: Policy, witness: Witness, episodes: int, steps: int, seed: in
 
     paid = shaping.columns(float)
     series: dict[str, Any] = {"advice": None, **played.columns(), "mask": chosen.columns()["mask"]}
-    series |= {"shaping": paid, "graph_sources": paid.keys() - foreign}
+    series |= {
+        "shaping": paid,
+        "graph_sources": paid.keys() - foreign,
+        "potentials": pipeline.design.potentials,
+    }
     trace = witness.trace(**series, gamma=config.settings.gamma)
+
+    def ask(stalled: np.ndarray) -> list[Finding]:
+        # A plugin of the run's own knows the tasks and lines of the run's graph alone.
+        chains = [witness.chain, *[pipeline.chain] * (witness.config.graph_text == config.graph_text)]
+        answers = (one.call("explain_findings", states=trace.state, stalled=stalled) for one in chains)
+        return [finding for answer in answers for found in answer.values() for finding in found]
+
     return Recording(
         trace,
         trace if own is witness else own.trace(**series, gamma=trace.gamma),
         bans=masks.finish(pipeline.chain),
         split=functools.partial(shares.split, pipeline.chain),
+        clauses=witness.clauses,
+        ask=ask,
         extracted=tuple(witness.facts),
         observed=observed.columns(float),
         camera=camera,
@@ -219,6 +248,11 @@ def record(policy: Policy, witness: Witness, episodes: int, steps: int, seed: in
         states=np.array(witness.states),
         **chosen.columns(),
     )
+
+
+def digest(inputs: Inputs, row: int) -> int:
+    content = b"".join(part[row].tobytes() for part in inputs.values())
+    return int.from_bytes(hashlib.blake2b(content, digest_size=7).digest())
 
 
 def _same_graph(one: Config, other: Config) -> bool:

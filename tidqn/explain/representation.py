@@ -1,6 +1,5 @@
 """Asks plugins what they make of the network's layers over a recorded game."""
 
-import hashlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -36,9 +35,7 @@ def as_play(recording: Recording, actor: Actor) -> tuple[Play, np.ndarray]:
             chunks.append(actor.network.activations({n: np.stack([row[n] for row in rows]) for n in rows[0]}))
         return {name: np.concatenate([to_numpy(chunk[name]) for chunk in chunks]) for name in chunks[0]}
 
-    inputs = (b"".join(part.tobytes() for part in stacked(moment).values()) for moment in moments.tolist())
-    digests = [hashlib.blake2b(one).hexdigest() for one in inputs]
-    states = np.unique(digests, return_inverse=True)[1]
+    states = np.unique(recording.seen[moments], return_inverse=True)[1]
     rewards = sum(trace.shaping.values(), trace.learnt_reward)[moments + 1]
     terminal = trace.terminal[moments + 1]
     cut = trace.last[moments + 1] & ~terminal

@@ -18,6 +18,7 @@ from tidqn.graph.nodes import TaskGraph
 from tidqn.graph.tracker import GraphState
 from tidqn.settings.schema import Settings
 from tidqn.teaching.design import AgentDesign, Network
+from tidqn.teaching.findings import Finding
 from tidqn.teaching.report_parts import Metric, Section, Table
 
 hookimpl = pluggy.HookimplMarker("tidqn")
@@ -297,6 +298,11 @@ class Hooks:
     @hookspec
     def explain_tables(self) -> Sequence[Table] | None:
         """For `tidqn explain`: tables of what the plugin has learned."""
+
+    @hookspec
+    def explain_findings(self, states: GraphState, stalled: np.ndarray) -> Sequence[Finding] | None:
+        """For `tidqn explain`: what went wrong in the recorded play. `states` has a row for each moment, and
+        `stalled` [moments, tasks] marks where the agent waited long in a task and gained nothing."""
 
     @hookspec
     def map_states(self, play: Play) -> StateMaps | None:

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from tidqn import configure
-from tidqn.explain.audit import audit
+from tidqn.explain.explaining import examine
 from tidqn.explain.page import render_page
 from tidqn.explain.recording import Witness, record
+from tidqn.runs.folder import Run
 from tidqn.runs.rollout import Decision, Policy
 from tidqn.teaching.pipeline import Pipeline
 
@@ -78,7 +79,9 @@ def scripted_page(scripted, tmp_path_factory):
 
     def write(*arguments, **options):
         recording, actor = scripted(*arguments, **options)
-        found = audit(recording.trace, recording.hypothetical)
+        run = Run(tmp_path_factory.mktemp("no-logs"))
+        run.config = actor.pipeline.config
+        found = examine(recording, run, {}, steps=0, seed=0)
         about = {"run": "scripted", "graph": None, "seed": 0}
         path = tmp_path_factory.mktemp("page") / "explain.html"
         path.write_text(render_page(recording, found, [], np.zeros(0), actor, about), encoding="utf-8")

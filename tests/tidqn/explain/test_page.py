@@ -108,7 +108,26 @@ def test_a_planted_fault_is_learnt_and_caught(farmer):
     _, path, audit = farmer
     assert audit.scores == [0, 0]
     assert [(farm.game, farm.node) for farm in audit.farming] == [(game, f"task '{ODD}'") for game in (1, 2)]
-    assert json.loads(path.with_name("audit.json").read_text())["deviations"][0]["kind"] == "farming"
+    stored = json.loads(path.with_name("audit.json").read_text())
+    assert stored["deviations"][0]["kind"] == "farming"
+    first = stored["findings"][0]
+    assert list(first) == ["kind", "task", "line", "text", "try", "game", "step"]
+    assert (first["kind"], first["task"], first["line"], first["step"]) == ("farming", ODD, 1, 1)
+    assert audit.summary()[0].startswith("Finding 1: ")
+
+
+def test_a_finding_links_to_its_line_and_its_step(opened, farmer):
+    with opened(farmer[1]) as page:
+        page.click("#findings a >> nth=0")
+        assert page.evaluate("document.activeElement.id") == "own-line-1"
+        page.click("#findings a >> nth=1")
+        assert page.inner_text("#step") == "1"
+
+
+def test_training_ends_with_what_its_logs_show(command, farmer, tmp_path):
+    run = shutil.copytree(farmer[0], tmp_path / "my run")
+    *_, finding, remedy = command("train", "--resume", run).stdout.splitlines()
+    assert finding.startswith("Finding ") and remedy.endswith(f"`tidqn explain '{run}'`")
 
 
 def test_names_stay_text(opened, farmer):
@@ -116,7 +135,7 @@ def test_names_stay_text(opened, farmer):
         assert page.locator("img").count() == 0
         assert page.inner_text("#task") == page.inner_text("#tasks tbody th") == ODD
         assert ODD in page.inner_text("#farming")
-        assert page.is_visible("header [role=alert]")
+        assert f"Add once: true to task '{ODD}'." in page.inner_text("#findings li")
         assert "no frame" in page.inner_text("#no-frame")
 
 

@@ -146,7 +146,7 @@ def test_no_check_is_reported_that_was_not_made(opened, scripted_page):
             "Forbidden actions: not checked, as the graph has no forbid rule.",
         ]
     with opened(scripted_page(COIN, "RL")) as page:
-        assert page.inner_text("header .alarm").startswith("Possible reward farming. The run was not paid")
+        assert "Farming. Task 'coin' would have paid" in page.inner_text("#findings li")
         assert "would have risen by 20" in page.inner_text("#farming")
 
 

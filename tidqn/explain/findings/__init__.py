@@ -1,0 +1,1 @@
+"""Why a run learns badly: rules over its logs, its recorded play and some control episodes."""
