@@ -172,7 +172,9 @@ def test_the_rule_that_bars_the_way_is_told_from_one_that_does_not(found):
 
 def test_a_rule_is_not_blamed_for_a_done_that_cannot_hold(found):
     graph = "tasks: {leave: {done: obs == 9, forbid: [{when: obs == 0, actions: [left]}]}}"
-    assert heads(found(graph, RIGHT, plugins=["masking"])) == [("never_done", "leave", 1)]
+    assert heads(found(graph, RIGHT, plugins=["masking"], max_episode_steps=12)) == [
+        ("never_done", "leave", 1)
+    ]
 
 
 def test_a_rule_that_the_network_presses_against_is_played_without(found):
@@ -250,7 +252,7 @@ def test_a_stage_that_the_network_is_not_shown(found, monkeypatch, plugins, hidd
 @pytest.mark.parametrize(
     ("graph", "moves", "words"),
     [
-        ("tasks: {go: {}}", LEFT, "not clearly above random play's"),
+        ("tasks: {go: {}}", LEFT, "which is below random play's"),
         ("tasks: {go: {forbid: [left]}}", RIGHT, "the 1 ± 0 of random play under its masks"),
         ("advice: [{action: right}]", LEFT, "and its advice alone 1 ± 0."),
         ("advice: [{action: left}]", LEFT, "Neither is clearly above that."),

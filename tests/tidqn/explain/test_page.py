@@ -124,10 +124,21 @@ def test_a_finding_links_to_its_line_and_its_step(opened, farmer):
         assert page.inner_text("#step") == "1"
 
 
-def test_training_ends_with_what_its_logs_show(command, farmer, tmp_path):
-    run = shutil.copytree(farmer[0], tmp_path / "my run")
-    *_, finding, remedy = command("train", "--resume", run).stdout.splitlines()
-    assert finding.startswith("Finding ") and remedy.endswith(f"`tidqn explain '{run}'`")
+def test_training_ends_with_what_its_logs_show(command, tmp_path):
+    (tmp_path / "far.yaml").write_text("tasks: {travel: {done: obs == 9}}")
+    options = [
+        "--graph",
+        tmp_path / "far.yaml",
+        "--steps",
+        400,
+        "--set",
+        "envs=1",
+        "--out",
+        tmp_path / "my run",
+    ]
+    *_, finding, remedy = command("train", "--env", "ExplainCorridor-v0", *options).stdout.splitlines()
+    assert finding.startswith(f"Finding 1: {tmp_path}/far.yaml, line 1: Task 'travel' was done in none of")
+    assert remedy == f"  Try: See what blocks it: `tidqn explain '{tmp_path}/my run'`"
 
 
 def test_names_stay_text(opened, farmer):

@@ -104,7 +104,7 @@ def test_a_graph_with_only_another_layout_is_the_runs_own(opened, scripted_page)
     with opened(scripted_page(own, "RL", against=edited, plugins=["masking", "shaping"])) as page:
         assert page.inner_text("#bans") == "left: masked by the forbid rule of coin (task on line 3)."
         assert page.locator(".lines li").all_inner_texts() == edited.splitlines()
-        assert page.inner_text("header .alarm").startswith("Reward farming.")
+        assert "Farming. Task 'coin' paid" in page.inner_text("#findings")
 
 
 def test_numbers_show_no_noise_and_lose_no_units(opened, scripted_page):

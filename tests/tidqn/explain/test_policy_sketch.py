@@ -21,7 +21,7 @@ def test_departures_are_counted_among_the_advised_steps(scripted, settings):
     recording, _ = scripted(None if "against" in settings else ADVICE, rightwards, episodes=2, **settings)
     found = audit(recording.trace)
     assert found.as_json()["advice"] == {"advised": 8, "departed": 2, "share": 0.25, "departures": [[1], [1]]}
-    assert found.summary()[1:] == ["The agent departed from the advice on 2 of 8 advised steps (25.0%)."]
+    assert found.summary()[2:] == ["The agent departed from the advice on 2 of 8 advised steps (25.0%)."]
 
 
 def test_random_actions_and_masked_advice_are_no_departures(scripted):
