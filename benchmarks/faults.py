@@ -96,7 +96,7 @@ def followed(case: Case, finding: dict[str, Any]) -> Case | None:
     if match := re.match(r"Train with `--set (\w+)=([\d.]+)`", words):
         return case | {match[1]: float(match[2])}
     if match := re.match(r"Train to ([\d,]+) steps", words):
-        return case | {"steps": int(match[1].replace(",", ""))}
+        return case | {"resume": int(match[1].replace(",", ""))}
     if words.startswith("Use the best checkpoint"):
         return case | {"checkpoint": "best"}
     if words.startswith("Add `once: true`"):
@@ -138,6 +138,9 @@ def mended_score(case: Case, found: dict[str, Any], folder: Path, seed: int) -> 
         return None
     if mended.get("checkpoint"):
         return score(trained(case, folder, seed), mended["checkpoint"])
+    if "resume" in mended:
+        shutil.copytree(folder / "run", folder / "resumed", dirs_exist_ok=True)
+        return score(Run.open(tidqn.resume(folder / "resumed", mended["resume"], progress=False)))
     return score(trained(mended, folder / "mended", seed))
 
 

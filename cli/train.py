@@ -45,6 +45,10 @@ def train(
     from tidqn.runs import launch
     from tidqn.runs.folder import Run
 
-    folder = launch.resume(chosen, steps) if isinstance(chosen, Path) else launch.train(chosen, out)
-    for line in listed(list(History(Run(folder)).findings())):
+    if isinstance(chosen, Path):
+        run = Run(launch.resume(chosen, steps))
+    else:
+        run = Run(launch.train(chosen, out))
+        run.config = chosen  # Reading it back takes trust, which a read-only home could not note.
+    for line in listed(list(History(run).findings())):
         print(line)

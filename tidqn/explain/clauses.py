@@ -36,7 +36,7 @@ class Clauses:
         if key not in self._split:
             try:
                 self._split[key] = self._of(ast.parse(expression.text, mode="eval").body, expression.where)
-            except (SyntaxError, RecursionError):  # Such as AND in capitals, or a long chain of names.
+            except (SyntaxError, RecursionError, UserError):  # AND in capitals, or text near a limit.
                 self._split[key] = [Clause(expression)]
         return self._split[key]
 

@@ -3,6 +3,7 @@
 import base64
 import json
 import math
+import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -45,6 +46,8 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+# A backquote inside a word is the user's own, and marks no code.
+_TEMPLATES.filters["around_code"] = re.compile(r"(?<![^\s(])`(.+?)`(?![^\s.,:)])").split
 
 
 def render_page(

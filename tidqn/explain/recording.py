@@ -229,9 +229,10 @@ def record(
 
     def ask(stalled: np.ndarray) -> list[Finding]:
         # A plugin of the run's own knows the tasks and lines of the run's graph alone.
-        chains = [witness.chain, *[pipeline.chain] * (witness.config.graph_text == config.graph_text)]
-        answers = (one.call("explain_findings", states=trace.state, stalled=stalled) for one in chains)
-        return [finding for answer in answers for found in answer.values() for finding in found]
+        answers: dict[str, Sequence[Finding]] = {}
+        for chain in [*[pipeline.chain] * (witness.config.graph_text == config.graph_text), witness.chain]:
+            answers |= chain.call("explain_findings", states=trace.state, stalled=stalled)
+        return [finding for found in answers.values() for finding in found]
 
     return Recording(
         trace,

@@ -101,7 +101,11 @@ def _never_eligible(evidence: Evidence, task: Task, lead: str) -> Iterator[Findi
     where, moment = task.where, evidence.worst_ending
     if failing is None:
         needs = ", ".join(f"`{_written(evidence, need)}`" for need in task.needs)
-        text, remedy = f"{lead}: its needs ({needs}) never held at once.", "Remove one of those needs."
+        within = f" while '{task.parent}' was eligible" if task.parent else ""
+        text, remedy = (
+            f"{lead}: its needs ({needs}) never held at once{within}.",
+            "Remove one of those needs.",
+        )
     else:
         need, written = failing[0], " or ".join(_written(evidence, need) for need in failing)
         text = f"{lead}: its need `{written}` held on none of {many(len(trace.first), 'step')}."
@@ -159,8 +163,8 @@ def _failing_clause(evidence: Evidence, test: Expression, when: np.ndarray) -> t
     story, moment = f" `{clause.test.text}` held on {counts[clause]:,} of them.", int(moments[-1])
     amounts = clauses.values(clause.amount)[when] if clause.amount else np.zeros(0)
     if clause.amount and not counts[clause] and (values := np.unique(amounts[~np.isnan(amounts)])).size:
-        seen = f"from {number(values[0], 4)} to {number(values[-1], 4)}"
-        seen = f"only ever {' or '.join(number(value, 4) for value in values)}" if len(values) <= 3 else seen
+        seen = f"from {number(values[0], 6)} to {number(values[-1], 6)}"
+        seen = f"only ever {' or '.join(number(value, 6) for value in values)}" if len(values) <= 3 else seen
         story = f" `{clause.test.text}` never held, as `{clause.amount.text}` was {seen}."
         moment = int(moments[np.nanargmin(np.abs(amounts - clause.limit))])
     return story, clause.test.where, moment, clause.test.text

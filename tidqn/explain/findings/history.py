@@ -11,7 +11,7 @@ from tidqn.explain.wording import many, number
 from tidqn.files.archive import DamagedFileError
 from tidqn.graph.nodes import Need, Task, TaskGraph
 from tidqn.runs.episodes import TASK, whole_episodes
-from tidqn.runs.folder import Run
+from tidqn.runs.folder import Run, shipped_agents
 from tidqn.teaching.findings import Finding
 
 SPANS = 8
@@ -67,8 +67,8 @@ class History:
         return Point(int(step), score, f"{number(mean)} in the test at step {int(step):,}")
 
     def command(self, *words: object) -> str:
-        """The end of a sentence, with RUN for the run. No command can open a run of Python objects."""
-        if self.run.config.is_from_python:
+        """The end of a sentence, with RUN for the run. A shipped run, or one of Python's, gets none."""
+        if self.run.config.is_from_python or self.run.folder in shipped_agents().values():
             return "."
         return f": `{shlex.join(['tidqn', *(str(self.run.folder if w == 'RUN' else w) for w in words)])}`"
 
@@ -114,6 +114,8 @@ class History:
             yield Finding("collapse", f"The score fell from {best.words} to {last.words}.", remedy)
         elif last.score.beats(earlier.score) and _mean(last) - _mean(earlier) > RISE * height:
             text = f"The score rose late in training, from {earlier.words} to {last.words}."
+            if curve is self.training and earlier.step <= (self.settings.epsilon_steps or last.step):
+                text += " Exploration fell meanwhile, which may explain some of that."
             yield Finding("still_improving", text, self.train_longer())
         elif self._began_at_random() and not last.score.beats(start.score, 1) and start is not last:
             text = f"Training shows no clear gain. The score went from {start.words} to {last.words}."

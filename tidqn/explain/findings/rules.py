@@ -10,6 +10,7 @@ from tidqn.explain.findings.evidence import Evidence, score_of
 from tidqn.explain.wording import many
 from tidqn.graph.nodes import Task
 from tidqn.teaching.findings import Finding
+from tidqn.teaching.pipeline import Percept
 
 MOST_ACTIONS, MOST_RULES = 6, 3
 """That are tried, those that are masked most often first."""
@@ -19,14 +20,16 @@ PRESSING = 0.1
 
 
 def _masking(evidence: Evidence) -> np.ndarray:
-    """[T, rules, A]: the actions that each forbid rule took away. It has no rules if none can be tested."""
-    trace, recording, rules = evidence.trace, evidence.recording, len(evidence.graph.forbid_rules)
-    taken = recording.legal & ~recording.mask & ~trace.last[:, None]
-    alone = np.eye(rules, dtype=bool)[: rules * bool(evidence.controls and evidence.is_own)]
+    """[T, rules, A]: the actions that each forbid rule took away. It is all false if none can be tested."""
+    trace, recording = evidence.trace, evidence.recording
+    taken = recording.legal & ~recording.mask & ~trace.last[:, None] & evidence.is_own
     named = [
-        evidence.graph.forbids.actions(trace.state.forbidding & one, trace.state.computed) for one in alone
+        evidence.graph.forbids.naming(
+            np.full(len(taken), action), trace.state.forbidding, trace.state.computed
+        )
+        for action in range(taken.shape[1])
     ]
-    return np.array(named, bool).reshape(-1, *taken.shape).swapaxes(0, 1) & taken[:, None]
+    return np.stack(named, axis=2) & taken[:, None]
 
 
 def _lifting(evidence: Evidence, rule: int | None = None, action: int | None = None) -> Lifted:
@@ -35,7 +38,7 @@ def _lifting(evidence: Evidence, rule: int | None = None, action: int | None = N
     rules = rule is None or np.arange(len(graph.forbid_rules)) == rule
     actions = action is None or np.arange(len(graph.action_names)) == action
 
-    def lifted(percept):
+    def lifted(percept: Percept) -> np.ndarray:
         state = percept.moment.graph
         return graph.forbids.actions(state.forbidding & rules, state.computed) & actions
 

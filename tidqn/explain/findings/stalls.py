@@ -43,6 +43,7 @@ def stalled(trace: Trace) -> np.ndarray:
             waiting = np.where(fresh.any(axis=1, keepdims=True), fresh, state.eligible[start:stop] & is_open)
             waiting &= trace.reward[stop] <= 0 or not trace.terminated[stop]
             found[start:stop] = leading_tasks(graph, waiting)[:, None] == np.arange(len(graph.tasks))
+            found[stop - 1] &= not gained[stop]
     games = np.array([found[game].any(axis=0) for game in trace.games])
     return found & (found.mean(axis=0) >= LEAST_SHARE) & (games.mean(axis=0) >= LEAST_GAMES)
 
