@@ -62,7 +62,7 @@ def test_guided_learns_in_spite_of_a_wrong_order(referee, seed, hard, kind):
 
 def test_hints_follow_the_rewards_scale_and_fade_out_of_old_steps_too():
     replay = Replay(100, 1, gamma=1.0, events=EventTables(0.5, 1))
-    hints, seen = Hints({"hint"}, replay, fade=0.5, steps=1000), []
+    hints, seen = Hints({"hint"}, replay, fade=0.5, steps=1000, gammas=(1.0, 1.0)), []
 
     def show(step, reward, shaping):
         percept = SimpleNamespace(env_reward=np.array([reward]), shaping=shaping, mask=np.ones((1, 2), bool))
@@ -79,12 +79,12 @@ def test_hints_follow_the_rewards_scale_and_fade_out_of_old_steps_too():
     assert seen == [(3 + 1, 1), (3 + 10, 1), (3 + 10, 1), (3 + 5, 0.5), (3, 0)]
 
 
-def test_hints_fade_from_the_start_where_rewards_are_common():
+def test_hints_and_their_discount_fade_from_the_start_where_rewards_are_common():
     replay = SimpleNamespace()
-    hints = Hints({"hint"}, replay, fade=0.5, steps=1000)
+    hints = Hints({"hint"}, replay, fade=0.5, steps=1000, gammas=(0.5, 1.0))
     for step in (0, 250):
         hints.observe(SimpleNamespace(env_reward=np.ones(1), shaping={}, mask=np.ones((1, 2))), step)
-    assert replay.hint_weight == 0.5
+    assert (replay.hint_weight, replay.gamma) == (0.5, 0.75)
 
 
 def test_an_action_that_once_broke_a_constraint_is_charged_its_expected_loss_also_after_a_resume(tmp_path):

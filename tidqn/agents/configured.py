@@ -61,7 +61,12 @@ def assemble(pipeline: Pipeline, replay: Replay, initial: Step, teacher: Adviser
         trainer.learning_rate = functools.partial(linear, *rates, steps=settings.decay_steps or 1)
     hints = None
     if settings.fade_hints is not None:
-        hints = Hints(pipeline.design.hints, replay, settings.fade_hints, settings.decay_steps or 1)
+        sources, gamma = pipeline.design.hints, settings.gamma
+        gammas = (
+            min(settings.hint_gamma, gamma) if sources and settings.hint_gamma is not None else gamma,
+            gamma,
+        )
+        hints = Hints(sources, replay, settings.fade_hints, settings.decay_steps or 1, gammas)
     hard = np.array([constraint.hard for constraint in pipeline.config.graph.constraints.values()], bool)
     adaptation = Adaptation(settings, trainer, bool(hard.any())) if settings.scale_rewards else None
     risks = Risks(hard) if adaptation and hard.any() else None

@@ -129,7 +129,7 @@ class Tutor:
     def _demonstrated(self) -> Batch:
         shown, own = self.demonstrations, self._trainer.replay
         assert shown is not None
-        shown.hint_weight, shown.n_step = own.hint_weight, own.n_step
+        shown.hint_weight, shown.n_step, shown.gamma = own.hint_weight, own.n_step, own.gamma
         batch = shown.draw(self._settings.batch_size, self._trainer.random)
         assert batch is not None
         return self._with_margin(batch, batch.action, 1.0)

@@ -52,7 +52,6 @@ class Replay:
         self.forgets = False
         """Whether updates leave out the `STALE` steps."""
         self._stack = frame_stack
-        self._discounts = gamma ** np.arange(n_step + 1)
         self._tables: dict[str, np.ndarray] = {}
         self._flat: dict[str, np.ndarray] = {}
         """The same tables, with one row for each cell."""
@@ -169,7 +168,7 @@ class Replay:
             inputs=self._stacks(start),
             action=self._read("action", after),
             reward=reward,
-            discount=(self._discounts[steps] * ~self._read("terminal", landing)).astype(np.float32),
+            discount=(self.gamma**steps * ~self._read("terminal", landing)).astype(np.float32),
             next_inputs=self._stacks(landing) if self.gives_next else {},
             next_mask=self._read("mask", landing),
             head=self._read("head", start).astype(np.int32),
@@ -188,9 +187,8 @@ class Replay:
             taken[1:] &= ~self._read("explored", at[1:])
         for step in range(1, self.n_step):
             taken[step] &= taken[step - 1]
-        return (self._discounts[: self.n_step] @ (self._rewards(at) * taken)).astype(np.float32), taken.sum(
-            axis=0
-        )
+        discounts = self.gamma ** np.arange(self.n_step)
+        return (discounts @ (self._rewards(at) * taken)).astype(np.float32), taken.sum(axis=0)
 
     def _rewards(self, places: np.ndarray) -> np.ndarray:
         reward = self._read("reward", places)

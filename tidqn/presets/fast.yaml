@@ -79,6 +79,11 @@ targets for small inputs:
   when: {atari: false, observe: [vector, facts, grid], double_given: false}
   set: {munchausen: 0.97, clipped_double: true}
 
+# A grid's view is often partial. An agent that can hardly tell a step gained from a step lost walks in circles.
+hints on grids:
+  when: {atari: false, observe: grid}
+  set: {hint_gamma: 0.92}
+
 a few bounded numbers:
   when: {atari: false, observe: vector, point: true}
   set: {network: fourier}

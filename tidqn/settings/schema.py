@@ -135,7 +135,9 @@ class Settings(BaseModel):
     epsilon_steps: Count | None = None
     """Steps from the one to the other; by default the whole run."""
     fade_hints: Share | None = None
-    """Hints fade out over this share of the steps that are left when the environment first pays a reward."""
+    """Hints fade out over this share of the steps that are left once the environment's reward is found."""
+    hint_gamma: Share | None = None
+    """The discount while hints have their full weight, if it is lower than gamma. It rises as they fade."""
 
     advice: str | None = None
     """A rule of thumb to start from: `graph` for the graph's own, or a function as module:name."""

@@ -28,6 +28,7 @@ ADDED_SETTINGS: Mapping[str, Any] = {
     "extra_targets": 0.0,
     "imitation_steps": None,
     "fade_hints": None,
+    "hint_gamma": None,
     "scale_rewards": False,
     "suit_noise": False,
     "advice": None,
