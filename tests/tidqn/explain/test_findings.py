@@ -203,6 +203,12 @@ def test_a_stall_names_the_open_task_and_links_into_it(found):
     assert "for 114 of 120 steps" in one.text
 
 
+def test_a_game_that_runs_out_of_time_is_a_stall_however_slow_the_other_gains_are(found):
+    graph = "tasks: {wait: {done: steps == 9}, leave: {needs: [wait], done: obs == 5}}"
+    (one,) = found(graph, LEFT, steps=0, scores=[0] * 9, done={"wait": 1, "leave": 1})
+    assert (one.kind, one.task) == ("stall", "leave") and "--variant guided" in one.remedy
+
+
 def test_a_task_with_no_end_does_not_stall_where_only_costs_are_paid(found):
     assert found("tasks: {live: {}}", LEFT, steps=0, env_options={"step_cost": 1}) == []
 

@@ -15,6 +15,8 @@ from tidqn.graph.layout import label_of
 from tidqn.graph.nodes import Need, Task
 from tidqn.teaching.findings import Finding
 
+GUIDED = "Train with `--variant guided`, which explores until each task is done."
+
 
 def undone_in_play(evidence: Evidence) -> set[str]:
     done = evidence.trace.state.completed.any(axis=0)
@@ -130,7 +132,7 @@ def _never_done(evidence: Evidence, task: Task, lead: str) -> Finding:
         f"Put an easier task before '{task.name}'{', or give it a `progress`' * (task.progress is None)}."
     )
     if "novelty" not in evidence.history.run.config.plugins:
-        remedy = "Train with `--variant guided`, which explores until each task is done."
+        remedy = GUIDED
     if (fired := trace.fired[:, column]).any():
         counted = int((fired & judged).sum())
         text += f" Its `done` turned true {many(int(fired.sum()), 'time')}, {counted:,} of them in its turn."

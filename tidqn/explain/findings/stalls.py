@@ -6,14 +6,15 @@ from itertools import compress, pairwise
 import numpy as np
 
 from tidqn.explain.audit import leading_tasks, runs_of
+from tidqn.explain.findings.blocked import GUIDED
 from tidqn.explain.findings.evidence import Evidence
 from tidqn.explain.findings.history import first_undone
 from tidqn.explain.recording import Trace
 from tidqn.explain.wording import many, number
 from tidqn.teaching.findings import Finding
 
-SHORTEST, TIMES_USUAL = 30, 5
-"""A stall lasts at least so many steps, and so many times the usual wait for a gain."""
+SHORTEST, TIMES_USUAL, OF_TIME_LIMIT = 30, 5, 0.75
+"""A stall's least steps; and its least multiple of the usual wait for a gain, or share of a time limit."""
 LEAST_SHARE, LEAST_GAMES = 0.25, 0.4
 
 
@@ -25,7 +26,8 @@ def stalled(trace: Trace) -> np.ndarray:
     marks = [[game[0], *(t for t in game[1:] if gained[t] or t == game[-1])] for game in trace.games]
     stretches = [pair for own in marks for pair in pairwise(own)]
     waits = [stop - start for start, stop in stretches if gained[stop]]
-    longest = max(SHORTEST, TIMES_USUAL * np.median(waits or [0]))
+    limit = min((len(game) for game in trace.games if trace.truncated[game[-1]]), default=np.inf)
+    least = max(SHORTEST, min(TIMES_USUAL * float(np.median(waits or [0])), OF_TIME_LIMIT * limit))
     # Where all is well and only costs are paid, a task with no end stays eligible and gains nothing.
     can_stall = [
         name in graph.completable or bool(waits and task.needs) for name, task in graph.tasks.items()
@@ -33,7 +35,7 @@ def stalled(trace: Trace) -> np.ndarray:
     found = np.zeros_like(state.eligible)
     for start, stop in stretches:
         # The first wait of a recording that was cut short may be an ordinary one.
-        if stop - start >= longest and (waits or trace.terminated[stop] or trace.truncated[stop]):
+        if stop - start >= least and (waits or trace.terminated[stop] or trace.truncated[stop]):
             is_open = ~state.completed[start + 1 : stop + 1].any(axis=0) & np.array(can_stall, bool)
             left = graph.completable - set(compress(graph.tasks, state.achieved[start]))
             spent = graph.completable - {task.name for task in first_undone(graph, left)}
@@ -64,6 +66,8 @@ def stalls(evidence: Evidence, flags: np.ndarray) -> Iterator[Finding]:
         remedy = evidence.history.train_longer()
         if task.name not in graph.completable:
             remedy = f"Give '{task.name}' a `done` and a `reward`, so that finishing it pays."
+        elif "novelty" not in evidence.history.run.config.plugins:
+            remedy = GUIDED
         elif task.progress is None:
             remedy = (
                 f"Give '{task.name}' a `progress` that rises towards its `done`, or put a task half way "
