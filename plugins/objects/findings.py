@@ -18,7 +18,7 @@ _AWAY = {"dx": ("LEFT", "RIGHT"), "dy": ("UP", "DOWN")}
 
 def lost(scene: Scene, graph: Any, values: Mapping[str, np.ndarray]) -> Iterator[Finding]:
     for kind in scene.kinds if len(values[f"{PLAYER}.count"]) >= FEWEST_STEPS else ():
-        missing, where = values[f"{kind}.count"] == 0, _where(graph.entries["objects"], kind)
+        missing, where = values[f"{kind}.count"] == 0, graph.entries["objects"].where(kind)
         if missing.all():
             text = f"The object '{kind}' was found in none of {len(missing):,} frames."
             remedy = (
@@ -31,10 +31,6 @@ def lost(scene: Scene, graph: Any, values: Mapping[str, np.ndarray]) -> Iterator
             )
             remedy = "Widen the player's `colours`, `rows` or size to cover that frame, or give it `flicker`."
             yield Finding("lost_object", text, remedy, None, where, int((missing & alive).argmax()))
-
-
-def _where(entry: Any, *path: str) -> str:
-    return str(entry.fault("", *path)).removesuffix(": ")
 
 
 def _user(scene: Scene, graph: Any, kind: str) -> str | None:
@@ -66,7 +62,7 @@ def sought(
         )
         farthest = int(np.where(shown, distance, -1).argmax())
         label = "moving_away" if during > before else "stall"
-        yield Finding(label, text, _steering(graph, task, kind), name, _where(task.entries["seek"]), farthest)
+        yield Finding(label, text, _steering(graph, task, kind), name, task.entries["seek"].where(), farthest)
 
 
 def _steering(graph: Any, task: Any, kind: str) -> str:

@@ -36,7 +36,10 @@ class Entry:
         raise self.fault(f"'{name}' cannot be {_shown(fault['input'])}. {reason}.", *path)
 
     def fault(self, message: str, *path: str | int) -> UserError:
-        """An error that names the line to which these keys and indices lead, as far as they do."""
+        return UserError(f"{self.where(*path)}: {message}")
+
+    def where(self, *path: str | int) -> str:
+        """The file, and the line to which these keys and indices lead, as far as they do."""
         node = place = self.node
         for part in path:
             if isinstance(node, yaml.MappingNode):
@@ -46,7 +49,7 @@ class Entry:
                 place, node = max(pairs, key=lambda pair: pair[0].value == part)
             elif isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value):
                 node = place = node.value[part]
-        return UserError(f"{self.source}, line {line_of(place)}: {message}")
+        return f"{self.source}, line {line_of(place)}"
 
 
 def _plain(node: yaml.Node) -> Any:
