@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -202,7 +201,7 @@ def record(
             row |= {} if percept.advice is None else {"advice": percept.advice}
             played.add(row | {"terminal": moment.terminal, "explored": envs.draws[:, 0] < TEST_EPSILON})
             chosen.add({"q_values": decision.q_values, "mask": percept.mask, "head": moment.head})
-            chosen[-1] |= {"legal": percept.legal[0].copy(), "seen": digest(percept.inputs, 0)}
+            chosen[-1] |= {"legal": percept.legal[0].copy(), "seen": percept.digests[0]}
             shaping.add(percept.shaping)
             foreign.update(*(paid for plugin, paid in percept.rewards.items() if plugin not in from_graph))
             causes = pipeline.chain.call("explain_mask", moment=moment)
@@ -249,11 +248,6 @@ def record(
         states=np.array(witness.states),
         **chosen.columns(),
     )
-
-
-def digest(inputs: Inputs, row: int) -> int:
-    content = b"".join(part[row].tobytes() for part in inputs.values())
-    return int.from_bytes(hashlib.blake2b(content, digest_size=7).digest())
 
 
 def _same_graph(one: Config, other: Config) -> bool:

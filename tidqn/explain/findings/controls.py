@@ -12,7 +12,6 @@ import numpy as np
 from tidqn.dqn.exploration import explore
 from tidqn.envs.generators import Generators
 from tidqn.explain.findings.scores import Score
-from tidqn.explain.recording import digest
 from tidqn.runs.player import TEST_EPSILON, Actor
 from tidqn.runs.rollout import AdvicePolicy, Decision, Policy, RandomPolicy, play_batch
 from tidqn.teaching.pipeline import Percept
@@ -109,7 +108,7 @@ class Controls:
     def _row(self, decision: Decision) -> list[np.ndarray]:
         percept, names = decision.percept, self.actor.pipeline.config.graph.definitions
         step, state = percept.moment.step, percept.moment.graph
-        seen = [digest(percept.inputs, row) for row in range(ROWS)]
+        seen = percept.digests
         values = np.array([state.values[name] for name in names], float).reshape(-1, ROWS).T
         played = step.first, percept.ended, step.terminated, step.reward, decision.action, seen, values
         return [

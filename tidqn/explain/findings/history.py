@@ -140,8 +140,8 @@ class History:
                 "A greedy policy may be caught in a loop that random actions break. Add `conditions` that "
                 "tell its states apart, or a `progress` that leads on."
             )
-            if self.settings.gamma > 0.99:
-                remedy = "Train with `--set gamma=0.99`, so that a detour costs something."
+            if self.settings.gamma > 0.95:
+                remedy = "Train with `--set gamma=0.9`, so that a loop costs the greedy policy more."
             yield Finding("below_training", text, remedy)
 
 

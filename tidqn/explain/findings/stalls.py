@@ -59,7 +59,7 @@ def stalls(evidence: Evidence, flags: np.ndarray) -> Iterator[Finding]:
         text = (
             f"The agent stalled in task '{task.name}' for {own.sum():,} of "
             f"{many(int((~trace.last).sum()), 'step')}, with no gain in score and no new task done. The "
-            f"longest stall took {stop - start + 1:,} steps. It played "
+            f"longest stall took {stop - start + 1:,} steps. It chose action "
             f"`{graph.action_names[actions.argmax()]}` on {actions.max() / own.sum():.0%} of the stalled "
             "steps."
         )
