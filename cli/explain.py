@@ -1,7 +1,7 @@
 """`tidqn explain`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -30,6 +30,6 @@ def explain(
     from tidqn.settings.variants import split_names
 
     names = split_names(",".join(plugins or []))
-    played = {"episodes": episodes, "steps": steps, "seed": seed, "controls": not no_controls}
+    played: dict[str, Any] = {"episodes": episodes, "steps": steps, "seed": seed, "controls": not no_controls}
     page, audit = explain_run(run, out, graph=graph, plugins=names, checkpoint=checkpoint, **played)
     print("\n".join([*audit.summary(), f"Wrote {page}"]))

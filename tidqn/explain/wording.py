@@ -1,7 +1,6 @@
 """Numbers and findings, as sentences give them."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
 
 from tidqn.graph.layout import printable
 from tidqn.teaching.findings import Finding
@@ -18,6 +17,6 @@ def many(count: int, noun: str, ending: str = "s") -> str:
 def listed(findings: Sequence[Finding], notes: Sequence[str] = ()) -> list[str]:
     """Lines for a terminal. Each of the `notes` follows its finding's text."""
     lines = []
-    for count, (finding, note) in enumerate(zip_longest(findings, notes, fillvalue=""), 1):
+    for count, (finding, note) in enumerate(zip(findings, notes or [""] * len(findings), strict=True), 1):
         lines += [f"Finding {count}: {finding} {note}".rstrip(), f"  Try: {finding.remedy}"]
     return [printable(line) for line in lines]

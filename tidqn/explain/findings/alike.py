@@ -89,8 +89,8 @@ def _hidden_past(evidence: Evidence) -> Iterator[Finding]:
     ended = np.concatenate(rows).sum(axis=0)
     task = list(graph.tasks.values())[ended.argmax()] if ended.any() else None
     remedy += ". The network gets conditions, but not facts."
-    place = (task.name, task.where) if task else (None, "")
-    yield Finding("alike", text, remedy, *place, int(shown[0]) if len(shown) else None)
+    owner, where = (task.name, task.where) if task else (None, "")
+    yield Finding("alike", text, remedy, owner, where, int(shown[0]) if len(shown) else None)
 
 
 def _endings(evidence: Evidence) -> dict[tuple[int, int], list[tuple[set[Any], bool]]]:

@@ -19,9 +19,9 @@ GUIDED = "Train with `--variant guided`, which explores until each task is done.
 
 
 def undone_in_play(evidence: Evidence) -> set[str]:
-    done = evidence.trace.state.completed.any(axis=0)
+    done = evidence.trace.state.completed.sum(axis=0)
     for control in evidence.played[:1]:
-        done = done | control.completed.any(axis=(0, 1))
+        done = done + control.completed.sum(axis=(0, 1))
     return {name for name in evidence.graph.completable if not done[evidence.column(name)]}
 
 

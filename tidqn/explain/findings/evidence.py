@@ -28,12 +28,12 @@ class Evidence:
 
     @cached_property
     def agent(self) -> Score | None:
-        return score_of(self.controls and self.controls.agent)
+        return score_of(self.controls.agent) if self.controls else None
 
     @cached_property
     def beats_chance(self) -> bool | None:
         """None if that is not known."""
-        chance = score_of(self.agent and self.controls and self.controls.chance)
+        chance = score_of(self.controls.chance) if self.controls and self.agent else None
         return self.agent.beats(chance, 1) if self.agent and chance else None
 
     @cached_property
@@ -58,4 +58,4 @@ class Evidence:
 
 
 def score_of(control: Control | None) -> Score | None:
-    return control and control.score
+    return control.score if control else None

@@ -16,8 +16,8 @@ from tidqn.teaching.findings import Finding
 CAUSES = ("barred", "farming", "costly_rule", "alike")
 """Where one of these is found, a stall adds nothing."""
 ORDER = (
-    *("lost_object", *CAUSES, "wrong_order", "collapse", "below_training", "never_done", "never_eligible"),
-    *("backwards", "moving_away", "still_improving", "stall", "no_better"),
+    *("lost_object", *CAUSES, "wrong_order", "collapse", "never_done", "never_eligible", "backwards"),
+    *("moving_away", "below_training", "still_improving", "stall", "no_better"),
 )
 """Causes come before their symptoms. A plugin's own kinds come last."""
 
@@ -27,7 +27,7 @@ def gather(evidence: Evidence) -> list[Finding]:
     found = [*contradicted(evidence), *farming(evidence), *alike(evidence)]
     found += [*blocked(evidence), *backwards(evidence), *compared(evidence)]
     found += evidence.recording.ask(flags)
-    found += costly(evidence, troubled=bool(found) or flags.any())
+    found += costly(evidence, troubled=bool(found or flags.any()))
     if not any(finding.kind in CAUSES for finding in found):
         named = {finding.task for finding in found}
         found += [stall for stall in stalls(evidence, flags) if stall.task not in named]
@@ -56,4 +56,4 @@ def farming(evidence: Evidence) -> Iterator[Finding]:
             remedy = f"Remove the `reward` from {source}, and give the task a `progress` in its place."
         else:
             where, remedy = (task.reward or task).where, f"Add `once: true` to {source}."
-        yield Finding("farming", text, remedy, task and task.name, where, int(own[0].moments[0]))
+        yield Finding("farming", text, remedy, task.name if task else None, where, int(own[0].moments[0]))

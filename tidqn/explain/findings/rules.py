@@ -104,7 +104,7 @@ def costly(evidence: Evidence, troubled: bool) -> Iterator[Finding]:
             )
             yield _about(evidence, place, "costly_rule", text, pressed[:, place])
             return
-    kept, applied = score_of(controls.rules_alone), masked.any(axis=2)
+    kept, applied = score_of(controls.rules_alone), np.asarray(masked.any(axis=2))
     for place in _commonest(applied.sum(axis=0), MOST_RULES) if troubled else ():
         freed = score_of(controls.at_random(_lifting(evidence, place)))
         if freed and kept and freed.beats(kept, 3):
