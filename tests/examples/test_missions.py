@@ -98,3 +98,7 @@ def test_each_is_short_and_gives_no_advice(name):
     text = (EXAMPLES / name).read_text()
     assert len(text.splitlines()) < 25
     assert not load_graph(text, name).advice
+
+
+def test_the_manual_shows_the_shipped_graph():
+    assert (EXAMPLES / GRAPHS[0]).read_text() in (EXAMPLES.parent / "docs/missions.md").read_text()

@@ -2,9 +2,9 @@
 #   tidqn sweep --config benchmarks/sweeps/missions/go-to.yaml --out go-to
 env: minigrid:BabyAI-GoToLocal-v0
 graph: ../../../examples/babyai/go-to.yaml
-steps: 30000
+steps: 15000
 gamma: 0.9
-eval_every: 7500
+eval_every: 5000
 eval_episodes: 20
 stop_at_score: 0.9
 sweep:

@@ -1,5 +1,8 @@
 import itertools
+import re
+from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
@@ -8,6 +11,7 @@ from tidqn import UserError
 from tidqn.graph.drawing import to_dot
 from tidqn.graph.entries import PluginKeys
 from tidqn.graph.linking import load_graph
+from tidqn.graph.tracker import GraphTracker
 from tidqn.teaching.config import read_stored
 
 SHORT = """\
@@ -156,3 +160,11 @@ def test_a_run_stores_the_short_form_and_reopens(tiny, tmp_path):
     assert config.graph_text == SHORT
     assert outline(config.graph) == outline(load(LONG))
     assert "task.go_right" in (run / "episodes.csv").read_text()
+
+
+def test_the_manuals_graphs_are_valid_and_its_rule_judges_each_action(step_of):
+    page = (Path(__file__).parents[3] / "docs/graphs.md").read_text()
+    graphs = [load(text, action_names=list("abcdef")) for text in re.findall(r"(?s)```yaml\n(.*?)```", page)]
+    [graph] = [one for one in graphs if "stock" in one.tasks]
+    state = GraphTracker(graph, 1).update(step_of([20, 5], first=True), np.zeros(1, int), {})
+    assert np.flatnonzero(~graph.forbids.actions(state.forbidding, state.computed)).tolist() == [2, 3, 4]
