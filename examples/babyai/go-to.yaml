@@ -10,8 +10,5 @@ conditions:
   # Where the target is in the view.
   in_column_<i>: any(obs['image'][<i>, :, 0] == kind and obs['image'][<i>, :, 1] == colour)
   in_row_<i>: any(obs['image'][:, <i>, 0] == kind and obs['image'][:, <i>, 1] == colour)
-actions: [left, right, forward, pickup, drop, toggle, done]
 tasks:
-  go_to_target:
-    done: reward > 0
-    forbid: [pickup, drop, toggle, done, {when: blocked, actions: [forward]}]
+  go_to_target: {done: reward > 0}
