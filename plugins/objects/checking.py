@@ -47,8 +47,13 @@ def findings(
 
 
 def between_deaths(values: Mapping[str, np.ndarray]) -> np.ndarray:
-    """A player may vanish around its death."""
-    return np.convolve(values[DEATH], np.ones(LONGEST_WAIT // 2))[: len(values[DEATH])] == 0
+    """A player may be gone after its death, and from a while before the game counts it."""
+    alive = np.convolve(values[DEATH], np.ones(LONGEST_WAIT // 2))[: len(values[DEATH])] == 0
+    for death in np.flatnonzero(values[DEATH]):
+        start = max(death - LONGEST_WAIT, 0)
+        if (seen := np.flatnonzero(values[f"{PLAYER}.count"][start:death])).size:
+            alive[start + seen[-1] + 1 : death] = False
+    return alive
 
 
 def _pixels(finder: Finder, kind: int, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:

@@ -51,6 +51,13 @@ def test_a_kind_may_stay_put_unless_it_takes_all_other_colours():
     assert "takes scenery" in said({"colours": "other"}, door, falls=False)[-1]
 
 
+@pytest.mark.parametrize(("gone", "share"), [(48, "100%"), (80, "9%")])
+def test_a_player_that_sinks_before_its_life_is_counted_is_not_lost(gone, share):
+    steps = np.arange(STEPS)
+    values = {"death": 1.0 * (steps == 88), "player.count": 1.0 * (steps < 88 - gone), "drop.count": steps}
+    assert said({"colours": RED}, [], **values)[0].startswith(f"player: in {share} of frames between deaths")
+
+
 def test_the_player_has_one_figure_which_leaves_out_its_deaths():
     steps = np.arange(STEPS)
     values = {"death": 1.0 * (steps == 88), "player.count": 1.0 * (steps >= 22), "drop.count": steps == 0}
